@@ -1,0 +1,116 @@
+#include "base/shape.h"
+
+#include "base/error.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+wf_status shape_check(const wf_shape *shape) {
+    if (shape->rank < 0 || shape->rank > WF_MAX_RANK)
+        return error_set(WF_ERROR_SHAPE, "rank %d is outside 0 to %d", shape->rank, WF_MAX_RANK);
+    int64_t count = 1;
+    for (int axis = 0; axis < shape->rank; axis++) {
+        int64_t size = shape->dims[axis];
+        if (size < 0)
+            return error_set(WF_ERROR_SHAPE, "shape %s has a negative size",
+                             shape_text(shape).text);
+        if (size > 0 && __builtin_mul_overflow(count, size, &count))
+            return error_set(WF_ERROR_SHAPE, "shape %s has more than 2^63 - 1 elements",
+                             shape_text(shape).text);
+    }
+    return WF_OK;
+}
+
+int64_t shape_count(const wf_shape *shape) {
+    int64_t count = 1;
+    for (int axis = 0; axis < shape->rank; axis++) count *= shape->dims[axis];
+    return count;
+}
+
+bool shape_equal(const wf_shape *a, const wf_shape *b) {
+    if (a->rank != b->rank) return false;
+    for (int axis = 0; axis < a->rank; axis++)
+        if (a->dims[axis] != b->dims[axis]) return false;
+    return true;
+}
+
+struct shape_text shape_text(const wf_shape *shape) {
+    struct shape_text result = {"("};
+    size_t length = 1;
+    for (int axis = 0; axis < shape->rank && axis < WF_MAX_RANK; axis++)
+        length += (size_t)snprintf(result.text + length, sizeof result.text - length, "%s%" PRId64,
+                                   axis ? ", " : "", shape->dims[axis]);
+    snprintf(result.text + length, sizeof result.text - length, shape->rank == 1 ? ",)" : ")");
+    return result;
+}
+
+bool shape_broadcast(wf_shape *shape, const wf_shape *other) {
+    int rank = shape->rank > other->rank ? shape->rank : other->rank;
+    int64_t dims[WF_MAX_RANK];
+    for (int back = 1; back <= rank; back++) {
+        int64_t a = back <= shape->rank ? shape->dims[shape->rank - back] : 1;
+        int64_t b = back <= other->rank ? other->dims[other->rank - back] : 1;
+        if (a != b && a != 1 && b != 1) return false;
+        dims[rank - back] = a == 1 ? b : a;
+    }
+    shape->rank = rank;
+    for (int axis = 0; axis < rank; axis++) shape->dims[axis] = dims[axis];
+    return true;
+}
+
+void layout_dense(struct layout *layout, const wf_shape *shape) {
+    int64_t stride = 1;
+    for (int axis = shape->rank - 1; axis >= 0; axis--) {
+        int64_t size = shape->dims[axis];
+        layout->shape.dims[axis] = size;
+        layout->strides[axis] = stride;
+        stride *= size ? size : 1;
+    }
+    layout->shape.rank = shape->rank;
+    layout->offset = 0;
+}
+
+bool layout_is_contiguous(const struct layout *layout) {
+    int64_t stride = 1;
+    for (int axis = layout->shape.rank - 1; axis >= 0; axis--) {
+        if (layout->shape.dims[axis] != 1 && layout->strides[axis] != stride) return false;
+        stride *= layout->shape.dims[axis];
+    }
+    return true;
+}
+
+bool layout_broadcast(struct layout *layout, const wf_shape *shape) {
+    int added = shape->rank - layout->shape.rank;
+    if (added < 0) return false;
+    struct layout result = {.shape = *shape, .offset = layout->offset};
+    for (int axis = 0; axis < layout->shape.rank; axis++) {
+        int64_t size = layout->shape.dims[axis];
+        if (size != 1 && size != shape->dims[added + axis]) return false;
+        result.strides[added + axis] = size == 1 ? 0 : layout->strides[axis];
+    }
+    *layout = result;
+    return true;
+}
+
+bool layout_reshape(struct layout *layout, const wf_shape *shape) {
+    struct layout result = {.shape = *shape, .offset = layout->offset};
+    // From the last axis on, each new axis is cut from a run of evenly spaced elements, which
+    // grows over the next old axis when it is too short or does not divide.
+    int source = layout->shape.rank - 1;
+    int64_t run = 1, stride = 1;
+    for (int axis = shape->rank - 1; axis >= 0; axis--) {
+        int64_t size = shape->dims[axis];
+        for (; run % size != 0; source--) {
+            if (source < 0) return false;
+            if (layout->shape.dims[source] == 1) continue;
+            if (run == 1) stride = layout->strides[source];
+            if (layout->strides[source] != stride * run) return false;
+            run *= layout->shape.dims[source];
+        }
+        result.strides[axis] = stride;
+        stride *= size;
+        run /= size;
+    }
+    *layout = result;
+    return true;
+}

@@ -1,0 +1,138 @@
+// A device as the rest of the library sees it: buffers, kernels and one queue that runs in order.
+// Every function here is safe to call from any thread.
+#ifndef WEFT_DEVICE_DEVICE_H
+#define WEFT_DEVICE_DEVICE_H
+
+#include "base/error.h"
+#include "lang/lang.h"
+
+#include <stdatomic.h>
+
+enum kernel_family {
+    FAMILY_ELEMENTWISE,
+    FAMILY_REDUCTION,
+    FAMILY_SCAN,
+    FAMILY_SORT,
+    FAMILY_SCATTER,
+    FAMILY_MATMUL,
+    FAMILY_COUNT,
+};
+
+// The limits in force and the facts that launch rules choose by. Fixed while the device is open.
+struct device_traits {
+    enum lang_dialect dialect;
+    bool is_software;
+    bool has_float64;
+    // Whether a block that has started keeps running while others wait for it.
+    bool has_forward_progress;
+    uint32_t subgroup_size; // 0 where warp operations go through shared memory
+    uint32_t processors;    // multiprocessors; an estimate where the driver does not tell
+    uint32_t max_block_threads;
+    uint32_t max_shared_bytes;
+    uint32_t max_grid[3];
+    uint32_t max_bindings;       // storage bindings in one kernel
+    uint32_t max_argument_bytes; // at least 1024
+    uint64_t max_binding_bytes;  // a larger buffer takes one binding for each such segment
+    uint64_t heap_cap;           // UINT64_MAX when the user set none
+    uint32_t workgroup_size[FAMILY_COUNT]; // the user's choice, a power of two; 0 leaves it open
+    uint32_t matmul_tile;                  // likewise
+};
+
+// Lets a higher layer keep state for as long as the device exists.
+struct device_attachment {
+    void *state;
+    void (*free_state)(void *state);
+};
+
+// Borrowed. Opens the best device on first use.
+wf_status device_default(wf_device **device);
+void device_retain(wf_device *device);
+void device_release(wf_device *device);
+const struct device_traits *device_traits(const wf_device *device);
+struct device_attachment *device_attachment(wf_device *device);
+
+// Starts what is queued without waiting for it.
+wf_status device_submit(wf_device *device);
+// Waits until everything queued has run.
+wf_status device_wait(wf_device *device);
+
+// Counts a plan that was found in the cache, or built, for wf_stats.
+void device_count_plan(wf_device *device, bool was_cached);
+
+// ---- Buffers ----
+
+enum {
+    // A heap buffer starts on such a boundary and is padded to one, so a kernel may read and
+    // write whole vectors past its last element.
+    BUFFER_ALIGNMENT = 256
+};
+
+// The part of a buffer that other layers read; the device's own record begins with it.
+struct buffer {
+    wf_device *device; // retained
+    uint64_t bytes;
+    atomic_uint references;
+    // Memory that Weft did not allocate: neither padded nor aligned beyond its elements.
+    bool is_foreign;
+    // Another runtime can see this memory, so it is never updated in place.
+    bool is_shared;
+    // The graph's record of run-time faults that may have spoilt the contents. NULL, or one
+    // reference, which the last buffer_release passes to `release_taint`.
+    struct taint *taint;
+    void (*release_taint)(struct taint *taint);
+};
+
+// The contents are undefined. A buffer may be released while work that uses it is queued.
+wf_status buffer_create(wf_device *device, uint64_t bytes, struct buffer **buffer);
+struct buffer *buffer_retain(struct buffer *buffer);
+void buffer_release(struct buffer *buffer); // takes NULL
+
+// Offsets are multiples of 4, and so are sizes unless the range ends the buffer.
+// An upload has finished with `source` on return; a download waits for the queue.
+wf_status buffer_upload(struct buffer *buffer, uint64_t offset, const void *source, uint64_t bytes);
+wf_status buffer_download(struct buffer *buffer, uint64_t offset, void *target, uint64_t bytes);
+// Both cover the whole of `target`.
+wf_status buffer_copy(struct buffer *target, struct buffer *source);
+wf_status buffer_zero(struct buffer *target);
+
+// ---- Kernels ----
+
+struct kernel;
+
+// Finds or compiles the kernel, which lives as long as the device.
+wf_status kernel_get(wf_device *device, const struct lang_request *request, struct kernel **kernel);
+
+// One for each parameter of the kernel, in order.
+struct argument {
+    struct buffer *buffer;
+    const wf_shape *shape; // needed only where the kernel uses len or dim, or is not trusted
+    union scalar value;    // the member that the parameter's dtype picks
+};
+
+struct launch {
+    uint32_t grid[3]; // 0 means 1
+    const struct argument *arguments;
+    size_t argument_count;
+    uint64_t bytes_moved; // for the trace; 0 takes the sum of the buffers' sizes
+};
+
+// Folds a count of blocks into a grid within the device's limits. The grid may hold a few more,
+// so the kernel compares scope_id(GRID, BLOCK) with the count.
+wf_status launch_set_blocks(struct launch *launch, const wf_device *device, uint64_t blocks);
+wf_status kernel_launch(struct kernel *kernel, const struct launch *launch);
+
+// ---- Run-time faults ----
+
+struct fault {
+    uint64_t serial;     // of the launch: device_fault_serial just before it
+    wf_status code;      // WF_OK when there is no fault left
+    const char *message; // lives as long as the device
+};
+
+// How many launches so far were of kernels that can fault.
+uint64_t device_fault_serial(const wf_device *device);
+
+// Hands out the oldest fault not yet taken. Waits for the queue only if a launch is unchecked.
+wf_status device_take_fault(wf_device *device, struct fault *fault);
+
+#endif

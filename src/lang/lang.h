@@ -1,0 +1,129 @@
+// The kernel language: source text -> typed tree -> WGSL or CUDA C. See docs/kernel-language.md.
+#ifndef WEFT_LANG_LANG_H
+#define WEFT_LANG_LANG_H
+
+#include "base/arena.h"
+#include "base/dtype.h"
+#include "base/text.h"
+
+// Closes an open type or constant: {"T", "float"}, {"TILE", "16"}.
+struct lang_definition {
+    const char *name;
+    const char *value;
+};
+
+// Makes one function of another source callable as `alias`. Its other names stay private.
+struct lang_import {
+    const char *alias;
+    const char *source;
+    const char *function;
+};
+
+struct lang_request {
+    const char *source;
+    const char *file;  // for messages; may be NULL
+    int first_line;    // of the source inside `file`; 0 means 1
+    const char *entry; // NULL picks the source's only kernel
+    const struct lang_definition *definitions;
+    size_t definition_count;
+    const struct lang_import *imports;
+    size_t import_count;
+    uint32_t block[3]; // 0 means 1
+    // Weft's own kernels: no run-time checks of bounds, vector alignment or loops cut short.
+    bool trusted;
+};
+
+enum lang_access {
+    LANG_SCALAR,
+    LANG_READ,   // const T a[]
+    LANG_WRITE,  // T a[]
+    LANG_ATOMIC, // atomic T a[]
+};
+
+struct lang_parameter {
+    const char *name;
+    wf_dtype dtype;
+    enum lang_access access;
+};
+
+struct lang_module;
+
+// Parses and checks. The module keeps no pointer into the request.
+wf_status lang_compile(const struct lang_request *request, struct lang_module **module);
+void lang_module_free(struct lang_module *module);
+const char *lang_kernel_name(const struct lang_module *module);
+const struct lang_parameter *lang_parameters(const struct lang_module *module, size_t *count);
+
+enum lang_dialect {
+    LANG_WGSL,
+    LANG_CUDA,
+};
+
+struct lang_target {
+    enum lang_dialect dialect;
+    // The rest is for WGSL alone.
+    bool has_int64;
+    bool has_float64;
+    bool is_software;
+    uint32_t subgroup_size; // 0 unless subgroups exist and always have this size
+    // Arguments that fit are push constants; others are a uniform buffer at group 1, binding 0.
+    uint32_t push_constant_bytes;
+    // An array larger than one binding lies in several of `segment_bytes` each (a power of two),
+    // from the start of the first. One count for each parameter; NULL means one binding each.
+    const uint32_t *segment_counts;
+    uint64_t segment_bytes;
+};
+
+enum lang_field_kind {
+    LANG_FIELD_SCALAR,     // the parameter's value, converted to `dtype`
+    LANG_FIELD_ADDRESS,    // CUDA: the array's pointer; WGSL: its offset in its binding / 16
+    LANG_FIELD_LENGTH,     // len(parameter)
+    LANG_FIELD_DIM,        // dim(parameter, detail)
+    LANG_FIELD_FAULT_SLOT, // which word of the fault array this launch owns
+    LANG_FIELD_CONSTANT,   // the bits `detail`, which the driver's optimiser must not know
+};
+
+// Stands for the device's array of fault words where a parameter's index is expected.
+#define LANG_FAULT_ARRAY (-1)
+
+// One member of the block of launch arguments. `dtype` has 4 or 8 bytes.
+struct lang_field {
+    enum lang_field_kind kind;
+    int parameter;
+    uint32_t detail;
+    wf_dtype dtype;
+    uint32_t offset;
+};
+
+// WGSL: binding i of group 0, always read_write. An array may have several.
+struct lang_binding {
+    int parameter;
+    uint32_t segment;
+};
+
+// A kernel that fails at run time stores 1 + the index of one of these in its fault word.
+struct lang_fault_site {
+    wf_status code;
+    const char *message;
+};
+
+// The entry point is named weft_main. On CUDA the fields are its parameters, in order.
+struct lang_output {
+    struct text source;
+    const struct lang_field *fields;
+    size_t field_count;
+    uint32_t argument_bytes;
+    bool uses_push_constants;
+    const struct lang_binding *bindings;
+    size_t binding_count;
+    const struct lang_fault_site *fault_sites;
+    size_t fault_site_count;
+    uint32_t shared_bytes;
+    struct arena arena;
+};
+
+wf_status lang_print(const struct lang_module *module, const struct lang_target *target,
+                     struct lang_output *output);
+void lang_output_free(struct lang_output *output);
+
+#endif
