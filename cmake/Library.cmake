@@ -1,0 +1,63 @@
+# The library, compiled once: `weft` is the shared form that exports only wf_*, and `weft_internal`
+# the static form through which tests reach the layers inside.
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
+list(FILTER sources EXCLUDE REGEX "/src/mpi/[^/]+$")
+if(NOT weft_with_cuda)
+  list(FILTER sources EXCLUDE REGEX "/src/device/cuda/[^/]+$")
+endif()
+
+# src/**/NAME.EXT becomes `const char EXT_NAME[]`.
+file(GLOB_RECURSE embedded CONFIGURE_DEPENDS src/*.wk src/*.wgsl src/*.cuh)
+foreach(input IN LISTS embedded)
+  string(REGEX REPLACE ".*/([^/]+)\\.([a-z]+)$" "\\2_\\1" name "${input}")
+  set(output "${PROJECT_BINARY_DIR}/embedded/${name}.c")
+  add_custom_command(
+    OUTPUT "${output}"
+    COMMAND "${CMAKE_COMMAND}" "-DINPUT=${input}" "-DOUTPUT=${output}" "-DNAME=${name}" -P
+            "${PROJECT_SOURCE_DIR}/cmake/Embed.cmake"
+    DEPENDS "${input}" cmake/Embed.cmake)
+  list(APPEND sources "${output}")
+endforeach()
+
+add_library(weft_headers INTERFACE)
+target_include_directories(weft_headers INTERFACE include src)
+target_include_directories(weft_headers SYSTEM INTERFACE
+  "${WGPU_INCLUDE_DIR}" "${WEBGPU_INCLUDE_DIR}" "${DLPACK_INCLUDE_DIR}" "${XXHASH_INCLUDE_DIR}"
+  "${JANSSON_INCLUDE_DIR}" "${ZIP_INCLUDE_DIR}")
+if(weft_with_cuda)
+  target_include_directories(weft_headers SYSTEM INTERFACE "${CUDA_INCLUDE_DIR}")
+  target_compile_definitions(weft_headers INTERFACE WEFT_WITH_CUDA)
+endif()
+set(weft_libraries "${WGPU_LIBRARY}" "${JANSSON_LIBRARY}" "${ZIP_LIBRARY}" ${weft_vulkan_loader}
+                   Threads::Threads ${CMAKE_DL_LIBS} m)
+
+add_library(weft_objects OBJECT ${sources})
+target_link_libraries(weft_objects PRIVATE weft_headers)
+target_compile_options(weft_objects PRIVATE ${weft_compile_options})
+
+add_library(weft_internal STATIC EXCLUDE_FROM_ALL $<TARGET_OBJECTS:weft_objects>)
+target_link_libraries(weft_internal PUBLIC weft_headers ${weft_libraries})
+target_link_options(weft_internal INTERFACE ${weft_static_link_options})
+
+function(weft_add_shared_library name)
+  add_library(${name} SHARED ${ARGN})
+  add_library(weft::${name} ALIAS ${name})
+  target_include_directories(${name} PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"
+                                            "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
+  target_link_options(${name} PRIVATE ${weft_link_options})
+  # A wheel cannot hold the links between a library's versioned names.
+  if(NOT SKBUILD)
+    set_target_properties(${name} PROPERTIES VERSION ${PROJECT_VERSION}
+      SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+  endif()
+endfunction()
+
+weft_add_shared_library(weft $<TARGET_OBJECTS:weft_objects>)
+target_link_libraries(weft PRIVATE ${weft_libraries})
+
+file(GLOB mpi_sources CONFIGURE_DEPENDS src/mpi/*.c)
+if(MPI_FOUND AND mpi_sources)
+  weft_add_shared_library(weft_mpi ${mpi_sources})
+  target_link_libraries(weft_mpi PUBLIC weft MPI::MPI_C)
+endif()
