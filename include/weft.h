@@ -2,6 +2,13 @@
 #ifndef WEFT_H
 #define WEFT_H
 
+#include <weft/array.h>
+#include <weft/creation.h>
+#include <weft/elementwise.h>
+#include <weft/host.h>
+#include <weft/indexing.h>
+#include <weft/manipulation.h>
+#include <weft/reduction.h>
 #include <weft/types.h>
 
 #endif
