@@ -4,6 +4,7 @@
 
 #include <weft/array.h>
 #include <weft/creation.h>
+#include <weft/device.h>
 #include <weft/elementwise.h>
 #include <weft/host.h>
 #include <weft/indexing.h>

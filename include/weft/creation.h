@@ -1,15 +1,11 @@
-// Making arrays. All but wf_from_host cost no memory until something needs them stored.
+// Making arrays, on the thread's current device (see wf_device_use). All but wf_from_host cost no
+// memory until something needs them stored.
 #ifndef WEFT_CREATION_H
 #define WEFT_CREATION_H
 
 #include <weft/array.h>
 
 WF_BEGIN_DECLARATIONS
-
-// Chooses where this thread's new arrays go; NULL means the default device. Operations on arrays
-// run where those arrays are. The thread holds the device open until it chooses another or ends.
-WF_API void wf_use_device(wf_device *device);
-WF_API wf_device *wf_device_in_use(void); // borrowed; NULL for the default
 
 // Copies dense, row-major elements. `data` is free for reuse on return.
 WF_API wf_array wf_from_host(const void *data, wf_dtype dtype, wf_shape shape);
@@ -50,7 +46,7 @@ WF_API wf_dtype wf_promote_types(wf_dtype a, wf_dtype b);
 WF_API wf_dtype wf_result_type(wf_list operands);    // of arrays and weak host numbers
 WF_API bool wf_can_cast(wf_dtype from, wf_dtype to); // by NumPy's "safe" rule
 
-// The value on another device (NULL for the default), by way of host memory.
+// The value on another device (NULL for the current one), by way of host memory.
 WF_API wf_array wf_to_device(wf_array x, wf_device *device);
 
 WF_END_DECLARATIONS
