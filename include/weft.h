@@ -2,12 +2,14 @@
 #ifndef WEFT_H
 #define WEFT_H
 
+#include <weft/algorithms.h>
 #include <weft/array.h>
 #include <weft/creation.h>
 #include <weft/device.h>
 #include <weft/elementwise.h>
 #include <weft/host.h>
 #include <weft/indexing.h>
+#include <weft/linalg.h>
 #include <weft/manipulation.h>
 #include <weft/reduction.h>
 #include <weft/types.h>
