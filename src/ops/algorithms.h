@@ -13,6 +13,9 @@ struct node *expr_scan_with(const struct user_function *function, struct node *x
 // The int64 row-major positions of the elements that are not zero. Waits for their count.
 struct node *expr_flat_nonzero(struct node *x);
 
+// The int64 place of each of `values` in the ascending vector `sorted`, of the same dtype.
+struct node *expr_searchsorted(struct node *sorted, struct node *values, bool after_equals);
+
 enum scatter_mode {
     SCATTER_SET,          // of repeated positions, the last wins
     SCATTER_SET_DISTINCT, // faster, when the caller knows that none repeats
