@@ -6,11 +6,14 @@
 #include <weft/array.h>
 #include <weft/creation.h>
 #include <weft/device.h>
+#include <weft/einsum.h>
 #include <weft/elementwise.h>
 #include <weft/host.h>
 #include <weft/indexing.h>
 #include <weft/linalg.h>
 #include <weft/manipulation.h>
+#include <weft/nn.h>
+#include <weft/random.h>
 #include <weft/reduction.h>
 #include <weft/types.h>
 

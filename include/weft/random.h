@@ -1,0 +1,40 @@
+// Random numbers with explicit keys. Element i is a pure function of the key and i, so a random
+// array fuses like any elementwise operation and takes no memory until it is stored. Uniform values
+// and integers are the same on every device; normal values agree to a few ULP.
+#ifndef WEFT_RANDOM_H
+#define WEFT_RANDOM_H
+
+#include <weft/array.h>
+
+WF_BEGIN_DECLARATIONS
+
+// One sequence of Philox4x32-10: `seed` is its key, and `stream` the upper half of its counter.
+// Keys that differ in either are independent. Use each key for one array only.
+typedef struct wf_key {
+    uint64_t seed;
+    uint64_t stream;
+} wf_key;
+
+static inline wf_key wf_key_of(uint64_t seed, uint64_t stream) {
+    wf_key key = {seed, stream};
+    return key;
+}
+
+// Returns the key and moves it on to the next stream: wf_random_normal(wf_key_next(&key), ...).
+static inline wf_key wf_key_next(wf_key *key) {
+    return wf_key_of(key->seed, key->stream++);
+}
+
+// In [0, 1), for a float dtype.
+WF_API wf_array wf_random_uniform(wf_key key, wf_dtype dtype, wf_shape shape);
+
+// With mean 0 and variance 1, for a float dtype.
+WF_API wf_array wf_random_normal(wf_key key, wf_dtype dtype, wf_shape shape);
+
+// In [low, high), which must fit the integer or bool dtype. The dtype does not change the values.
+WF_API wf_array wf_random_integers(wf_key key, int64_t low, int64_t high, wf_dtype dtype,
+                                   wf_shape shape);
+
+WF_END_DECLARATIONS
+
+#endif
