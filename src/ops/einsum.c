@@ -234,7 +234,7 @@ static struct node *contract(const struct equation *equation, struct term left, 
             shape.dims[shape.rank++] = equation->sizes[groups[group].items[i]];
         }
     }
-    product.node = expr_reshape(op_hold(node_matmul(a, b)), &shape);
+    product.node = expr_reshape(expr_matmul(a, b), &shape);
     return arrange(product, output).node;
 }
 
