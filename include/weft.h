@@ -10,11 +10,13 @@
 #include <weft/elementwise.h>
 #include <weft/host.h>
 #include <weft/indexing.h>
+#include <weft/io.h>
 #include <weft/linalg.h>
 #include <weft/manipulation.h>
 #include <weft/nn.h>
 #include <weft/random.h>
 #include <weft/reduction.h>
+#include <weft/stream.h>
 #include <weft/types.h>
 
 #endif

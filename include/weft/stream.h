@@ -1,0 +1,37 @@
+// Moving an array to or from the host piece by piece, when it should not be there all at once.
+// The bytes are those of the elements in row-major order, and a piece may have any size.
+// One thread at a time may use a stream.
+#ifndef WEFT_STREAM_H
+#define WEFT_STREAM_H
+
+#include <weft/array.h>
+
+WF_BEGIN_DECLARATIONS
+
+typedef struct wf_upload wf_upload;
+
+// Starts an array on the thread's current device. Any failure, a NULL result included, is passed on
+// to wf_upload_end.
+WF_API wf_upload *wf_upload_begin(wf_dtype dtype, wf_shape shape);
+
+// Appends the next bytes. False once the upload has failed, so that the caller can stop early.
+WF_API bool wf_upload_write(wf_upload *upload, const void *data, size_t bytes);
+
+// Each of these ends the upload. The first gives an error array unless every byte was written.
+WF_API wf_array wf_upload_end(wf_upload *upload);
+WF_API void wf_upload_cancel(wf_upload *upload);
+
+typedef struct wf_download wf_download;
+
+// A host call: computes `x` and waits for it. Later assignments to `x` do not show.
+WF_API WF_MUST_CHECK wf_status wf_download_begin(wf_array x, wf_download **download);
+
+// Copies out the next bytes.
+WF_API WF_MUST_CHECK wf_status wf_download_read(wf_download *download, void *buffer, size_t bytes);
+
+// May come before the last byte. Takes NULL.
+WF_API void wf_download_end(wf_download *download);
+
+WF_END_DECLARATIONS
+
+#endif
