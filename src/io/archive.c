@@ -20,7 +20,7 @@ static wf_status read_format_index(wf_archive *archive) {
                      format ? ": it seems to be " : "", format ? format : "");
 }
 
-wf_status archive_read_index(wf_archive *archive) {
+static wf_status read_index(wf_archive *archive) {
     TRY(read_format_index(archive));
     for (size_t i = 0; i < archive->count; i++) {
         struct archive_entry *entry = &archive->entries[i];
@@ -37,7 +37,7 @@ static wf_status open_archive(const char *path, wf_archive **result) {
     if (!archive) return WF_ERROR_MEMORY;
     TRY(io_source_open(path, &archive->file));
     archive->path = arena_format(&archive->arena, "%s", path);
-    return archive->path ? archive_read_index(archive) : WF_ERROR_MEMORY;
+    return archive->path ? read_index(archive) : WF_ERROR_MEMORY;
 }
 
 wf_status wf_archive_open(const char *path, wf_archive **archive) {

@@ -29,9 +29,6 @@ struct wf_archive {
     struct zip *zip; // NULL for safetensors
 };
 
-// Reads the list of arrays from archive->file. After either outcome, wf_archive_close frees it all.
-wf_status archive_read_index(wf_archive *archive);
-
 // Each fills `entries` and `count`.
 wf_status npz_read_index(wf_archive *archive);
 wf_status safetensors_read_index(wf_archive *archive);
