@@ -42,6 +42,29 @@ struct native_cuda_call {
 
 wf_status native_cuda_run(wf_device *device, const struct native_cuda_call *call);
 
+// A kernel in CUDA C, for what the kernel language cannot say. It is compiled on first use for
+// exactly this card (sm_90a on Hopper), through both caches.
+struct native_cuda_kernel {
+    const char *source; // includes no header
+    const char *entry;  // a literal; the function is extern "C"
+    uint32_t grid[3];   // 0 means 1
+    uint32_t block_threads;
+    uint32_t dynamic_shared_bytes; // may pass 48 KiB
+    void **parameters;             // as for cuLaunchKernel
+    uint64_t bytes_moved;
+};
+
+wf_status native_cuda_launch(wf_device *device, const struct native_cuda_kernel *kernel);
+
+// Such as 90; 0 if it is not a CUDA device.
+int native_cuda_capability(const wf_device *device);
+
+// A place for a library's handle. It is freed with the context current, when the device ends.
+struct device_attachment *native_cuda_attachment(wf_device *device);
+
+// A function of the loaded driver, such as "cuTensorMapEncodeTiled", or NULL.
+void *native_cuda_symbol(const char *name);
+
 // Opens lib<name>.so.<major> of the toolkit, for the newest of CUDA 13 and 12 up to `newest_major`.
 // Looks where the loader does, in the usual toolkit folders, and in Python's nvidia/<wheel>/lib.
 // NULL, with no error recorded, if there is none.
