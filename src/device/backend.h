@@ -1,0 +1,104 @@
+// What a back end provides: blocks of memory, programs, and one queue that runs in order.
+// It knows no array operation. The device calls it with its lock held, and takes WF_ERROR_DEVICE
+// from an open queue to mean that the device is lost.
+#ifndef WEFT_DEVICE_BACKEND_H
+#define WEFT_DEVICE_BACKEND_H
+
+#include "base/error.h"
+#include "lang/lang.h"
+
+#include <weft/device.h>
+
+enum {
+    LIMIT_COUNT = WF_LIMIT_TIMESTAMPS + 1,
+    MAX_BINDINGS = 256,
+    MAX_ARGUMENT_BYTES = 4096,
+    TIMER_COUNT = 512,
+    NO_TIMER = -1,
+};
+
+// Best first.
+enum adapter_kind {
+    ADAPTER_DISCRETE,
+    ADAPTER_INTEGRATED,
+    ADAPTER_UNKNOWN,
+    ADAPTER_SOFTWARE,
+};
+
+struct wf_adapter {
+    const struct backend *backend;
+    void *handle;
+    int index;
+    enum adapter_kind kind;
+    int capability; // CUDA's compute capability, such as 90
+    char id[24];
+    char name[256];
+    char driver[256];
+    uint64_t limits[LIMIT_COUNT];
+};
+
+// Bytes in a block. Offsets are multiples of 4, and a size may be rounded up to one.
+struct span {
+    void *block;
+    uint64_t offset;
+    uint64_t bytes;
+};
+
+struct program_source {
+    const char *name;
+    const struct lang_output *output;
+    uint32_t block[3];
+};
+
+struct dispatch {
+    void *program;
+    uint32_t grid[3];
+    const void *arguments;
+    const struct span *bindings;
+    uint64_t bytes_moved;
+    int timer; // below TIMER_COUNT, or NO_TIMER
+};
+
+// Microseconds on the device's clock.
+struct interval {
+    double start;
+    double end;
+};
+
+struct backend {
+    const char *name;
+    enum lang_dialect dialect;
+
+    // Gives at least one adapter, best first, or an error that says what to install.
+    wf_status (*list)(struct wf_adapter *adapters, size_t capacity, size_t *count);
+    // `own_device` is the caller's, or NULL. On failure a queue that was set is still closed.
+    wf_status (*open)(const struct wf_adapter *adapter, void *own_device, void **queue);
+    void (*close)(void *queue);
+
+    wf_status (*allocate)(void *queue, uint64_t bytes, void **block);
+    // Waits for the queue first. A block that was adopted is let go, not destroyed.
+    void (*free)(void *queue, void *block, bool was_adopted);
+    // Checks another runtime's memory and gives the size of its block.
+    wf_status (*adopt)(void *queue, void *block, uint64_t bytes, uint64_t *block_bytes);
+
+    wf_status (*upload)(void *queue, struct span target, const void *source);
+    wf_status (*download)(void *queue, struct span source, void *target);
+    wf_status (*copy)(void *queue, struct span target, struct span source);
+    wf_status (*zero)(void *queue, struct span target);
+
+    // The program lasts until the queue is closed.
+    wf_status (*compile)(void *queue, const struct program_source *source, void **program,
+                         bool *was_on_disk);
+    wf_status (*launch)(void *queue, const struct dispatch *dispatch);
+    wf_status (*submit)(void *queue, bool wait);
+    // Waits for the queue, and reads the first `count` timers.
+    wf_status (*read_timers)(void *queue, struct interval *intervals, size_t count);
+};
+
+extern const struct backend cuda_backend;
+extern const struct backend webgpu_backend;
+
+// Describes the caller's own WGPUDevice as an adapter.
+wf_status webgpu_describe(void *wgpu_adapter, void *wgpu_device, struct wf_adapter *adapter);
+
+#endif

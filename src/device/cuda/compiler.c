@@ -1,0 +1,159 @@
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE // NOLINT: for dladdr
+#endif
+
+#include "device/cuda/compiler.h"
+
+#include "base/memory.h"
+#include "device/disk_cache.h"
+#include "device/native.h"
+
+#include <dlfcn.h>
+#include <nvrtc.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#define NVRTC_FUNCTIONS(X)       \
+    X(nvrtcVersion)              \
+    X(nvrtcGetErrorString)       \
+    X(nvrtcGetNumSupportedArchs) \
+    X(nvrtcGetSupportedArchs)    \
+    X(nvrtcCreateProgram)        \
+    X(nvrtcDestroyProgram)       \
+    X(nvrtcCompileProgram)       \
+    X(nvrtcGetProgramLogSize)    \
+    X(nvrtcGetProgramLog)        \
+    X(nvrtcGetCUBINSize)         \
+    X(nvrtcGetCUBIN)
+
+enum {
+    MAX_OPTIONS = 12,
+    MAX_ARCHITECTURES = 128,
+};
+
+static struct {
+#define DECLARE(name) __typeof__(name) *name; // NOLINT(bugprone-macro-parentheses)
+    NVRTC_FUNCTIONS(DECLARE)
+#undef DECLARE
+    bool is_loaded;
+    int version; // such as 1209
+    char version_text[24];
+    long long file_bytes; // tells apart the updates of one version
+} nvrtc;
+
+static wf_status load(int driver_major) {
+    void *library = native_cuda_library("nvrtc", "cuda_nvrtc", driver_major);
+    if (!library)
+        return error_set(WF_ERROR_DEVICE,
+                         "NVRTC (libnvrtc.so.%d) was not found: install the CUDA toolkit and set "
+                         "CUDA_HOME, or pip install 'weft-gpu[cuda]'",
+                         driver_major);
+    bool is_whole = true;
+#define FIND(name) is_whole &= (nvrtc.name = (__typeof__(name) *)dlsym(library, #name)) != NULL;
+    NVRTC_FUNCTIONS(FIND)
+#undef FIND
+    int major = 0, minor = 0;
+    if (!is_whole || nvrtc.nvrtcVersion(&major, &minor) != NVRTC_SUCCESS)
+        return error_set(WF_ERROR_DEVICE, "the NVRTC that was found is damaged");
+    nvrtc.version = major * 100 + minor;
+    snprintf(nvrtc.version_text, sizeof nvrtc.version_text, "%d.%d", major, minor);
+    Dl_info info;
+    struct stat status;
+    if (dladdr((void *)nvrtc.nvrtcVersion, &info) && stat(info.dli_fname, &status) == 0)
+        nvrtc.file_bytes = status.st_size;
+    nvrtc.is_loaded = true;
+    return WF_OK;
+}
+
+wf_status cuda_compiler_load(int driver_major) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&lock);
+    wf_status status = nvrtc.is_loaded ? WF_OK : load(driver_major);
+    pthread_mutex_unlock(&lock);
+    return status;
+}
+
+const char *cuda_compiler_version(void) {
+    return nvrtc.version_text;
+}
+
+bool cuda_compiler_supports(int capability) {
+    int count = 0, architectures[MAX_ARCHITECTURES];
+    if (nvrtc.nvrtcGetNumSupportedArchs(&count) != NVRTC_SUCCESS || count > MAX_ARCHITECTURES ||
+        nvrtc.nvrtcGetSupportedArchs(architectures) != NVRTC_SUCCESS)
+        return false;
+    for (int i = 0; i < count; i++)
+        if (architectures[i] == capability) return true;
+    return false;
+}
+
+struct compiler_options {
+    char architecture[32];
+    const char *list[MAX_OPTIONS];
+    int count;
+};
+
+static void choose_options(struct compiler_options *options, int capability) {
+    // Arithmetic is IEEE's, step by step, as the kernel language promises.
+    static const char *const fixed[] = {"--fmad=false", "--prec-div=true", "--prec-sqrt=true",
+                                        "--ftz=false",  "-default-device", "--disable-warnings"};
+    snprintf(options->architecture, sizeof options->architecture, "-arch=sm_%d%s", capability,
+             capability == 90 ? "a" : "");
+    memcpy(options->list, fixed, sizeof fixed);
+    options->count = COUNT_OF(fixed);
+    options->list[options->count++] = options->architecture;
+    if (nvrtc.version >= 1204) options->list[options->count++] = "--minimal";
+    if (nvrtc.version >= 1209) options->list[options->count++] = "--no-cache";
+}
+
+static wf_status compile_failure(nvrtcProgram program, nvrtcResult result) {
+    size_t bytes = 0;
+    if (program) nvrtc.nvrtcGetProgramLogSize(program, &bytes);
+    char *log = mem_zeroed(bytes + 1, 1);
+    if (!log) return WF_ERROR_MEMORY;
+    if (bytes) nvrtc.nvrtcGetProgramLog(program, log);
+    wf_status code = result == NVRTC_ERROR_OUT_OF_MEMORY ? WF_ERROR_MEMORY : WF_ERROR_COMPILE;
+    error_record(code, "%s\n%s", nvrtc.nvrtcGetErrorString(result), log);
+    mem_free(log);
+    return code;
+}
+
+static wf_status take_cubin(nvrtcProgram program, struct text *cubin) {
+    size_t bytes = 0;
+    nvrtcResult result = nvrtc.nvrtcGetCUBINSize(program, &bytes);
+    if (!mem_reserve(&cubin->data, &cubin->capacity, bytes + 1, 1)) return WF_ERROR_MEMORY;
+    if (result == NVRTC_SUCCESS) result = nvrtc.nvrtcGetCUBIN(program, cubin->data);
+    cubin->length = bytes;
+    return result == NVRTC_SUCCESS ? WF_OK : compile_failure(program, result);
+}
+
+static wf_status run_compiler(const char *source, const struct compiler_options *options,
+                              struct text *cubin) {
+    nvrtcProgram program = NULL;
+    nvrtcResult result = nvrtc.nvrtcCreateProgram(&program, source, "kernel.cu", 0, NULL, NULL);
+    if (result == NVRTC_SUCCESS)
+        result = nvrtc.nvrtcCompileProgram(program, options->count, options->list);
+    wf_status status =
+        result == NVRTC_SUCCESS ? take_cubin(program, cubin) : compile_failure(program, result);
+    if (program) nvrtc.nvrtcDestroyProgram(&program);
+    return status;
+}
+
+wf_status cuda_compile(const char *source, int capability, struct text *cubin, bool *was_on_disk) {
+    struct compiler_options options;
+    choose_options(&options, capability);
+    struct text key = {0};
+    text_format(&key, "nvrtc %s %lld", nvrtc.version_text, nvrtc.file_bytes);
+    for (int i = 0; i < options.count; i++) text_format(&key, " %s", options.list[i]);
+    text_format(&key, "\n%s", source);
+    wf_status status = text_status(&key);
+    *was_on_disk = status == WF_OK && disk_cache_get(&key, cubin);
+    if (status == WF_OK && !*was_on_disk) {
+        status = run_compiler(source, &options, cubin);
+        if (status == WF_OK) disk_cache_put(&key, cubin);
+    }
+    text_free(&key);
+    return status;
+}

@@ -1,0 +1,65 @@
+// The CUDA back end's state: the card's primary context and one stream in it.
+#ifndef WEFT_DEVICE_CUDA_QUEUE_H
+#define WEFT_DEVICE_CUDA_QUEUE_H
+
+#include "base/map.h"
+#include "device/backend.h"
+#include "device/cuda/driver.h"
+#include "device/device.h"
+
+enum {
+    CUDA_STAGES = 4,
+    CUDA_STAGE_BYTES = 8 << 20,
+};
+
+// Pinned host memory that transfers pass through.
+struct cuda_stage {
+    char *memory;
+    CUevent drained;
+};
+
+struct cuda_program {
+    CUmodule module;
+    CUfunction function;
+    uint32_t block[3];
+    size_t argument_bytes;
+    uint32_t dynamic_shared_bytes; // the most that it is allowed so far
+    struct cuda_program *next;
+};
+
+struct cuda_queue {
+    CUdevice card;
+    int capability;
+    CUcontext context;
+    CUstream stream;
+    CUevent ordering;
+    struct cuda_program *programs;
+    struct map native_programs;
+    struct device_attachment attachment;
+
+    struct cuda_stage stages[CUDA_STAGES];
+    size_t open_stage; // where uploads go, from `stage_used` on
+    size_t stage_used;
+
+    CUevent timers[TIMER_COUNT][2];
+};
+
+// Makes the context current for one call, and then restores the program's own:
+//     bool was_pushed = cuda_enter(queue);
+//     return cuda_leave(was_pushed, work(queue));
+bool cuda_enter(const struct cuda_queue *queue);
+wf_status cuda_leave(bool was_pushed, wf_status status);
+
+static inline CUdeviceptr cuda_address(struct span span) {
+    return (CUdeviceptr)(uintptr_t)span.block + span.offset;
+}
+
+// These need the context to be current.
+wf_status cuda_program_create(struct cuda_queue *queue, const char *source, const char *entry,
+                              struct cuda_program **program, bool *was_on_disk);
+wf_status cuda_timer_mark(struct cuda_queue *queue, int timer, bool is_end);
+wf_status cuda_stage_prepare(struct cuda_queue *queue, size_t index);
+wf_status cuda_upload(struct cuda_queue *queue, struct span target, const char *source);
+wf_status cuda_download(struct cuda_queue *queue, struct span source, char *target);
+
+#endif

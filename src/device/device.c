@@ -1,0 +1,171 @@
+// A device's life: opening, locking, waiting, counting and closing.
+#include "base/memory.h"
+#include "device/clock.h"
+#include "device/internal.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+// ---- Opening and closing ----
+
+static void derive_traits(wf_device *device, const struct options *options) {
+    const uint64_t *limits = device->limits;
+    uint32_t grid = (uint32_t)limits[WF_LIMIT_GRID_BLOCKS];
+    device->traits = (struct device_traits){
+        .dialect = device->backend->dialect,
+        .is_software = device->adapter.kind == ADAPTER_SOFTWARE,
+        .has_float64 = limits[WF_LIMIT_FLOAT64],
+        .has_forward_progress = limits[WF_LIMIT_FORWARD_PROGRESS],
+        .subgroup_size = (uint32_t)limits[WF_LIMIT_SUBGROUP_SIZE],
+        .processors = (uint32_t)limits[WF_LIMIT_PROCESSORS],
+        .max_block_threads = (uint32_t)limits[WF_LIMIT_BLOCK_THREADS],
+        .max_shared_bytes = (uint32_t)limits[WF_LIMIT_SHARED_BYTES],
+        .max_grid = {grid, MIN(grid, 65535), MIN(grid, 65535)},
+        .max_bindings = (uint32_t)limits[WF_LIMIT_BINDINGS],
+        .max_argument_bytes = (uint32_t)limits[WF_LIMIT_ARGUMENT_BYTES],
+        .max_binding_bytes = limits[WF_LIMIT_BINDING_BYTES],
+        .heap_cap =
+            options->has_limit[WF_LIMIT_MEMORY_BYTES] ? limits[WF_LIMIT_MEMORY_BYTES] : UINT64_MAX,
+        .matmul_tile = options->matmul_tile,
+    };
+    memcpy(device->traits.workgroup_size, options->workgroup_size, sizeof options->workgroup_size);
+    device->target = (struct lang_target){
+        .dialect = device->traits.dialect,
+        .has_int64 = limits[WF_LIMIT_INT64],
+        .has_float64 = device->traits.has_float64,
+        .is_software = device->traits.is_software,
+        .subgroup_size = device->traits.subgroup_size,
+        .push_constant_bytes = (uint32_t)limits[WF_LIMIT_PUSH_CONSTANT_BYTES],
+        .segment_bytes = device->traits.max_binding_bytes,
+    };
+}
+
+static wf_status start(wf_device *device, const struct options *options, void *own_device) {
+    TRY(options_resolve(options, &device->adapter, device->limits));
+    derive_traits(device, options);
+    TRY(device->backend->open(&device->adapter, own_device, &device->queue));
+    device->heap.backend = device->backend;
+    device->heap.queue = device->queue;
+    device->heap.cap = device->limits[WF_LIMIT_MEMORY_BYTES];
+    device->heap.max_slab_bytes = device->traits.max_binding_bytes;
+    TRY(fault_log_open(device));
+    TRY(heap_reserve(&device->heap, options->heap_size));
+    return trace_open(device);
+}
+
+static void destroy(wf_device *device) {
+    if (device->attachment.free_state) device->attachment.free_state(device->attachment.state);
+    trace_close(device);
+    heap_destroy(&device->heap);
+    fault_log_close(device);
+    if (device->queue) device->backend->close(device->queue);
+    map_clear(&device->kernels, kernel_free);
+    text_free(&device->kernel_key);
+    pthread_mutex_destroy(&device->lock);
+    mem_free(device);
+}
+
+static wf_status create(const struct wf_adapter *adapter, const struct options *options,
+                        void *own_device, wf_device **result) {
+    wf_device *device = mem_zeroed(1, sizeof *device);
+    if (!device) return WF_ERROR_MEMORY;
+    atomic_init(&device->references, 1);
+    pthread_mutex_init(&device->lock, NULL);
+    device->adapter = *adapter;
+    device->backend = adapter->backend;
+    wf_status status = start(device, options, own_device);
+    if (status == WF_OK)
+        *result = device;
+    else
+        destroy(device);
+    return status;
+}
+
+static wf_status begin_opening(const char *list, struct options *options, wf_device **device) {
+    if (!device) return error_set(WF_ERROR_VALUE, "there is no place to put the device");
+    *device = NULL;
+    *options = (struct options){0};
+    if (options_parse(options, getenv("WEFT_DEVICE")) != WF_OK)
+        return error_set(WF_ERROR_VALUE, "WEFT_DEVICE: %s", error_message());
+    return options_parse(options, list);
+}
+
+wf_status device_open(const char *list, wf_device **device) {
+    struct options options;
+    const struct wf_adapter *adapter;
+    TRY(begin_opening(list, &options, device));
+    TRY(adapter_choose(&options, &adapter));
+    return create(adapter, &options, NULL, device);
+}
+
+wf_status device_open_wgpu(void *wgpu_adapter, void *wgpu_device, const char *list,
+                           wf_device **device) {
+    struct options options;
+    struct wf_adapter adapter;
+    TRY(begin_opening(list, &options, device));
+    TRY(process_check());
+    if (!wgpu_adapter || !wgpu_device)
+        return error_set(WF_ERROR_VALUE, "both the WGPUAdapter and the WGPUDevice are needed");
+    process_watch_forks();
+    TRY(webgpu_describe(wgpu_adapter, wgpu_device, &adapter));
+    return create(&adapter, &options, wgpu_device, device);
+}
+
+void device_retain(wf_device *device) {
+    atomic_fetch_add_explicit(&device->references, 1, memory_order_relaxed);
+}
+
+void device_release(wf_device *device) {
+    if (device && atomic_fetch_sub(&device->references, 1) == 1 && !process_is_forked())
+        destroy(device);
+}
+
+const struct device_traits *device_traits(const wf_device *device) {
+    return &device->traits;
+}
+
+struct device_attachment *device_attachment(wf_device *device) {
+    return &device->attachment;
+}
+
+// ---- The queue ----
+
+wf_status device_enter(wf_device *device) {
+    TRY(process_check());
+    pthread_mutex_lock(&device->lock);
+    if (!device->is_lost) return WF_OK;
+    error_record(WF_ERROR_DEVICE, "the device was lost earlier: %s", device->loss);
+    pthread_mutex_unlock(&device->lock);
+    return WF_ERROR_DEVICE;
+}
+
+wf_status device_leave(wf_device *device, wf_status status) {
+    if (status == WF_ERROR_DEVICE) {
+        device->is_lost = true;
+        snprintf(device->loss, sizeof device->loss, "%s", error_message());
+    }
+    pthread_mutex_unlock(&device->lock);
+    return status;
+}
+
+wf_status device_went_idle(wf_device *device) {
+    heap_release_idle(&device->heap, clock_microseconds());
+    return trace_flush(device);
+}
+
+wf_status device_submit(wf_device *device) {
+    TRY(device_enter(device));
+    return device_leave(device, device->backend->submit(device->queue, false));
+}
+
+wf_status device_wait(wf_device *device) {
+    TRY(device_enter(device));
+    wf_status status = device->backend->submit(device->queue, true);
+    return device_leave(device, status == WF_OK ? device_went_idle(device) : status);
+}
+
+void device_count_plan(wf_device *device, bool was_cached) {
+    atomic_fetch_add_explicit(was_cached ? &device->plan_hits : &device->plans, 1,
+                              memory_order_relaxed);
+}

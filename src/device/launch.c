@@ -1,0 +1,182 @@
+// From a launch's arguments to the bytes and bindings that a back end dispatches.
+#include "base/memory.h"
+#include "base/shape.h"
+#include "device/internal.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+wf_status launch_set_blocks(struct launch *launch, const wf_device *device, uint64_t blocks) {
+    const uint32_t *most = device->traits.max_grid;
+    uint64_t rest = MAX(blocks, 1);
+    if (rest <= most[0]) {
+        memcpy(launch->grid, (uint32_t[]){(uint32_t)rest, 1, 1}, sizeof launch->grid);
+        return WF_OK;
+    }
+    uint64_t capacity[] = {1, most[0], (uint64_t)most[0] * most[1]};
+    if (rest > capacity[2] * most[2])
+        return error_set(WF_ERROR_LIMIT, "%" PRIu64 " workgroups are past the limit grid_blocks=%u",
+                         blocks, most[0]);
+    // The slowest axes are as short as they can be, which leaves few blocks over.
+    for (int axis = 2; axis >= 0; axis--) {
+        launch->grid[axis] = (uint32_t)((rest - 1) / capacity[axis] + 1);
+        rest = (rest - 1) / launch->grid[axis] + 1;
+    }
+    return WF_OK;
+}
+
+// Rounding straight from double keeps a 16-bit float from being rounded twice.
+static double round_to_precision(double value, int digits, int least_exponent) {
+    if (!isfinite(value) || value == 0) return value;
+    int unit = MAX(ilogb(value), least_exponent) - (digits - 1);
+    return ldexp(nearbyint(ldexp(value, -unit)), unit);
+}
+
+static uint64_t scalar_bits(union scalar value, wf_dtype parameter, wf_dtype field) {
+    if (parameter == WF_BOOL) return value.u != 0;
+    if (field != WF_FLOAT32) return value.u;
+    if (parameter == WF_FLOAT16) value.f = round_to_precision(value.f, 11, -14);
+    if (parameter == WF_BFLOAT16) value.f = round_to_precision(value.f, 8, -126);
+    float narrow = (float)value.f;
+    uint32_t bits;
+    memcpy(&bits, &narrow, sizeof bits);
+    return bits;
+}
+
+// A kernel binds the whole block where it can, so that bind groups repeat, and adds an offset.
+static bool binds_whole_block(const struct stored_buffer *stored) {
+    return stored->segment_count == 1 && !stored->buffer.is_foreign;
+}
+
+static const struct buffer *array_of(const struct launch *launch, int parameter) {
+    return parameter == LANG_FAULT_ARRAY ? NULL : launch->arguments[parameter].buffer;
+}
+
+// An empty array has no buffer, and stands on the fault words, which it never touches.
+static uint64_t address_of(const wf_device *device, const struct buffer *buffer) {
+    struct span span = {device->faults.words, 0, 0};
+    if (buffer) span = buffer_stored(buffer)->segments[0].span;
+    if (device->traits.dialect == LANG_CUDA) return (uintptr_t)span.block + span.offset;
+    return buffer && binds_whole_block(buffer_stored(buffer)) ? span.offset / 16 : 0;
+}
+
+static struct span binding_of(const wf_device *device, const struct buffer *buffer,
+                              uint32_t index) {
+    if (!buffer) return (struct span){device->faults.words, 0, FAULT_SLOTS * sizeof(uint32_t)};
+    const struct segment *segment = &buffer_stored(buffer)->segments[index];
+    if (!binds_whole_block(buffer_stored(buffer))) return segment->span;
+    return (struct span){segment->span.block, 0, segment->block_bytes};
+}
+
+static wf_status size_of(const struct kernel *kernel, const struct argument *argument,
+                         const struct lang_field *field, uint64_t *size) {
+    const struct lang_parameter *parameter = &kernel->parameters[field->parameter];
+    const wf_shape *shape = argument->shape;
+    wf_shape flat;
+    if (!shape) {
+        uint64_t bytes = argument->buffer ? argument->buffer->bytes : 0;
+        flat = (wf_shape){1, {(int64_t)(bytes / dtype_size(parameter->dtype))}};
+        shape = &flat;
+    }
+    if (field->kind == LANG_FIELD_DIM && field->detail >= (uint32_t)shape->rank)
+        return error_set(WF_ERROR_SHAPE, "kernel %s uses dim(%s, %u), but %s has the shape %s",
+                         kernel->name, parameter->name, field->detail, parameter->name,
+                         shape_text(shape).text);
+    *size =
+        (uint64_t)(field->kind == LANG_FIELD_DIM ? shape->dims[field->detail] : shape_count(shape));
+    if (*size <= UINT32_MAX || dtype_size(field->dtype) == 8) return WF_OK;
+    return error_set(WF_ERROR_LIMIT,
+                     "kernel %s takes arrays of under 2^32 elements, but %s has the shape %s",
+                     kernel->name, parameter->name, shape_text(shape).text);
+}
+
+static wf_status pack_arguments(const struct kernel *kernel, const struct lang_output *output,
+                                const struct launch *launch, uint32_t fault_slot, char *block) {
+    memset(block, 0, (output->argument_bytes + 15) & ~15U);
+    for (size_t i = 0; i < output->field_count; i++) {
+        const struct lang_field *field = &output->fields[i];
+        uint64_t bits = 0;
+        switch (field->kind) {
+        case LANG_FIELD_SCALAR:
+            bits = scalar_bits(launch->arguments[field->parameter].value,
+                               kernel->parameters[field->parameter].dtype, field->dtype);
+            break;
+        case LANG_FIELD_ADDRESS:
+            bits = address_of(kernel->device, array_of(launch, field->parameter));
+            break;
+        case LANG_FIELD_LENGTH:
+        case LANG_FIELD_DIM:
+            TRY(size_of(kernel, &launch->arguments[field->parameter], field, &bits));
+            break;
+        case LANG_FIELD_FAULT_SLOT: bits = fault_slot; break;
+        case LANG_FIELD_CONSTANT: bits = field->detail; break;
+        }
+        if (dtype_size(field->dtype) == 8)
+            memcpy(block + field->offset, &bits, 8);
+        else
+            memcpy(block + field->offset, &(uint32_t){(uint32_t)bits}, 4);
+    }
+    return WF_OK;
+}
+
+static wf_status pick_variant(struct kernel *kernel, const struct launch *launch,
+                              struct variant **variant, uint64_t *bytes) {
+    uint32_t segment_counts[MAX_PARAMETERS];
+    bool is_segmented = false;
+    *bytes = 0;
+    for (size_t i = 0; i < kernel->parameter_count; i++) {
+        const struct buffer *buffer = launch->arguments[i].buffer;
+        segment_counts[i] = 1;
+        if (kernel->parameters[i].access == LANG_SCALAR || !buffer) continue;
+        if (buffer->device != kernel->device)
+            return error_set(WF_ERROR_VALUE, "kernel %s: %s is on another device", kernel->name,
+                             kernel->parameters[i].name);
+        segment_counts[i] = buffer_stored(buffer)->segment_count;
+        is_segmented |= segment_counts[i] > 1;
+        *bytes += buffer->bytes;
+    }
+    *variant = kernel->plain;
+    return is_segmented ? kernel_segmented_variant(kernel, segment_counts, variant) : WF_OK;
+}
+
+static wf_status launch_locked(struct kernel *kernel, const struct launch *launch) {
+    wf_device *device = kernel->device;
+    _Alignas(16) char arguments[MAX_ARGUMENT_BYTES];
+    struct span bindings[MAX_BINDINGS];
+    struct dispatch dispatch = {.arguments = arguments, .bindings = bindings, .timer = NO_TIMER};
+    for (int axis = 0; axis < 3; axis++) {
+        dispatch.grid[axis] = MAX(launch->grid[axis], 1);
+        if (dispatch.grid[axis] > device->traits.max_grid[axis])
+            return error_set(WF_ERROR_LIMIT,
+                             "kernel %s has %u workgroups along %c, but the limit is %u",
+                             kernel->name, dispatch.grid[axis], "xyz"[axis],
+                             device->traits.max_grid[axis]);
+    }
+    struct variant *variant;
+    TRY(pick_variant(kernel, launch, &variant, &dispatch.bytes_moved));
+    if (launch->bytes_moved) dispatch.bytes_moved = launch->bytes_moved;
+    const struct lang_output *output = &variant->output;
+    dispatch.program = variant->program;
+
+    uint32_t fault_slot = 0;
+    if (output->fault_site_count) TRY(fault_log_prepare(device, &fault_slot));
+    if (device->trace) TRY(trace_prepare(device, &dispatch.timer));
+    TRY(pack_arguments(kernel, output, launch, fault_slot, arguments));
+    for (size_t i = 0; i < output->binding_count; i++)
+        bindings[i] = binding_of(device, array_of(launch, output->bindings[i].parameter),
+                                 output->bindings[i].segment);
+    TRY(device->backend->launch(device->queue, &dispatch));
+    if (output->fault_site_count) fault_log_commit(device, output);
+    if (device->trace) trace_commit(device, kernel->name, dispatch.bytes_moved);
+    device->stats[WF_STAT_LAUNCHES]++;
+    return WF_OK;
+}
+
+wf_status kernel_launch(struct kernel *kernel, const struct launch *launch) {
+    if (launch->argument_count != kernel->parameter_count)
+        return error_set(WF_ERROR_VALUE, "kernel %s takes %zu arguments, not %zu", kernel->name,
+                         kernel->parameter_count, launch->argument_count);
+    TRY(device_enter(kernel->device));
+    return device_leave(kernel->device, launch_locked(kernel, launch));
+}
