@@ -1,5 +1,5 @@
 // The public calls on an open device.
-#include "base/memory.h"
+#include "base/report.h"
 #include "device/internal.h"
 
 #include <string.h>
@@ -20,17 +20,17 @@ static const char *const stat_names[STAT_COUNT] = {
 
 static wf_device *or_current(const wf_device *given) {
     wf_device *device = (wf_device *)given;
-    return device || device_default(&device) == WF_OK ? device : NULL;
+    return device || report(device_default(&device)) == WF_OK ? device : NULL;
 }
 
 wf_status wf_device_open(const char *options, wf_device **device) {
-    return device_open(options, device);
+    return report(device_open(options, device));
 }
 
 wf_status wf_device_open_wgpu(struct WGPUAdapterImpl *wgpu_adapter,
                               struct WGPUDeviceImpl *wgpu_device, const char *options,
                               wf_device **device) {
-    return device_open_wgpu(wgpu_adapter, wgpu_device, options, device);
+    return report(device_open_wgpu(wgpu_adapter, wgpu_device, options, device));
 }
 
 wf_device *wf_device_retain(wf_device *device) {
@@ -43,8 +43,8 @@ void wf_device_close(wf_device *device) {
 }
 
 wf_status wf_device_current(wf_device **device) {
-    if (!device) return error_set(WF_ERROR_VALUE, "there is no place to put the device");
-    return device_default(device);
+    if (!device) return report(error_set(WF_ERROR_VALUE, "there is no place to put the device"));
+    return report(device_default(device));
 }
 
 const wf_adapter *wf_device_adapter(const wf_device *device) {
@@ -65,7 +65,7 @@ static wf_status trim(wf_device *device) {
 }
 
 wf_status wf_device_trim(wf_device *device) {
-    return trim(device);
+    return report(trim(device));
 }
 
 const char *wf_stat_name(wf_stat stat) {

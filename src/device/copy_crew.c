@@ -30,7 +30,8 @@ unsigned crew_processors(void) {
 
 static bool copy_one_piece(struct copy_crew *crew) {
     long left = atomic_load(&crew->unclaimed);
-    while (left > 0 && !atomic_compare_exchange_weak(&crew->unclaimed, &left, left - 1)) {}
+    while (left > 0 && !atomic_compare_exchange_weak(&crew->unclaimed, &left, left - 1)) {
+    }
     if (left <= 0) return false;
     size_t offset = (size_t)(left - 1) * PIECE_BYTES;
     memcpy(crew->target + offset, crew->source + offset, MIN(crew->bytes - offset, PIECE_BYTES));
@@ -82,7 +83,8 @@ void crew_copy(struct copy_crew *crew, void *target, const void *source, size_t 
     crew->bytes = bytes;
     atomic_store(&crew->unfinished, pieces);
     atomic_store(&crew->unclaimed, pieces);
-    while (copy_one_piece(crew)) {}
+    while (copy_one_piece(crew)) {
+    }
     while (atomic_load(&crew->unfinished) > 0) sched_yield();
 }
 

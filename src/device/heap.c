@@ -86,7 +86,8 @@ static wf_status slab_create(struct heap *heap, enum heap_pool_kind pool, uint64
     struct heap_slab *slab = mem_alloc(sizeof *slab);
     struct heap_range *range = slab ? mem_alloc(sizeof *range) : NULL;
     void *block = NULL;
-    wf_status status = range ? heap->backend->allocate(heap->queue, bytes, &block) : WF_ERROR_MEMORY;
+    wf_status status =
+        range ? heap->backend->allocate(heap->queue, bytes, &block) : WF_ERROR_MEMORY;
     if (status != WF_OK) {
         mem_free(slab);
         mem_free(range);

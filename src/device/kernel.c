@@ -97,9 +97,9 @@ static void key_add_string(struct text *key, const char *string) {
 static wf_status write_key(struct text *key, const struct lang_request *request) {
     if (key->failed) text_free(key);
     text_truncate(key, 0);
-    uint64_t numbers[] = {request->block[0],     request->block[1],
-                          request->block[2],     (uint64_t)request->first_line,
-                          request->trusted,      request->definition_count,
+    uint64_t numbers[] = {request->block[0],    request->block[1],
+                          request->block[2],    (uint64_t)request->first_line,
+                          request->trusted,     request->definition_count,
                           request->import_count};
     text_append_bytes(key, numbers, sizeof numbers);
     key_add_string(key, request->source);

@@ -148,10 +148,9 @@ static wf_status launch_locked(struct kernel *kernel, const struct launch *launc
     for (int axis = 0; axis < 3; axis++) {
         dispatch.grid[axis] = MAX(launch->grid[axis], 1);
         if (dispatch.grid[axis] > device->traits.max_grid[axis])
-            return error_set(WF_ERROR_LIMIT,
-                             "kernel %s has %u workgroups along %c, but the limit is %u",
-                             kernel->name, dispatch.grid[axis], "xyz"[axis],
-                             device->traits.max_grid[axis]);
+            return error_set(
+                WF_ERROR_LIMIT, "kernel %s has %u workgroups along %c, but the limit is %u",
+                kernel->name, dispatch.grid[axis], "xyz"[axis], device -> traits.max_grid[axis]);
     }
     struct variant *variant;
     TRY(pick_variant(kernel, launch, &variant, &dispatch.bytes_moved));

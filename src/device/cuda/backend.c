@@ -2,6 +2,7 @@
 #include "base/memory.h"
 #include "device/cuda/compiler.h"
 #include "device/cuda/queue.h"
+#include "device/native.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -34,8 +35,8 @@ static wf_status describe(int ordinal, struct wf_adapter *adapter) {
     TRY(cuda_check(cuda.cuDeviceTotalMem(&memory, card), "listing the cards"));
     *adapter = (struct wf_adapter){
         .backend = &cuda_backend,
-        .kind = attribute(card, CU_DEVICE_ATTRIBUTE_INTEGRATED) ? ADAPTER_INTEGRATED
-                                                                : ADAPTER_DISCRETE,
+        .kind =
+            attribute(card, CU_DEVICE_ATTRIBUTE_INTEGRATED) ? ADAPTER_INTEGRATED : ADAPTER_DISCRETE,
         .capability = (int)(attribute(card, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) * 10 +
                             attribute(card, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)),
     };

@@ -63,7 +63,8 @@ static wf_status adopt(void *queue, void *block, uint64_t bytes, uint64_t *block
     (void)queue;
     *block_bytes = wgpuBufferGetSize(block) & ~(uint64_t)3;
     if ((wgpuBufferGetUsage(block) & BLOCK_USAGE) != BLOCK_USAGE)
-        return error_set(WF_ERROR_VALUE, "a WGPUBuffer needs the usages Storage, CopySrc and CopyDst");
+        return error_set(WF_ERROR_VALUE,
+                         "a WGPUBuffer needs the usages Storage, CopySrc and CopyDst");
     if (*block_bytes < MAX(bytes, 1))
         return error_set(WF_ERROR_VALUE,
                          "the WGPUBuffer has %" PRIu64 " bytes in whole words, but %" PRIu64
@@ -82,11 +83,13 @@ static wf_status read_timers(void *state, struct interval *intervals, size_t cou
     TRY(webgpu_encoder(queue, &encoder));
     wgpuCommandEncoderResolveQuerySet(encoder, queue->timers, 0, (uint32_t)count * 2,
                                       queue->timer_results, 0);
-    TRY(webgpu_download(queue, (struct span){queue->timer_results, 0, count * sizeof *ticks}, ticks));
+    TRY(webgpu_download(queue, (struct span){queue->timer_results, 0, count * sizeof *ticks},
+                        ticks));
     double microseconds = wgpuQueueGetTimestampPeriod(queue->queue) / 1e3;
     for (size_t i = 0; i < count; i++)
-        intervals[i] = (struct interval){(double)(int64_t)(ticks[i][0] - ticks[0][0]) * microseconds,
-                                         (double)(int64_t)(ticks[i][1] - ticks[0][0]) * microseconds};
+        intervals[i] =
+            (struct interval){(double)(int64_t)(ticks[i][0] - ticks[0][0]) * microseconds,
+                              (double)(int64_t)(ticks[i][1] - ticks[0][0]) * microseconds};
     return WF_OK;
 }
 

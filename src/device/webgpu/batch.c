@@ -58,8 +58,8 @@ wf_status webgpu_caught(struct webgpu_queue *queue, wf_status refusal_code, cons
 wf_status webgpu_create_buffer(struct webgpu_queue *queue, uint64_t bytes, WGPUBufferUsage usage,
                                WGPUBuffer *result) {
     webgpu_catch(queue);
-    WGPUBuffer buffer =
-        wgpuDeviceCreateBuffer(queue->device, &(WGPUBufferDescriptor){.usage = usage, .size = bytes});
+    WGPUBuffer buffer = wgpuDeviceCreateBuffer(
+        queue->device, &(WGPUBufferDescriptor){.usage = usage, .size = bytes});
     wf_status status = webgpu_caught(queue, WF_ERROR_MEMORY, "allocating");
     if (status == WF_OK)
         *result = buffer;

@@ -109,11 +109,11 @@ wf_status webgpu_compile(void *state, const struct program_source *source, void 
     const struct lang_output *output = source->output;
     struct webgpu_program *program = mem_alloc(sizeof *program);
     if (!program) return WF_ERROR_MEMORY;
-    *program = (struct webgpu_program){
-        .binding_count = (uint32_t)output->binding_count,
-        .argument_bytes = output->argument_bytes,
-        .uses_push_constants = output->uses_push_constants && output->argument_bytes,
-        .next = queue->programs};
+    *program = (struct webgpu_program){.binding_count = (uint32_t)output->binding_count,
+                                       .argument_bytes = output->argument_bytes,
+                                       .uses_push_constants =
+                                           output->uses_push_constants && output->argument_bytes,
+                                       .next = queue->programs};
     wf_status status = prepare_layout(queue, program->binding_count);
     if (status == WF_OK) status = create_pipeline(queue, &output->source, program);
     if (status != WF_OK) {
@@ -139,9 +139,10 @@ static wf_status find_bind_group(struct webgpu_queue *queue, const struct span *
                                           .offset = spans[i].offset,
                                           .size = spans[i].bytes};
     webgpu_catch(queue);
-    *group = wgpuDeviceCreateBindGroup(
-        queue->device, &(WGPUBindGroupDescriptor){
-                           .layout = queue->layouts[count], .entryCount = count, .entries = entries});
+    *group = wgpuDeviceCreateBindGroup(queue->device,
+                                       &(WGPUBindGroupDescriptor){.layout = queue->layouts[count],
+                                                                  .entryCount = count,
+                                                                  .entries = entries});
     wf_status status = webgpu_caught(queue, WF_ERROR_VALUE, "binding arrays");
     if (status == WF_OK) status = map_put(&queue->bind_groups, spans, key_bytes, *group);
     if (status != WF_OK) wgpuBindGroupRelease(*group);
