@@ -21,6 +21,9 @@ struct node *expr_number(wf_device *device, wf_dtype dtype, wf_array number);
 struct node *expr_int(const struct node *like, int64_t value);
 struct node *expr_float(const struct node *like, double value);
 
+// The dtype and device of `like`, and a shape with no elements.
+struct node *expr_empty(const struct node *like, const wf_shape *shape);
+
 // 0, 1, 2, ... as int64 along `axis` of `rank` axes; the others have size 1.
 struct node *expr_iota(wf_device *device, int64_t count, int axis, int rank);
 
@@ -59,11 +62,18 @@ struct node *expr_flip(struct node *x, uint32_t axes);
 
 // Elements start, start + step, ... of one axis, all of which exist.
 struct node *expr_slice(struct node *x, int axis, int64_t start, int64_t count, int64_t step);
+void layout_slice(struct layout *layout, int axis, int64_t start, int64_t count, int64_t step);
+
+// As [everything before the axis, the axis, everything after it]. `x` has elements.
+struct node *expr_around_axis(struct node *x, int axis);
 
 // ---- Joining and indexing ----
 
 // The parts have one dtype.
 struct node *expr_concat(struct node *const *parts, size_t count, int axis);
+
+// `x` with a region of its dense layout replaced by `value`, of the same dtype, which is broadcast.
+struct node *expr_update(struct node *x, const struct layout *region, struct node *value);
 
 // Integers of any dtype as int64 positions in an axis of `size`. Negative ones wrap, and one out of
 // range faults when it is computed.
@@ -71,6 +81,10 @@ struct node *expr_checked_index(struct node *indices, int64_t size);
 
 // Elements of `x` at row-major positions, which are int64 and known to be in range.
 struct node *expr_gather(struct node *x, struct node *positions);
+
+// Picks along any axes at once. For each axis, `positions` has NULL to leave it as it is, or int64
+// positions in range whose rank is that of `x`. They and the other axes broadcast together.
+struct node *expr_gather_axes(struct node *x, struct node *const *positions);
 
 struct node *expr_take(struct node *x, struct node *indices, int axis);
 struct node *expr_take_along_axis(struct node *x, struct node *indices, int axis);

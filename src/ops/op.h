@@ -19,8 +19,9 @@
 
 struct op {
     const char *name;
-    size_t held_before;
     struct failure *outer_failure;
+    uint32_t held_before;
+    bool is_outermost;
 };
 
 // Operations may nest. An error's message gets the prefix "name: ", unless it came from an input.
@@ -30,6 +31,9 @@ struct op op_begin(const char *name);
 
 // A handle in the current scope for `result`, or an error array if it is NULL.
 wf_array op_end(struct op op, struct node *result);
+
+// Likewise for a view of `source`, so that a write to it cannot be lost unnoticed.
+wf_array op_end_view(struct op op, struct node *result, wf_array source);
 
 // Likewise for several. If `status` is a failure or a result is NULL, all are error arrays.
 void op_end_many(struct op op, wf_status status, struct node *const *results, wf_array *arrays,
@@ -58,6 +62,10 @@ struct node *op_input_like(wf_array x, const struct node *like);
 // Promotes arrays and weak host numbers to one dtype. On failure every node is NULL.
 wf_status op_inputs_promoted(const wf_array *operands, size_t count, struct node **nodes);
 
+// The values of a list, in a block that the caller gives to mem_free, also on failure.
+wf_status op_inputs(wf_list list, struct node ***nodes);
+wf_status op_check_list(wf_list list);
+
 // Where this thread's new arrays go; borrowed. NULL on failure.
 wf_device *op_device(void);
 
@@ -76,8 +84,11 @@ wf_status op_check_dtype(wf_dtype dtype);
 
 // ---- Reaching the host ----
 
-// A host call starts with this: it fails with the error that an assignment left, and forgets it.
+// Fails with the error that an assignment left for the next host call, and forgets it.
 wf_status op_take_deferred_error(void);
+
+// How a host call takes its array: op_input, then op_take_deferred_error.
+struct node *op_host_input(wf_array x);
 
 // Evaluates, waits and checks for faults, then gives a new reference to a buffer with the dense
 // elements (NULL if there are none). Other threads can take graph_lock during the wait.

@@ -1,0 +1,68 @@
+// The table behind handles and scopes, and what each thread keeps. Use it under graph_lock.
+#ifndef WEFT_OPS_HANDLE_H
+#define WEFT_OPS_HANDLE_H
+
+#include "graph/graph.h"
+
+#include <weft/array.h>
+
+// An error that error arrays share.
+struct failure {
+    size_t references;
+    wf_status code;
+    const char *message;
+};
+
+// A copy of the thread's recorded error. Never NULL: without memory it describes that instead.
+struct failure *failure_capture(void);
+struct failure *failure_retain(struct failure *failure);
+void failure_release(struct failure *failure); // takes NULL
+wf_status failure_record(const struct failure *failure);
+
+struct thread_state {
+    uint32_t scope; // the innermost; 0 until the thread has a root scope
+    bool is_in_operation;
+    bool has_exit_handler;
+    struct node **held; // by the operations in progress
+    size_t held_count;
+    size_t held_capacity;
+    struct failure *input_failure; // the first error array that the current operation was given
+    struct failure *deferred;      // for the next host call
+    struct text text;              // what wf_format or wf_explain last returned
+};
+
+extern _Thread_local struct thread_state handle_thread;
+
+// Arranges for the thread's state to be freed when it ends.
+void handle_watch_thread(void);
+
+// The thread's text, emptied.
+struct text *handle_fresh_text(void);
+
+// Keeps a failure for the next host call, unless an earlier one is waiting.
+void handle_defer(struct failure *failure);
+
+// These retain what they are given. Without memory they return an error array that says so.
+wf_array handle_create(struct node *node);
+wf_array handle_create_error(struct failure *failure);
+
+// Borrowed. NULL, with nothing recorded, for anything but a live handle of that kind.
+struct node *handle_node(wf_array x);
+struct failure *handle_failure(wf_array x);
+
+// Records why handle_node found nothing, when `x` is no error array either.
+wf_status handle_explain(wf_array x);
+
+// Like handle_node, for an operation that depends on the elements.
+struct node *handle_read(wf_array x);
+
+// `x` is live.
+void handle_rebind(wf_array x, struct node *node);
+
+// An assignment to a view leaves its source as it was. These let handle_read notice when the source
+// is used before anything has looked at the view, which means that the write went astray.
+void handle_mark_view(wf_array view, wf_array source);
+void handle_mark_written(wf_array x);
+bool handle_was_read(wf_array x);
+
+#endif
