@@ -11,6 +11,7 @@
 #include <weft/host.h>
 #include <weft/indexing.h>
 #include <weft/io.h>
+#include <weft/kernel.h>
 #include <weft/linalg.h>
 #include <weft/manipulation.h>
 #include <weft/nn.h>

@@ -19,6 +19,30 @@
 // For use as an argument: the list may not outlive the call.
 #define WF_LIST(...) wf_list_(WF_ITEMS_(wf_array, __VA_ARGS__, wf_list_end_()))
 
+// Likewise for up to 16 arrays and C numbers.
+#define WF_OPERANDS(...)                                                                           \
+    WF_LIST(WF_PICK_(__VA_ARGS__, WF_EACH_16_, WF_EACH_15_, WF_EACH_14_, WF_EACH_13_, WF_EACH_12_, \
+                     WF_EACH_11_, WF_EACH_10_, WF_EACH_9_, WF_EACH_8_, WF_EACH_7_, WF_EACH_6_,     \
+                     WF_EACH_5_, WF_EACH_4_, WF_EACH_3_, WF_EACH_2_, WF_EACH_1_, 0)(__VA_ARGS__))
+
+#define WF_PICK_(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, picked, ...) picked
+#define WF_EACH_1_(x) WF_OPERAND(x)
+#define WF_EACH_2_(x, ...) WF_OPERAND(x), WF_EACH_1_(__VA_ARGS__)
+#define WF_EACH_3_(x, ...) WF_OPERAND(x), WF_EACH_2_(__VA_ARGS__)
+#define WF_EACH_4_(x, ...) WF_OPERAND(x), WF_EACH_3_(__VA_ARGS__)
+#define WF_EACH_5_(x, ...) WF_OPERAND(x), WF_EACH_4_(__VA_ARGS__)
+#define WF_EACH_6_(x, ...) WF_OPERAND(x), WF_EACH_5_(__VA_ARGS__)
+#define WF_EACH_7_(x, ...) WF_OPERAND(x), WF_EACH_6_(__VA_ARGS__)
+#define WF_EACH_8_(x, ...) WF_OPERAND(x), WF_EACH_7_(__VA_ARGS__)
+#define WF_EACH_9_(x, ...) WF_OPERAND(x), WF_EACH_8_(__VA_ARGS__)
+#define WF_EACH_10_(x, ...) WF_OPERAND(x), WF_EACH_9_(__VA_ARGS__)
+#define WF_EACH_11_(x, ...) WF_OPERAND(x), WF_EACH_10_(__VA_ARGS__)
+#define WF_EACH_12_(x, ...) WF_OPERAND(x), WF_EACH_11_(__VA_ARGS__)
+#define WF_EACH_13_(x, ...) WF_OPERAND(x), WF_EACH_12_(__VA_ARGS__)
+#define WF_EACH_14_(x, ...) WF_OPERAND(x), WF_EACH_13_(__VA_ARGS__)
+#define WF_EACH_15_(x, ...) WF_OPERAND(x), WF_EACH_14_(__VA_ARGS__)
+#define WF_EACH_16_(x, ...) WF_OPERAND(x), WF_EACH_15_(__VA_ARGS__)
+
 #define WF_JOIN_(a, b) a##b
 #define WF_NUMBERED_(name, number) WF_JOIN_(name, number)
 #define WF_UNIQUE_(name) WF_NUMBERED_(name, __COUNTER__)

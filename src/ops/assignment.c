@@ -20,10 +20,7 @@ static struct node *fit_value(struct node *value, const wf_shape *shape) {
 
 struct node *expr_update(struct node *x, const struct layout *region, struct node *value) {
     value = x && value ? fit_value(value, &region->shape) : NULL;
-    if (!value) return NULL;
-    if (shape_count(&region->shape) == x->count && layout_is_contiguous(region))
-        return expr_reshape(expr_broadcast(value, &region->shape), &x->shape);
-    return op_hold(node_update(x, region, value));
+    return value ? op_hold(node_update(x, region, value)) : NULL;
 }
 
 static bool is_one_mask(const struct selection *selection) {
