@@ -6,6 +6,7 @@
 enum {
     STEP_BITS = 4,
     SMALL_RANGE_BYTES = 1 << 20,
+    MEDIUM_RANGE_BYTES = 16 << 20,
     FIRST_SLAB_BYTES = 2 << 20,
     // Slabs that many ranges share grow with their pool up to this size.
     SHARED_SLAB_BYTES = 64 << 20,
@@ -123,8 +124,7 @@ static void release_spares(struct heap *heap, enum heap_pool_kind pool, uint64_t
 }
 
 void heap_trim(struct heap *heap) {
-    release_spares(heap, POOL_SMALL, UINT64_MAX);
-    release_spares(heap, POOL_LARGE, UINT64_MAX);
+    for (int pool = 0; pool < POOL_COUNT; pool++) release_spares(heap, pool, UINT64_MAX);
 }
 
 void heap_release_idle(struct heap *heap, double now_microseconds) {
@@ -157,8 +157,9 @@ wf_status heap_reserve(struct heap *heap, uint64_t bytes) {
 static uint64_t generous_slab_bytes(const struct heap *heap, enum heap_pool_kind pool,
                                     uint64_t bytes) {
     uint64_t shared = MIN(MAX(heap->pools[pool].bytes, FIRST_SLAB_BYTES), SHARED_SLAB_BYTES);
-    uint64_t own = round_up(bytes, (uint64_t)1 << (class_of(bytes).level - STEP_BITS));
-    shared = MIN(shared, heap->cap / 8);
+    uint64_t step = (uint64_t)1 << (class_of(bytes).level - STEP_BITS);
+    uint64_t own = round_up(bytes, MIN(step, MEDIUM_RANGE_BYTES));
+    shared = pool == POOL_LARGE ? 0 : MIN(shared, heap->cap / 8);
     return MIN(round_up(MAX(shared, own), HEAP_ALIGNMENT), heap->max_slab_bytes);
 }
 
@@ -182,7 +183,7 @@ static wf_status grow(struct heap *heap, enum heap_pool_kind pool, uint64_t byte
 
 // A range that outlived its neighbours would keep the whole of such a slab from the driver.
 static bool would_pin(const struct heap_range *range, uint64_t bytes) {
-    return range->slab->bytes > SHARED_SLAB_BYTES && range->slab->bytes / 8 > bytes;
+    return range->slab->pool == POOL_LARGE && range->slab->bytes / 8 > bytes;
 }
 
 wf_status heap_allocate(struct heap *heap, uint64_t bytes, struct heap_range **range) {
@@ -190,7 +191,9 @@ wf_status heap_allocate(struct heap *heap, uint64_t bytes, struct heap_range **r
         TRIES = 8
     };
     bytes = round_up(MAX(bytes, 1), HEAP_ALIGNMENT);
-    enum heap_pool_kind pool = bytes <= SMALL_RANGE_BYTES ? POOL_SMALL : POOL_LARGE;
+    enum heap_pool_kind pool = bytes <= SMALL_RANGE_BYTES    ? POOL_SMALL
+                               : bytes <= MEDIUM_RANGE_BYTES ? POOL_MEDIUM
+                                                             : POOL_LARGE;
     struct heap_range *found = pool_find(&heap->pools[POOL_RESERVED], bytes, TRIES);
     if (!found) {
         found = pool_find(&heap->pools[pool], bytes, TRIES);

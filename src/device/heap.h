@@ -11,10 +11,11 @@ enum {
     HEAP_STEPS = 16, // size classes between two powers of two
 };
 
-// Small ranges have slabs of their own, so that a scalar never pins a large slab.
+// Ranges of very different sizes lie in different slabs, so that a scalar never pins a large one.
 enum heap_pool_kind {
     POOL_RESERVED,
     POOL_SMALL,
+    POOL_MEDIUM,
     POOL_LARGE,
     POOL_COUNT,
 };

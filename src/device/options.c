@@ -172,6 +172,8 @@ wf_status options_resolve(const struct options *options, const struct wf_adapter
                           uint64_t limits[LIMIT_COUNT]) {
     for (int limit = 0; limit < LIMIT_COUNT; limit++)
         TRY(resolve_limit(options, adapter, limit, &limits[limit]));
+    // WGSL reaches a double's bits through a 64-bit integer.
+    if (!limits[WF_LIMIT_INT64]) limits[WF_LIMIT_FLOAT64] = 0;
     // Kernels find an element's segment with a shift.
     uint64_t *binding_bytes = &limits[WF_LIMIT_BINDING_BYTES];
     *binding_bytes = (uint64_t)1 << (63 - __builtin_clzll(*binding_bytes));
