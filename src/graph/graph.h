@@ -47,10 +47,12 @@ struct node {
     uint8_t op;
     uint8_t input_count;
     bool was_computed; // inside some kernel, without being stored
+    bool is_recent;
     uint32_t references;
     uint32_t consumers; // the references that pending nodes hold
     uint32_t anchors;
-    uint32_t depth; // pending nodes on the longest path below
+    uint32_t depth;          // pending nodes on the longest path below
+    uint32_t expanded_depth; // likewise, through nodes far larger than their footprint
     uint32_t walk_index;
     uint64_t walk_stamp;
     int64_t count;
@@ -70,6 +72,10 @@ struct node {
     // A view's or an update's region, over the dense layout of inputs[0].
     int64_t offset;
     int64_t strides[WF_MAX_RANK];
+};
+
+enum {
+    APPLY_MAX_INPUTS = 8
 };
 
 // One lock guards all nodes. A thread may take it again while it holds it.

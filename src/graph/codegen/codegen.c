@@ -1,0 +1,133 @@
+// The outline of a fused kernel: indices, one pass over the row for each phase, then stores.
+#include "graph/codegen/traffic.h"
+#include "graph/codegen/writer.h"
+
+enum {
+    MAX_EARLY_LOADS = 64 // more would spill from registers
+};
+
+static bool is_along_row(const struct nest *nest, const struct store *store) {
+    return access_axes(&nest->accesses[store->access]) & nest->roles[AXIS_WIDE];
+}
+
+// Compilers do not lift loads over the branches inside math functions, so they go first.
+static void write_loads_early(struct writer *w, bool *is_needed) {
+    const struct nest *nest = w->nest;
+    size_t count = 0;
+    for (int i = nest->value_count - 1; i >= 0; i--) {
+        const struct value *value = &nest->values[i];
+        if (nest->roles[AXIS_WIDE] && !(value->axes & nest->roles[AXIS_WIDE])) is_needed[i] = false;
+        for (int k = 0; is_needed[i] && k < value->operand_count; k++)
+            is_needed[value->operands[k]] = true;
+        is_needed[i] &= value->kind == VALUE_LOAD;
+        if (is_needed[i]) count += fold_points(w, folds_of(w, value->axes));
+    }
+    for (int i = 0; count <= MAX_EARLY_LOADS && i < nest->value_count; i++)
+        if (is_needed[i]) write_copies(w, i);
+}
+
+// All loads come before any store, which is what makes an update in place safe.
+static void write_stores(struct writer *w, bool along_row) {
+    const struct nest *nest = w->nest;
+    for (int i = 0; i < nest->store_count; i++)
+        if (is_along_row(nest, &nest->stores[i]) == along_row)
+            write_copies(w, nest->stores[i].value);
+    for (int i = 0; i < nest->store_count; i++)
+        if (is_along_row(nest, &nest->stores[i]) == along_row) write_store(w, &nest->stores[i]);
+}
+
+static void write_pass(struct writer *w, int phase, bool is_last) {
+    const struct nest *nest = w->nest;
+    bool is_needed[NEST_MAX_VALUES + NEST_SPARE] = {0};
+    for (int i = 0; i < nest->value_count; i++)
+        if (value_is_wide(nest, &nest->values[i]) && nest->values[i].phase == phase)
+            is_needed[nest->values[i].operands[0]] = true;
+    for (int i = 0; is_last && i < nest->store_count; i++)
+        is_needed[nest->stores[i].value] |= is_along_row(nest, &nest->stores[i]);
+
+    begin_pass(w);
+    if (phase == 1 || !w->schedule->is_resident) write_loads_early(w, is_needed);
+    for (int i = 0; i < nest->value_count; i++)
+        if (value_is_wide(nest, &nest->values[i]) && nest->values[i].phase == phase)
+            write_accumulation(w, i);
+    if (is_last) write_stores(w, true);
+    end_pass(w);
+    join_phase(w, phase);
+}
+
+static void write_body(struct writer *w) {
+    const struct nest *nest = w->nest;
+    for (int i = 0; i < nest->value_count; i++)
+        w->copies[i] =
+            writer_alloc(w, fold_points(w, folds_of(w, nest->values[i].axes)), sizeof(struct copy));
+    if (w->failed) return;
+    write_parallel_indices(w);
+    int passes = nest_pass_count(nest);
+    for (int phase = 1; phase <= passes && !w->failed; phase++)
+        write_pass(w, phase, phase == passes);
+    if (w->failed) return;
+    if (passes == 0) {
+        bool is_needed[NEST_MAX_VALUES + NEST_SPARE] = {0};
+        for (int i = 0; i < nest->store_count; i++) is_needed[nest->stores[i].value] = true;
+        write_loads_early(w, is_needed);
+    }
+    write_stores(w, false);
+    declare_exchanges(w);
+}
+
+static const char *kernel_name(const struct nest *nest, const struct schedule *schedule) {
+    if (schedule->tile) return "fused_transpose";
+    if (schedule->splits > 1) return "fused_partial_reduction";
+    if (nest_pass_count(nest) > 1) return "fused_rows";
+    return schedule->wide.count ? "fused_reduction" : "fused_elementwise";
+}
+
+static wf_status publish(struct writer *w, struct arena *arena, struct fused_kernel *kernel) {
+    const struct schedule *schedule = w->schedule;
+    const char *source = arena_format(arena, "unchecked kernel void %s(%s) {\n%s%s}\n",
+                                      kernel_name(w->nest, schedule), text_string(&w->signature),
+                                      text_string(&w->declarations), text_string(&w->body));
+    struct argument_source *arguments = arena_alloc(arena, w->parameter_count * sizeof *arguments);
+    struct lang_import *imports = arena_copy(arena, w->imports, w->import_count * sizeof *imports);
+    if (!source || !arguments || !imports) return WF_ERROR_MEMORY;
+    for (size_t i = 0; i < w->parameter_count; i++) arguments[i] = w->parameters[i].source;
+    for (size_t i = 0; i < w->import_count; i++) {
+        imports[i].alias = arena_format(arena, "%s", imports[i].alias);
+        if (!imports[i].alias) return WF_ERROR_MEMORY;
+    }
+    *kernel = (struct fused_kernel){
+        .request = {.source = source,
+                    .imports = imports,
+                    .import_count = w->import_count,
+                    .block = {(uint32_t)(schedule->parallel_threads * schedule->wide_threads)},
+                    .trusted = true},
+        .blocks = (uint64_t)schedule_blocks(w->nest, schedule),
+        .bytes_moved = traffic_bytes(w->nest),
+        .arguments = arguments,
+        .argument_count = w->parameter_count,
+    };
+    return WF_OK;
+}
+
+wf_status codegen_write(const struct nest *nest, const struct schedule *schedule,
+                        const struct device_traits *traits, struct arena *arena,
+                        struct fused_kernel *kernel) {
+    struct writer *w = mem_zeroed(1, sizeof *w);
+    if (!w) return WF_ERROR_MEMORY;
+    w->nest = nest;
+    w->schedule = schedule;
+    w->traits = traits;
+    w->index_type = schedule->has_long_index ? "ulong" : "uint";
+    write_body(w);
+
+    struct text *texts[] = {&w->signature, &w->declarations, &w->body,
+                            &w->loop,      &w->scratch,      &w->expression};
+    for (size_t i = 0; i < COUNT_OF(texts); i++) w->failed |= texts[i]->failed;
+    wf_status status = w->failed ? WF_ERROR_MEMORY : publish(w, arena, kernel);
+    for (size_t i = 0; i < COUNT_OF(texts); i++) text_free(texts[i]);
+    map_clear(&w->expressions, NULL);
+    mem_free(w->parameters);
+    arena_free(&w->arena);
+    mem_free(w);
+    return status;
+}

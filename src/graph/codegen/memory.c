@@ -1,0 +1,199 @@
+// Writes addresses, loads and stores. Strides inside a dense run are part of the text, which lets
+// its elements move as vectors; all other strides, and offsets, are launch arguments.
+#include "graph/codegen/writer.h"
+
+#include <inttypes.h>
+
+// A variable part, which may be NULL, plus a place within the dense run.
+struct address {
+    const char *base;
+    int64_t place;
+};
+
+static uint32_t lane_bit(const struct writer *w) {
+    return w->schedule->lane_axis == NO_AXIS ? 0 : 1U << w->schedule->lane_axis;
+}
+
+static struct dense_run run_of(const struct writer *w, const struct access *access,
+                               bool may_be_vector) {
+    struct dense_run run = schedule_dense_run(w->nest, w->schedule, access);
+    run.is_vector &= may_be_vector;
+    // Read one by one, ragged lanes need clamping like any other index.
+    if (!run.is_vector && w->schedule->is_ragged && (run.axes & lane_bit(w)))
+        run = (struct dense_run){.length = 1};
+    return run;
+}
+
+static const char *add_term(struct writer *w, uint32_t axes, const char *sum, const char *index,
+                            int axis, const struct access *access, const struct dense_run *run) {
+    int64_t stride = access->strides[axis];
+    const char *term = index;
+    if (stride != 1 && ((run->axes >> axis & 1) || stride == run->length))
+        term = writer_format(w, "%s * %" PRId64 "u", index, stride);
+    else if (stride != 1)
+        term = writer_format(w, "%s * %s", index, number_parameter(w, axis, stride));
+    if (sum) return define(w, axes, w->index_type, "%s + %s", sum, term);
+    return term == index ? index : define(w, axes, w->index_type, "%s", term);
+}
+
+static struct address address_at(struct writer *w, const struct access *access,
+                                 const struct dense_run *run, const struct point *point) {
+    const uint32_t *roles = w->nest->roles;
+    uint32_t axes = access_axes(access);
+    struct address address = {0};
+    if (access->offset) address.base = number_parameter(w, GROUP_OFFSET, access->offset);
+    // What a loop does not change comes first, to be computed outside it.
+    const uint32_t order[] = {roles[AXIS_PARALLEL] | roles[AXIS_SPLIT], roles[AXIS_WIDE]};
+    for (size_t i = 0; i < COUNT_OF(order); i++) {
+        FOR_EACH_BIT (axis, axes & order[i]) {
+            address.base =
+                add_term(w, order[i], address.base, index_at(w, axis, point), axis, access, run);
+        }
+    }
+    FOR_EACH_BIT (axis, axes & (roles[AXIS_SHORT] | lane_bit(w))) {
+        bool is_lane = axis == w->schedule->lane_axis;
+        int at = point->at[is_lane ? FOLD_LANE : axis];
+        if (at == 0 || (run->axes >> axis & 1)) {
+            address.place += at * access->strides[axis];
+            continue;
+        }
+        const char *index = writer_format(w, "%du", at);
+        const char *is_real = is_lane ? lane_is_real(w, point) : NULL;
+        if (is_real) index = define(w, lane_bit(w), "uint", "%s ? %s : 0u", is_real, index);
+        address.base = add_term(w, axes, address.base, index, axis, access, run);
+    }
+    return address;
+}
+
+static const char *address_text(struct writer *w, const char *base, int64_t place) {
+    if (!base) return writer_format(w, "%" PRId64 "u", place);
+    return place ? writer_format(w, "%s + %" PRId64 "u", base, place) : base;
+}
+
+const char *write_position(struct writer *w, const struct access *access,
+                           const struct point *point) {
+    struct dense_run run = run_of(w, access, false);
+    struct address address = address_at(w, access, &run, point);
+    return address_text(w, address.base, address.place);
+}
+
+static const char *load_element(struct writer *w, const struct value *load,
+                                const struct point *point) {
+    const char *position = write_position(w, &w->nest->accesses[load->access], point);
+    return define(w, load->axes, type_name(load->dtype), "%s[%s]",
+                  array_parameter(w, load->slot, load->dtype), position);
+}
+
+void write_tile_fill(struct writer *w, int value) {
+    const struct value *load = &w->nest->values[value];
+    const char *type = type_name(dtype_widened(load->dtype)), *elements[MAX_REPEATS];
+    const char *tile = w->tiles[value] = writer_new_name(w);
+    int size = w->schedule->tile, repeats = w->schedule->repeats;
+    // The spare column puts a column's elements in different banks.
+    text_format(&w->declarations, "    shared %s %s[%d][%d];\n", type, tile, size, size + 1);
+    for (int repeat = 0; repeat < repeats; repeat++)
+        elements[repeat] =
+            load_element(w, load, &(struct point){.at[FOLD_REPEAT] = (uint8_t)repeat});
+    for (int repeat = 0; repeat < repeats; repeat++)
+        text_format(&w->body, "    %s[%s][%s] = (%s)%s;\n", tile, w->tile_rows[repeat],
+                    w->tile_column, type, elements[repeat]);
+}
+
+const char *write_load(struct writer *w, int value, const struct point *point) {
+    const struct value *load = &w->nest->values[value];
+    const struct access *access = &w->nest->accesses[load->access];
+    const char *type = type_name(load->dtype);
+    if (w->tiles[value])
+        return define(w, 0, type, "(%s)%s[%s][%s]", type, w->tiles[value], w->tile_column,
+                      w->tile_rows[point->at[FOLD_REPEAT]]);
+    struct dense_run run = run_of(w, access, !load->is_foreign);
+    if (!run.is_vector) return load_element(w, load, point);
+
+    struct address address = address_at(w, access, &run, point);
+    int lane = (int)(address.place % LANES);
+    const char *position = address_text(w, address.base, address.place - lane);
+    const char *vector = define(w, load->axes, writer_format(w, "%s4", type), "load4(%s, %s)",
+                                array_parameter(w, load->slot, load->dtype), position);
+    const char *element = writer_format(w, "%s.%c", vector, "xyzw"[lane]);
+    // A lane past the end repeats the first one, so that padding is never computed with.
+    const char *is_real = run.axes & lane_bit(w) ? lane_is_real(w, point) : NULL;
+    if (!is_real) return element;
+    return define(w, load->axes, type, "(%s)(%s ? %s : %s.x)", type, is_real, element, vector);
+}
+
+static const char *stored_text(struct writer *w, const struct store *store,
+                               const struct point *point) {
+    if (store->part == STORE_RESULT) return write_value(w, store->value, point);
+    const struct copy *copy = copy_at(w, store->value, point);
+    return store->part == STORE_BEST_INDEX ? copy->index : copy->state;
+}
+
+// Of the threads that share a row, the first stores what belongs to the row as a whole.
+static const char *store_condition(struct writer *w, uint32_t axes, const struct point *point) {
+    const char *condition = NULL;
+    if (axes & w->nest->roles[AXIS_WIDE])
+        condition = w->turn_is_real[point->at[FOLD_TURN]];
+    else if (w->wide_thread)
+        condition = define(w, 0, "bool", "%s == 0u", w->wide_thread);
+    return define_both(w, axes, w->repeat_is_real[point->at[FOLD_REPEAT]], condition);
+}
+
+static void write_statement(struct writer *w, uint32_t axes, const char *condition,
+                            const char *statement) {
+    struct text *text = writer_text(w, axes);
+    text_format(text, "%*s", text == &w->loop ? 8 : 4, "");
+    if (condition) text_format(text, "if (%s) ", condition);
+    text_format(text, "%s;\n", statement);
+}
+
+static void store_elements(struct writer *w, const struct store *store, const char *array) {
+    const struct access *access = &w->nest->accesses[store->access];
+    uint32_t axes = access_axes(access);
+    struct point point = {0};
+    do {
+        const char *condition = store_condition(w, axes, &point);
+        if (axes & lane_bit(w))
+            condition = define_both(w, axes, condition, lane_is_real(w, &point));
+        const char *position = write_position(w, access, &point);
+        const char *element = stored_text(w, store, &point);
+        write_statement(w, axes, condition,
+                        writer_format(w, "%s[%s] = %s", array, position, element));
+    } while (next_point(w, folds_of(w, axes), &point));
+}
+
+static void store_vectors(struct writer *w, const struct store *store, const char *array,
+                          const struct dense_run *run) {
+    const struct access *access = &w->nest->accesses[store->access];
+    uint32_t axes = access_axes(access);
+    uint32_t run_folds = folds_of(w, run->axes) & ~(1U << FOLD_REPEAT | 1U << FOLD_TURN);
+    const char **elements = (const char **)writer_alloc(w, (size_t)run->length, sizeof(char *));
+    if (!elements) return;
+    struct point point = {0};
+    do {
+        do {
+            elements[address_at(w, access, run, &point).place] = stored_text(w, store, &point);
+        } while (next_point(w, run_folds, &point));
+        const char *base = address_at(w, access, run, &point).base;
+        const char *condition = store_condition(w, axes, &point);
+        for (int64_t place = 0; place < run->length; place += LANES) {
+            const char *position = address_text(w, base, place);
+            write_statement(w, axes, condition,
+                            writer_format(w, "store4(%s, %s, %s4(%s, %s, %s, %s))", array, position,
+                                          type_name(store->dtype), elements[place],
+                                          elements[place + 1], elements[place + 2],
+                                          elements[place + 3]));
+        }
+    } while (next_point(w, folds_of(w, axes) & ~run_folds, &point));
+}
+
+void write_store(struct writer *w, const struct store *store) {
+    const struct access *access = &w->nest->accesses[store->access];
+    const char *array = array_parameter(w, store->slot, store->dtype);
+    struct dense_run run = run_of(w, access, true);
+    bool overruns = w->schedule->is_ragged && (access_axes(access) & lane_bit(w)) &&
+                    !(store->is_padded && (run.axes & lane_bit(w)));
+    if (run.is_vector && !overruns)
+        store_vectors(w, store, array, &run);
+    else
+        store_elements(w, store, array);
+}

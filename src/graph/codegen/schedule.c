@@ -1,0 +1,386 @@
+#include "graph/codegen/schedule.h"
+
+#include "graph/codegen/traffic.h"
+
+#include <stdlib.h>
+
+enum {
+    DEFAULT_BLOCK = 256,
+    THREADS_PER_PROCESSOR = 1024, // enough to hide the latency of memory
+    BLOCKS_PER_PROCESSOR = 16,    // enough that the last wave is a small part
+    MAX_LANE_WORK = 1024,         // past these, unrolling costs compile time and gains nothing
+    MAX_THREAD_WORK = 512,
+    MAX_REUSE_WORK = 1536,
+    ROW_REGISTERS = 32,
+    REUSE_REGISTERS = 64,
+    MIN_TILED_EXTENT = 16,
+    // A block gets through this much of a row in less time than a second launch takes.
+    MAX_LONE_BLOCK_ELEMENTS = 1 << 15,
+    // Software drivers end a thread's loops after 65,535 rounds in all.
+    MAX_ROUNDS = 1 << 14,
+};
+
+struct chooser {
+    struct nest *nest;
+    const struct device_traits *traits;
+    struct schedule *schedule;
+    int block, max_block;
+    int64_t fill; // threads that keep the device busy
+    int64_t work;
+    int passes;
+    struct stream largest;
+};
+
+static int innermost(const struct axis_list *list) {
+    return list->count ? list->axes[list->count - 1] : NO_AXIS;
+}
+
+static int clamp_power_of_two(int64_t value, int lowest, int highest) {
+    return (int)MIN(MAX(next_power_of_two(value), lowest), highest);
+}
+
+int64_t schedule_items(const struct nest *nest, const struct schedule *schedule, int axis) {
+    int64_t extent = nest->extents[axis];
+    if (schedule->tile && (axis == schedule->repeat_axis || axis == innermost(&schedule->parallel)))
+        return ceil_div(extent, schedule->tile);
+    if (axis == schedule->lane_axis) extent = ceil_div(extent, LANES);
+    return axis == schedule->repeat_axis ? ceil_div(extent, schedule->repeats) : extent;
+}
+
+int64_t schedule_list_items(const struct nest *nest, const struct schedule *schedule,
+                            const struct axis_list *list) {
+    int64_t items = 1;
+    for (int i = 0; i < list->count; i++) items *= schedule_items(nest, schedule, list->axes[i]);
+    return items;
+}
+
+int64_t schedule_blocks(const struct nest *nest, const struct schedule *schedule) {
+    int64_t items = schedule_list_items(nest, schedule, &schedule->parallel);
+    return schedule->tile ? items : ceil_div(items, schedule->parallel_threads) * schedule->splits;
+}
+
+static int64_t parallel_items(const struct chooser *c) {
+    return schedule_list_items(c->nest, c->schedule, &c->schedule->parallel);
+}
+
+static int64_t wide_items(const struct chooser *c) {
+    return schedule_list_items(c->nest, c->schedule, &c->schedule->wide);
+}
+
+static int lanes(const struct chooser *c) {
+    return c->schedule->lane_axis == NO_AXIS ? 1 : LANES;
+}
+
+struct dense_run schedule_dense_run(const struct nest *nest, const struct schedule *schedule,
+                                    const struct access *access) {
+    uint32_t lane = schedule->lane_axis == NO_AXIS ? 0 : 1U << schedule->lane_axis;
+    struct dense_run run = {.length = 1};
+    for (bool grew = true; grew;) {
+        grew = false;
+        FOR_EACH_BIT (axis, (nest->roles[AXIS_SHORT] | lane) & ~run.axes) {
+            bool is_lane = lane >> axis & 1;
+            // Only a vector that holds the last element itself is known to be inside the buffer.
+            if (access->strides[axis] != run.length || (run.axes & lane) ||
+                (is_lane && schedule->is_ragged && run.length > 1))
+                continue;
+            run.axes |= 1U << axis;
+            run.length *= is_lane ? LANES : nest->extents[axis];
+            grew = true;
+        }
+    }
+    run.is_vector = run.length % LANES == 0 && access->offset % LANES == 0;
+    FOR_EACH_BIT (axis, access_axes(access) & ~run.axes) {
+        run.is_vector &= access->strides[axis] % LANES == 0;
+    }
+    return run;
+}
+
+static bool moves_in_vectors(const struct chooser *c, const struct access *access) {
+    return schedule_dense_run(c->nest, c->schedule, access).is_vector;
+}
+
+// Lanes pay when they turn the largest stream into vectors, and must not scatter a store.
+static void choose_lanes(struct chooser *c, int axis) {
+    const struct nest *nest = c->nest;
+    struct schedule *schedule = c->schedule;
+    if (axis == NO_AXIS || !c->largest.access || c->largest.is_foreign ||
+        c->work * LANES > MAX_LANE_WORK || moves_in_vectors(c, c->largest.access))
+        return;
+    schedule->lane_axis = axis;
+    // A lone row is cheap to mask, and one kernel then serves every length.
+    bool is_lone_row =
+        schedule->wide.count == 1 && nest_extent(nest, c->largest.axes) == nest->extents[axis];
+    schedule->is_ragged = is_lone_row || nest->extents[axis] % LANES != 0;
+    bool pays = moves_in_vectors(c, c->largest.access);
+    for (int i = 0; i < nest->store_count; i++) {
+        const struct access *access = &nest->accesses[nest->stores[i].access];
+        if (!access->strides[axis]) continue;
+        if (!moves_in_vectors(c, access))
+            pays &= schedule->wide.count > 0 && !(access_axes(access) & nest->roles[AXIS_WIDE]);
+        else if (schedule->is_ragged)
+            pays &= nest->stores[i].is_padded && access_axes(access) == 1U << axis;
+    }
+    if (pays) return;
+    schedule->lane_axis = NO_AXIS;
+    schedule->is_ragged = false;
+}
+
+// ---- Kernels with no wide reduction ----
+
+// The axis that a load runs along in memory, where the output runs along another.
+static int crossing_axis(const struct nest *nest, const struct schedule *schedule,
+                         const struct value *value) {
+    int inner = innermost(&schedule->parallel);
+    if (value->kind != VALUE_LOAD || inner == NO_AXIS || !(value->axes >> inner & 1))
+        return NO_AXIS;
+    const struct access *access = &nest->accesses[value->access];
+    int axis = traffic_inner_axis(access, nest->roles[AXIS_PARALLEL]);
+    return llabs(access->strides[axis]) < llabs(access->strides[inner]) ? axis : NO_AXIS;
+}
+
+bool schedule_tiles_load(const struct nest *nest, const struct schedule *schedule,
+                         const struct value *value) {
+    return schedule->tile && !(value->axes & nest->roles[AXIS_SHORT]) &&
+           crossing_axis(nest, schedule, value) == schedule->repeat_axis;
+}
+
+static bool choose_tile(struct chooser *c) {
+    const struct nest *nest = c->nest;
+    struct schedule *schedule = c->schedule;
+    int64_t extent =
+        MIN(nest->extents[schedule->repeat_axis], nest->extents[innermost(&schedule->parallel)]);
+    for (int tile = 64; tile >= MIN_TILED_EXTENT; tile /= 2) {
+        int repeats = tile * tile / c->block;
+        if (tile > c->block || tile > extent || repeats < 1 || repeats > MAX_REPEATS ||
+            (repeats > 4 && repeats * c->work > MAX_THREAD_WORK))
+            continue;
+        schedule->tile = tile;
+        size_t shared_bytes = 0;
+        for (int i = 0; i < nest->value_count; i++)
+            if (schedule_tiles_load(nest, schedule, &nest->values[i]))
+                shared_bytes +=
+                    (size_t)tile * (tile + 1) * dtype_size(dtype_widened(nest->values[i].dtype));
+        if (shared_bytes > 0 && shared_bytes <= c->traits->max_shared_bytes) {
+            schedule->repeats = repeats;
+            return true;
+        }
+    }
+    schedule->tile = 0;
+    return false;
+}
+
+// Takes up to `wanted` items of the repeat axis, while that leaves the device enough threads.
+static void choose_repeats(struct chooser *c, int64_t wanted, int64_t threads_per_item) {
+    struct schedule *schedule = c->schedule;
+    int repeats = 1;
+    while (2L * repeats <= wanted) repeats *= 2;
+    if (schedule->repeat_axis != NO_AXIS) {
+        int64_t items = schedule_items(c->nest, schedule, schedule->repeat_axis);
+        repeats = (int)MIN(repeats, items);
+        while (repeats > 1 && ceil_div(items, repeats) * repeats > items + items / 4) repeats--;
+    }
+    if (schedule->repeat_axis == NO_AXIS ||
+        parallel_items(c) / repeats < c->fill / threads_per_item)
+        repeats = 1;
+    schedule->repeats = repeats;
+}
+
+static int64_t largest_element_bytes(const struct chooser *c) {
+    if (!c->largest.access) return 4;
+    return c->largest.bytes / nest_extent(c->nest, c->largest.axes & ~c->nest->roles[AXIS_SHORT]);
+}
+
+static void choose_elementwise(struct chooser *c) {
+    const struct nest *nest = c->nest;
+    struct schedule *schedule = c->schedule;
+    const struct axis_list *parallel = &schedule->parallel;
+    schedule->parallel_threads = c->block;
+    for (int i = 0; i < nest->value_count && schedule->repeat_axis == NO_AXIS; i++)
+        schedule->repeat_axis = crossing_axis(nest, schedule, &nest->values[i]);
+    if (schedule->repeat_axis != NO_AXIS && choose_tile(c)) return;
+    // Neighbouring rows share their broadcast operands, and a stencil's cache lines.
+    if (schedule->repeat_axis == NO_AXIS && parallel->count > 0)
+        schedule->repeat_axis = parallel->axes[MAX(parallel->count - 2, 0)];
+
+    int64_t points = nest_extent(nest, nest->roles[AXIS_PARALLEL] | nest->roles[AXIS_SHORT]);
+    bool has_reuse = c->largest.access && nest->roles[AXIS_SHORT] &&
+                     nest_extent(nest, c->largest.axes) * 2 < points;
+    if (has_reuse) // a small matrix product: lanes should follow its output
+        c->largest.access = &nest->accesses[nest->stores[0].access];
+    choose_lanes(c, innermost(parallel));
+    int64_t wanted = has_reuse ? 4 : MIN(32 / (largest_element_bytes(c) * lanes(c)), 8);
+    int64_t budget = has_reuse ? MAX_REUSE_WORK : MAX_THREAD_WORK;
+    choose_repeats(c, MIN(wanted, budget / (c->work * lanes(c))), 1);
+}
+
+// ---- Kernels with wide reductions ----
+
+// Registers that one item of the row takes: its loads that differ from row to row.
+static int64_t item_registers(const struct chooser *c) {
+    const struct nest *nest = c->nest;
+    int64_t registers = 0;
+    for (int i = 0; i < nest->value_count; i++) {
+        const struct value *value = &nest->values[i];
+        if (value_reads_array(value) && (value->axes & c->largest.axes) == c->largest.axes)
+            registers += nest_copies(nest, value->axes) * (dtype_size(value->dtype) > 4 ? 2 : 1);
+    }
+    return MAX(registers, 1) * lanes(c);
+}
+
+// Several outputs to a thread, where they can share the loads of the largest stream.
+static void choose_reuse(struct chooser *c) {
+    const struct nest *nest = c->nest;
+    struct schedule *schedule = c->schedule;
+    for (int i = 0; i < schedule->parallel.count; i++)
+        if (!(c->largest.axes >> schedule->parallel.axes[i] & 1))
+            schedule->repeat_axis = schedule->parallel.axes[i];
+    int64_t registers = 1;
+    for (int i = 0; i < nest->value_count; i++) {
+        const struct value *value = &nest->values[i];
+        if (!(value->axes & nest->roles[AXIS_WIDE]) && value->axes)
+            registers = MAX(registers, nest_copies(nest, value->axes));
+    }
+    int64_t wanted = MIN(REUSE_REGISTERS / registers, MAX_REUSE_WORK / (c->work * lanes(c)));
+    choose_repeats(c, MIN(wanted, 4), MAX(wide_items(c) / 8, 1));
+}
+
+// Rounds up to 1, 2, 3, 4, 6, 8, 12, ..., so that a few kernels serve all lengths.
+static int size_class(int64_t repeats) {
+    int64_t power = next_power_of_two(repeats);
+    return (int)(power >= 4 && repeats <= power / 4 * 3 ? power / 4 * 3 : power);
+}
+
+static bool choose_resident(struct chooser *c, int min_parallel_threads) {
+    struct schedule *schedule = c->schedule;
+    int64_t items = wide_items(c), registers = item_registers(c);
+    int most = c->max_block / min_parallel_threads;
+    int usual = MAX(c->block / min_parallel_threads, 1);
+    int threads = clamp_power_of_two(items * registers / (ROW_REGISTERS * 3 / 4), 1, usual);
+    if (schedule->wide_is_fastest)
+        threads = MAX(threads, clamp_power_of_two(items / 2, 1, MIN(8, most)));
+    // With few rows latency is all that counts.
+    if (parallel_items(c) * usual <= c->fill) threads = items > 4L * usual ? most : usual;
+    while (threads < most && ceil_div(items, threads) * registers > ROW_REGISTERS) threads *= 2;
+    int64_t repeats = ceil_div(items, threads);
+    if (repeats > MAX_REPEATS || (repeats > 1 && repeats * registers > ROW_REGISTERS) ||
+        repeats * lanes(c) * c->work > 8L * MAX_THREAD_WORK)
+        return false;
+    schedule->is_resident = true;
+    schedule->wide_repeats = size_class(repeats);
+    schedule->wide_threads = threads;
+    schedule->parallel_threads = MAX(c->block / threads, min_parallel_threads);
+    return true;
+}
+
+static int row_threads(const struct chooser *c) {
+    int64_t items = wide_items(c), rows = parallel_items(c);
+    // A stream that is the same for all rows needs no neighbours to read it well.
+    bool is_shared = !(c->largest.axes & c->nest->roles[AXIS_PARALLEL]) && rows > 1;
+    if (is_shared) return clamp_power_of_two(MIN(c->fill / rows, items / 4), 1, c->block);
+    if (c->passes > 1) return c->max_block;
+    if (rows * c->block <= c->fill) return c->block;
+    int64_t rounds = items / c->schedule->wide_repeats;
+    if (rounds >= c->block) return c->block;
+    return MIN(rounds >= 24 ? 32 : clamp_power_of_two(items, 1, 8), c->block);
+}
+
+static void choose_looping(struct chooser *c) {
+    struct schedule *schedule = c->schedule;
+    int64_t work = c->work * lanes(c) * schedule->repeats;
+    int64_t budget = schedule->repeats > 1 ? MAX_REUSE_WORK : MAX_THREAD_WORK;
+    int64_t wanted = MIN(ROW_REGISTERS / item_registers(c), budget / work);
+    schedule->wide_repeats = clamp_power_of_two(wanted / 2 + 1, 1, lanes(c) > 1 ? 4 : 8);
+    int block = c->passes > 1 ? c->max_block : c->block;
+    if (schedule->wide_is_fastest) {
+        schedule->wide_threads = row_threads(c);
+        schedule->parallel_threads = MAX(c->block / schedule->wide_threads, 1);
+        return;
+    }
+    int64_t columns = parallel_items(c);
+    if (columns >= c->fill || (wide_items(c) <= 64 && columns >= c->block)) {
+        schedule->parallel_threads = c->block;
+        return;
+    }
+    int widest = c->passes > 1 ? 32 / lanes(c) : 32;
+    schedule->parallel_threads = clamp_power_of_two(columns, 1, MIN(widest, block));
+    schedule->wide_threads = block / schedule->parallel_threads;
+}
+
+static int64_t useful_splits(const struct chooser *c) {
+    const struct schedule *schedule = c->schedule;
+    int64_t rounds =
+        ceil_div(wide_items(c), (int64_t)schedule->wide_threads * schedule->wide_repeats);
+    int64_t needed = ceil_div(rounds, MAX_ROUNDS / c->passes);
+    int64_t blocks = schedule_blocks(c->nest, schedule), processors = c->traits->processors;
+    int64_t block_elements = wide_items(c) * lanes(c) * nest_copies(c->nest, c->largest.axes) *
+                             MIN(schedule->parallel_threads, parallel_items(c));
+    // Several passes in one kernel beat several kernels unless most of the device would idle.
+    int64_t enough = c->passes > 1 ? ceil_div(processors, 2) : processors * 3;
+    if (blocks >= enough || block_elements <= MAX_LONE_BLOCK_ELEMENTS) return needed;
+    return MAX(needed, MIN(processors * BLOCKS_PER_PROCESSOR / blocks, ceil_div(rounds, 2)));
+}
+
+static bool choose_reduction(struct chooser *c, bool may_split) {
+    const struct nest *nest = c->nest;
+    struct schedule *schedule = c->schedule;
+    int inner = traffic_inner_axis(c->largest.access, ~nest->roles[AXIS_SHORT]);
+    schedule->wide_is_fastest = inner == NO_AXIS || (nest->roles[AXIS_WIDE] >> inner & 1);
+    choose_lanes(c, innermost(schedule->wide_is_fastest ? &schedule->wide : &schedule->parallel));
+    if (c->passes > 1) {
+        int columns = clamp_power_of_two(parallel_items(c), 1, MIN(16 / lanes(c), c->block));
+        if (choose_resident(c, schedule->wide_is_fastest ? 1 : columns)) return true;
+    }
+    choose_reuse(c);
+    choose_looping(c);
+    int64_t splits = may_split ? useful_splits(c) : 1;
+    schedule->splits = splits;
+    return c->passes == 1 || splits == 1;
+}
+
+static bool needs_long_index(const struct nest *nest, const struct schedule *schedule) {
+    int64_t reach = MAX(nest_extent(nest, nest->roles[AXIS_PARALLEL]) * schedule->splits,
+                        nest_extent(nest, nest->roles[AXIS_WIDE]));
+    for (int i = 0; i < nest->store_count + nest->value_count; i++) {
+        const struct value *value = i < nest->value_count ? &nest->values[i] : NULL;
+        if (value && !value_has_address(value)) continue;
+        int access = value ? value->access : nest->stores[i - nest->value_count].access;
+        int64_t lowest, highest;
+        access_range(nest, &nest->accesses[access], &lowest, &highest);
+        reach = MAX(reach, highest);
+    }
+    return reach > INT32_MAX;
+}
+
+bool schedule_nest(struct nest *nest, const struct device_traits *traits, bool may_split,
+                   struct schedule *schedule) {
+    *schedule = (struct schedule){.lane_axis = NO_AXIS,
+                                  .repeat_axis = NO_AXIS,
+                                  .repeats = 1,
+                                  .wide_repeats = 1,
+                                  .wide_threads = 1,
+                                  .splits = 1};
+    // Only a nest that was wide from the start has had bindings set aside for partial results.
+    may_split &= nest->roles[AXIS_WIDE] != 0;
+    traffic_arrange(nest, &schedule->parallel, &schedule->wide);
+    bool reduces = nest->roles[AXIS_WIDE] | nest->roles[AXIS_SHORT];
+    int chosen = (int)traits->workgroup_size[reduces ? FAMILY_REDUCTION : FAMILY_ELEMENTWISE];
+    int most = clamp_power_of_two(traits->max_block_threads / 2 + 1, 1, 1024);
+    struct chooser c = {
+        .nest = nest,
+        .traits = traits,
+        .schedule = schedule,
+        .block = chosen ? chosen : MIN(DEFAULT_BLOCK, most),
+        .max_block = chosen ? chosen : most,
+        .fill = (int64_t)traits->processors * THREADS_PER_PROCESSOR,
+        .work = MAX(nest_work(nest), 1),
+        .passes = nest_pass_count(nest),
+        .largest = traffic_largest(nest, schedule->wide.count ? nest->roles[AXIS_WIDE] : ~0U),
+    };
+    if (schedule->wide.count == 0)
+        choose_elementwise(&c);
+    else if (!choose_reduction(&c, may_split))
+        return false;
+    if (schedule->repeats == 1 && !schedule->tile) schedule->repeat_axis = NO_AXIS;
+    schedule->has_long_index = needs_long_index(nest, schedule);
+    return true;
+}

@@ -1,0 +1,60 @@
+// How a nest's loops are dealt out to blocks, threads and registers.
+#ifndef WEFT_GRAPH_CODEGEN_SCHEDULE_H
+#define WEFT_GRAPH_CODEGEN_SCHEDULE_H
+
+#include "graph/nest.h"
+
+enum {
+    LANES = 4, // elements in one vector access
+    NO_AXIS = -1,
+    MAX_REPEATS = 32,
+};
+
+// Outermost first.
+struct axis_list {
+    int count;
+    int axes[NEST_MAX_AXES];
+};
+
+// An item is what one thread takes of an axis at once: a vector, or one element.
+struct schedule {
+    struct axis_list parallel, wide;
+    int lane_axis;
+    bool is_ragged;  // the lane axis may end inside a vector
+    int repeat_axis; // the parallel axis that a thread takes several items of
+    int repeats;
+    int wide_repeats; // items of the wide axes in each round of a thread's loop
+    bool is_resident; // one round covers the row, so it stays in registers from pass to pass
+    int parallel_threads, wide_threads;
+    bool wide_is_fastest; // neighbouring threads share a row
+    // With a tile, a block takes a square of the repeat axis and the innermost parallel one.
+    int tile;
+    int64_t splits; // blocks that share a row; above 1, a second kernel joins their results
+    bool has_long_index;
+};
+
+// Also puts the nest's axes in their final roles and merges them. Fails when the nest makes
+// several passes over rows that are too few and too long to keep the device busy.
+bool schedule_nest(struct nest *nest, const struct device_traits *traits, bool may_split,
+                   struct schedule *schedule);
+
+int64_t schedule_items(const struct nest *nest, const struct schedule *schedule, int axis);
+int64_t schedule_list_items(const struct nest *nest, const struct schedule *schedule,
+                            const struct axis_list *list);
+int64_t schedule_blocks(const struct nest *nest, const struct schedule *schedule);
+
+// Whether a load goes through a shared tile, because it runs along the repeat axis in memory.
+bool schedule_tiles_load(const struct nest *nest, const struct schedule *schedule,
+                         const struct value *value);
+
+// The unrolled axes (short ones and the lane axis) that lie densely together in an access.
+struct dense_run {
+    uint32_t axes;
+    int64_t length;
+    bool is_vector; // aligned, and a whole number of vectors long
+};
+
+struct dense_run schedule_dense_run(const struct nest *nest, const struct schedule *schedule,
+                                    const struct access *access);
+
+#endif

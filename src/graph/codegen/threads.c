@@ -1,0 +1,212 @@
+// Gives each thread its loop indices. Past an end they are clamped, so that every load is in range
+// and needs no branch; only stores and reductions look at whether an index was real.
+#include "graph/codegen/writer.h"
+
+#include <string.h>
+
+enum {
+    GROUP_ITEMS = GROUP_EXTENT + NEST_MAX_AXES, // one for each axis
+    GROUP_BLOCKS = GROUP_ITEMS + NEST_MAX_AXES,
+    GROUP_ROW_BLOCKS,
+    GROUP_PARALLEL_ITEMS,
+    GROUP_WIDE_ITEMS,
+    GROUP_ROUND,
+    GROUP_REPEAT_ITEMS,
+};
+
+static const char *items_parameter(struct writer *w, int axis) {
+    return number_parameter(w, GROUP_ITEMS + axis, schedule_items(w->nest, w->schedule, axis));
+}
+
+static const char *total_items(struct writer *w, const struct axis_list *list, int group) {
+    if (list->count == 1) return items_parameter(w, list->axes[0]);
+    return number_parameter(w, group, schedule_list_items(w->nest, w->schedule, list));
+}
+
+// Splits a flat item number into one digit for each axis of the list.
+static void write_digits(struct writer *w, uint32_t axes, const struct axis_list *list,
+                         const char *item, const char **digits) {
+    for (int i = list->count - 1; i > 0; i--) {
+        const char *items = items_parameter(w, list->axes[i]);
+        const char *rest = define(w, axes, w->index_type, "%s / %s", item, items);
+        digits[list->axes[i]] = define(w, axes, w->index_type, "%s - %s * %s", item, rest, items);
+        item = rest;
+    }
+    if (list->count) digits[list->axes[0]] = item;
+}
+
+static const char *item_to_index(struct writer *w, int axis, const char *item) {
+    if (axis != w->schedule->lane_axis) return item;
+    return define(w, 1U << axis, w->index_type, "%s * %du", item, LANES);
+}
+
+static const char *clamp(struct writer *w, uint32_t axes, const char *item, const char *count,
+                         const char **is_real) {
+    if (is_real) *is_real = define(w, axes, "bool", "%s < %s", item, count);
+    return define(w, axes, w->index_type, "min(%s, %s - 1u)", item, count);
+}
+
+static void set_index(struct writer *w, int axis, const char *index) {
+    for (int repeat = 0; repeat < MAX_REPEATS; repeat++) w->index[axis][repeat] = index;
+}
+
+// Repeats of the innermost axis lie far apart, so that a warp's accesses stay contiguous.
+static void write_repeats(struct writer *w, const char *digit, const char *is_live) {
+    const struct schedule *schedule = w->schedule;
+    int axis = schedule->repeat_axis;
+    bool is_innermost = axis == schedule->parallel.axes[schedule->parallel.count - 1];
+    int64_t extent = w->nest->extents[axis];
+    const char *count = number_parameter(w, GROUP_REPEAT_ITEMS,
+                                         ceil_div(extent, axis == schedule->lane_axis ? LANES : 1));
+    for (int repeat = 0; repeat < schedule->repeats; repeat++) {
+        const char *item = is_innermost ? define(w, 0, w->index_type, "%s + %du * %s", digit,
+                                                 repeat, items_parameter(w, axis))
+                                        : define(w, 0, w->index_type, "%s * %du + %du", digit,
+                                                 schedule->repeats, repeat);
+        const char *is_real = NULL;
+        if (repeat > 0) item = clamp(w, 0, item, count, &is_real);
+        w->index[axis][repeat] = item_to_index(w, axis, item);
+        w->repeat_is_real[repeat] = define_both(w, 0, is_live, is_real);
+    }
+}
+
+static const char *tile_index(struct writer *w, int axis, const char *digit, const char *within,
+                              const char **is_real) {
+    const char *index =
+        define(w, 0, w->index_type, "%s * %du + %s", digit, w->schedule->tile, within);
+    return clamp(w, 0, index, extent_parameter(w, axis), is_real);
+}
+
+// Threads first run along the repeat axis to fill the tiles, then along the innermost one.
+static void write_tiles(struct writer *w, const char *const *digits) {
+    const struct schedule *schedule = w->schedule;
+    int along = schedule->parallel.axes[schedule->parallel.count - 1];
+    int across = schedule->repeat_axis;
+    w->tile_column = define(w, 0, "uint", "%s %% %du", w->thread, schedule->tile);
+    set_index(w, across, tile_index(w, across, digits[across], w->tile_column, NULL));
+    for (int repeat = 0; repeat < schedule->repeats; repeat++) {
+        w->tile_rows[repeat] = define(w, 0, "uint", "%s / %du + %du", w->thread, schedule->tile,
+                                      repeat * schedule->parallel_threads / schedule->tile);
+        w->index[along][repeat] = tile_index(w, along, digits[along], w->tile_rows[repeat], NULL);
+    }
+    for (int i = 0; i < w->nest->value_count; i++)
+        if (schedule_tiles_load(w->nest, schedule, &w->nest->values[i])) write_tile_fill(w, i);
+    text_append(&w->body, "    barrier();\n");
+
+    const char *column_is_real, *row_is_real;
+    set_index(w, along, tile_index(w, along, digits[along], w->tile_column, &column_is_real));
+    for (int repeat = 0; repeat < schedule->repeats; repeat++) {
+        w->index[across][repeat] =
+            tile_index(w, across, digits[across], w->tile_rows[repeat], &row_is_real);
+        w->repeat_is_real[repeat] = define_both(w, 0, column_is_real, row_is_real);
+    }
+}
+
+// The block's place among those that take different rows.
+static const char *write_block(struct writer *w) {
+    const struct schedule *schedule = w->schedule;
+    int64_t blocks = schedule_blocks(w->nest, schedule);
+    const char *block = define(w, 0, w->index_type, "scope_id(GRID, BLOCK)");
+    // Threads that meet at barriers can only leave together.
+    if (schedule->tile || schedule->wide_threads > 1 || schedule->splits > 1)
+        text_format(&w->body, "    if (%s >= %s) return;\n", block,
+                    number_parameter(w, GROUP_BLOCKS, blocks));
+    if (schedule->splits == 1) return block;
+    const char *row_blocks = number_parameter(w, GROUP_ROW_BLOCKS, blocks / schedule->splits);
+    const char *split = define(w, 0, w->index_type, "%s / %s", block, row_blocks);
+    set_index(w, __builtin_ctz(w->nest->roles[AXIS_SPLIT]), split);
+    return define(w, 0, w->index_type, "%s - %s * %s", block, split, row_blocks);
+}
+
+void write_parallel_indices(struct writer *w) {
+    const struct schedule *schedule = w->schedule;
+    const char *item = write_block(w), *is_live = NULL;
+    const char *row_thread = w->thread = define(w, 0, "uint", "thread_id.x");
+    if (schedule->wide_threads > 1) {
+        bool by_rows = schedule->wide_is_fastest;
+        int fast_threads = by_rows ? schedule->wide_threads : schedule->parallel_threads;
+        const char *fast = define(w, 0, "uint", "%s %% %du", w->thread, fast_threads);
+        const char *slow = define(w, 0, "uint", "%s / %du", w->thread, fast_threads);
+        w->wide_thread = by_rows ? fast : slow;
+        row_thread = by_rows ? slow : fast;
+    }
+    if (!schedule->tile && (schedule->parallel_threads > 1 || schedule->wide_threads == 1)) {
+        const char *items = total_items(w, &schedule->parallel, GROUP_PARALLEL_ITEMS);
+        item = define(w, 0, w->index_type, "%s * %du + %s", item, schedule->parallel_threads,
+                      row_thread);
+        if (schedule->wide_threads > 1)
+            item = clamp(w, 0, item, items, &is_live);
+        else
+            text_format(&w->body, "    if (%s >= %s) return;\n", item, items);
+    }
+    const char *digits[NEST_MAX_AXES] = {0};
+    write_digits(w, 0, &schedule->parallel, item, digits);
+    FOR_EACH_BIT (axis, w->nest->roles[AXIS_PARALLEL]) {
+        if (axis != schedule->repeat_axis) set_index(w, axis, item_to_index(w, axis, digits[axis]));
+    }
+    w->repeat_is_real[0] = is_live;
+    if (schedule->tile)
+        write_tiles(w, digits);
+    else if (schedule->repeat_axis != NO_AXIS)
+        write_repeats(w, digits[schedule->repeat_axis], is_live);
+}
+
+// Opens the loop over the wide axes, and returns its counter.
+static const char *open_loop(struct writer *w, const char *first, const char *items) {
+    const struct schedule *schedule = w->schedule;
+    int round = schedule->wide_threads * schedule->wide_repeats;
+    const char *step = writer_format(w, "%du", round);
+    if (schedule->splits > 1) {
+        const char *split = w->index[__builtin_ctz(w->nest->roles[AXIS_SPLIT])][0];
+        first = define(w, 0, w->index_type, "%s * %s + %s", split, step, first);
+        step = number_parameter(w, GROUP_ROUND, round * schedule->splits);
+    }
+    const char *counter = writer_new_name(w);
+    text_format(&w->loop, "    for (%s %s = %s; %s < %s; %s += %s) {\n", w->index_type, counter,
+                first, counter, items, counter, step);
+    w->is_looping = true;
+    return counter;
+}
+
+void begin_pass(struct writer *w) {
+    const struct schedule *schedule = w->schedule;
+    uint32_t axes = w->nest->roles[AXIS_WIDE];
+    const char *items = total_items(w, &schedule->wide, GROUP_WIDE_ITEMS);
+    const char *first = w->wide_thread ? w->wide_thread : "0u";
+    if (!schedule->is_resident) first = open_loop(w, first, items);
+    for (int turn = 0; turn < schedule->wide_repeats; turn++) {
+        const char *item = first, *digits[NEST_MAX_AXES] = {0};
+        if (turn > 0 || schedule->is_resident) {
+            item = define(w, axes, w->index_type, "%s + %du", first, turn * schedule->wide_threads);
+            item = clamp(w, axes, item, items, &w->turn_is_real[turn]);
+        }
+        write_digits(w, axes, &schedule->wide, item, digits);
+        FOR_EACH_BIT (axis, axes) {
+            w->index[axis][turn] = item_to_index(w, axis, digits[axis]);
+        }
+    }
+}
+
+void end_pass(struct writer *w) {
+    if (!w->is_looping) return;
+    w->is_looping = false;
+    text_format(&w->body, "%s    }\n", text_string(&w->loop));
+    text_truncate(&w->loop, 0);
+    for (int i = 0; i < w->nest->value_count; i++) {
+        uint32_t axes = w->nest->values[i].axes;
+        if (axes & w->nest->roles[AXIS_WIDE])
+            memset(w->copies[i], 0, fold_points(w, folds_of(w, axes)) * sizeof *w->copies[i]);
+    }
+}
+
+const char *index_at(const struct writer *w, int axis, const struct point *point) {
+    bool is_wide = w->nest->roles[AXIS_WIDE] >> axis & 1;
+    return w->index[axis][point->at[is_wide ? FOLD_TURN : FOLD_REPEAT]];
+}
+
+const char *lane_is_real(struct writer *w, const struct point *point) {
+    int axis = w->schedule->lane_axis;
+    if (!w->schedule->is_ragged || point->at[FOLD_LANE] == 0) return NULL;
+    return define(w, 1U << axis, "bool", "%s + %du < %s", index_at(w, axis, point),
+                  point->at[FOLD_LANE], extent_parameter(w, axis));
+}

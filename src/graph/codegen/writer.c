@@ -1,0 +1,161 @@
+#include "graph/codegen/writer.h"
+
+#include <string.h>
+
+static const char PLACEHOLDER[] = "_";
+
+void *writer_alloc(struct writer *w, size_t count, size_t item_bytes) {
+    void *block = arena_alloc(&w->arena, count * item_bytes);
+    w->failed |= !block;
+    return block;
+}
+
+static const char *keep_scratch(struct writer *w) {
+    const char *kept = arena_copy(&w->arena, text_string(&w->scratch), w->scratch.length + 1);
+    w->failed |= !kept;
+    return kept ? kept : PLACEHOLDER;
+}
+
+const char *writer_format(struct writer *w, const char *format, ...) {
+    text_truncate(&w->scratch, 0);
+    va_list arguments;
+    va_start(arguments, format);
+    text_vformat(&w->scratch, format, arguments);
+    va_end(arguments);
+    return keep_scratch(w);
+}
+
+const char *writer_new_name(struct writer *w) {
+    return writer_format(w, "v%d", w->name_count++);
+}
+
+struct text *writer_text(struct writer *w, uint32_t axes) {
+    return w->is_looping && (axes & w->nest->roles[AXIS_WIDE]) ? &w->loop : &w->body;
+}
+
+const char *define(struct writer *w, uint32_t axes, const char *type, const char *format, ...) {
+    text_truncate(&w->scratch, 0);
+    text_append(&w->scratch, type);
+    size_t type_length = w->scratch.length;
+    va_list arguments;
+    va_start(arguments, format);
+    text_vformat(&w->scratch, format, arguments);
+    va_end(arguments);
+    size_t length = w->scratch.length;
+    const char *name = map_get(&w->expressions, text_string(&w->scratch), length);
+    if (name) return name;
+
+    const char *key = keep_scratch(w);
+    if (w->failed || w->scratch.failed) return PLACEHOLDER;
+    name = writer_new_name(w);
+    w->failed |= map_put(&w->expressions, key, length, (void *)name) != WF_OK;
+    struct text *text = writer_text(w, axes);
+    text_format(text, "%*s%s %s = %s;\n", text == &w->loop ? 8 : 4, "", type, name,
+                key + type_length);
+    return name;
+}
+
+const char *define_both(struct writer *w, uint32_t axes, const char *first, const char *second) {
+    if (!first || !second) return first ? first : second;
+    return define(w, axes, "bool", "%s && %s", first, second);
+}
+
+static const char *parameter(struct writer *w, struct argument_source source, int group,
+                             const char *qualifier, const char *type) {
+    for (size_t i = 0; i < w->parameter_count; i++) {
+        const struct parameter *known = &w->parameters[i];
+        if (known->source.kind == source.kind && known->source.slot == source.slot &&
+            known->source.number == source.number && known->group == group)
+            return known->name;
+    }
+    if (!mem_reserve(&w->parameters, &w->parameter_capacity, w->parameter_count + 1,
+                     sizeof *w->parameters)) {
+        w->failed = true;
+        return PLACEHOLDER;
+    }
+    const char *name = writer_format(w, "%c%zu", "acn"[source.kind], w -> parameter_count);
+    text_format(&w->signature, "%s%s%s %s%s", w->parameter_count ? ", " : "", qualifier, type, name,
+                source.kind == SOURCE_BUFFER ? "[]" : "");
+    w->parameters[w->parameter_count++] = (struct parameter){source, group, name};
+    return name;
+}
+
+// A negative stride wraps, and so does the arithmetic that uses it.
+const char *number_parameter(struct writer *w, int group, int64_t number) {
+    uint64_t bits = w->schedule->has_long_index ? (uint64_t)number : (uint32_t)number;
+    return parameter(w, (struct argument_source){SOURCE_NUMBER, 0, bits}, group, "", w->index_type);
+}
+
+const char *extent_parameter(struct writer *w, int axis) {
+    return number_parameter(w, GROUP_EXTENT + axis, w->nest->extents[axis]);
+}
+
+const char *array_parameter(struct writer *w, int slot, wf_dtype dtype) {
+    bool is_written = false;
+    for (int i = 0; i < w->nest->store_count; i++) is_written |= w->nest->stores[i].slot == slot;
+    return parameter(w, (struct argument_source){SOURCE_BUFFER, slot, 0}, 0,
+                     is_written ? "" : "const ", type_name(dtype));
+}
+
+const char *constant_parameter(struct writer *w, int slot, wf_dtype dtype) {
+    wf_dtype passed = dtype_widened(dtype);
+    const char *name =
+        parameter(w, (struct argument_source){SOURCE_CONSTANT, slot, 0}, 0, "", type_name(passed));
+    return passed == dtype ? name
+                           : define(w, 0, type_name(dtype), "(%s)%s", type_name(dtype), name);
+}
+
+const char *imported_function(struct writer *w, const struct user_function *function) {
+    for (size_t i = 0; i < w->import_count; i++)
+        if (w->imports[i].source == function->source && w->imports[i].function == function->name)
+            return w->imports[i].alias;
+    const char *alias = writer_format(w, "f%zu", w->import_count);
+    w->imports[w->import_count++] = (struct lang_import){alias, function->source, function->name};
+    return alias;
+}
+
+static int fold_size(const struct writer *w, int fold) {
+    switch (fold) {
+    case FOLD_REPEAT: return w->schedule->repeats;
+    case FOLD_TURN: return w->schedule->wide_repeats;
+    case FOLD_LANE: return LANES;
+    default: return (int)w->nest->extents[fold];
+    }
+}
+
+static bool has_axis(uint32_t axes, int axis) {
+    return axis != NO_AXIS && (axes >> axis & 1);
+}
+
+uint32_t folds_of(const struct writer *w, uint32_t axes) {
+    return (axes & w->nest->roles[AXIS_SHORT]) |
+           (uint32_t)has_axis(axes, w->schedule->repeat_axis) << FOLD_REPEAT |
+           (uint32_t)((axes & w->nest->roles[AXIS_WIDE]) != 0) << FOLD_TURN |
+           (uint32_t)has_axis(axes, w->schedule->lane_axis) << FOLD_LANE;
+}
+
+size_t fold_points(const struct writer *w, uint32_t folds) {
+    size_t points = 1;
+    FOR_EACH_BIT (fold, folds) {
+        points *= (size_t)fold_size(w, fold);
+    }
+    return points;
+}
+
+bool next_point(const struct writer *w, uint32_t folds, struct point *point) {
+    while (folds) {
+        int fold = 31 - __builtin_clz(folds);
+        if (++point->at[fold] < fold_size(w, fold)) return true;
+        point->at[fold] = 0;
+        folds &= ~(1U << fold);
+    }
+    return false;
+}
+
+struct copy *copy_at(struct writer *w, int value, const struct point *point) {
+    size_t place = 0;
+    FOR_EACH_BIT (fold, folds_of(w, w->nest->values[value].axes)) {
+        place = place * (size_t)fold_size(w, fold) + point->at[fold];
+    }
+    return &w->copies[value][place];
+}

@@ -1,0 +1,146 @@
+// The state of one kernel being written. A thread holds several copies of a value, one for each
+// point of the unrolled loops ("folds") that it varies along; each copy is written once, on demand.
+#ifndef WEFT_GRAPH_CODEGEN_WRITER_H
+#define WEFT_GRAPH_CODEGEN_WRITER_H
+
+#include "base/map.h"
+#include "graph/codegen/codegen.h"
+
+// A short axis is the fold of the same number.
+enum {
+    FOLD_REPEAT = NEST_MAX_AXES, // of the repeat axis
+    FOLD_TURN,                   // of the wide axes, within one round
+    FOLD_LANE,
+    FOLD_COUNT,
+};
+
+struct point {
+    uint8_t at[FOLD_COUNT];
+};
+
+// The variables that hold one copy of a value.
+struct copy {
+    const char *name;
+    // A reduction's accumulator, an arg reduction's best index, and what a sum lost to rounding.
+    const char *state, *index, *error;
+};
+
+struct parameter {
+    struct argument_source source;
+    int group; // numbers of one group and value share a parameter
+    const char *name;
+};
+
+// Running out of memory is sticky: names become placeholders, and the text is thrown away.
+struct writer {
+    const struct nest *nest;
+    const struct schedule *schedule;
+    const struct device_traits *traits;
+    struct arena arena;
+    bool failed;
+
+    struct text signature, declarations, body, loop, scratch, expression;
+    bool is_looping;
+    struct map expressions; // text to the variable that holds it
+    int name_count;
+    struct parameter *parameters;
+    size_t parameter_count, parameter_capacity;
+    struct lang_import imports[NEST_MAX_VALUES];
+    size_t import_count;
+
+    const char *index_type;
+    const char *index[NEST_MAX_AXES][MAX_REPEATS]; // by repeat or turn; always within the extent
+    // Conditions under which those are real and not clamped; NULL where they always are.
+    const char *repeat_is_real[MAX_REPEATS], *turn_is_real[MAX_REPEATS];
+    const char *thread, *wide_thread;
+
+    struct copy *copies[NEST_MAX_VALUES + NEST_SPARE];
+    struct pending_value {
+        int value;
+        struct point point;
+    } stack[NEST_MAX_VALUES + NEST_SPARE];
+    const char *tiles[NEST_MAX_VALUES + NEST_SPARE];
+    const char *tile_column, *tile_rows[MAX_REPEATS];
+    // Shared arrays through which warps join their results, in elements.
+    int exchange_used[WF_DTYPE_COUNT], exchange_size[WF_DTYPE_COUNT];
+};
+
+// ---- writer.c: names, parameters and folds ----
+
+void *writer_alloc(struct writer *w, size_t count, size_t item_bytes);
+const char *writer_format(struct writer *w, const char *format, ...) WF_PRINTF(2, 3);
+const char *writer_new_name(struct writer *w);
+// Text that varies along the wide axes goes inside their loop; the rest goes before it.
+struct text *writer_text(struct writer *w, uint32_t axes);
+// Names the expression, reusing the variable if the same one was written before.
+const char *define(struct writer *w, uint32_t axes, const char *type, const char *format, ...)
+    WF_PRINTF(4, 5);
+// The conjunction of two conditions, either of which may be NULL.
+const char *define_both(struct writer *w, uint32_t axes, const char *first, const char *second);
+
+enum {
+    GROUP_OFFSET = NEST_MAX_AXES, // below it, the strides of each axis
+    GROUP_EXTENT,                 // from it on, one for each use of a size
+};
+const char *number_parameter(struct writer *w, int group, int64_t number);
+const char *extent_parameter(struct writer *w, int axis);
+const char *array_parameter(struct writer *w, int slot, wf_dtype dtype);
+const char *constant_parameter(struct writer *w, int slot, wf_dtype dtype);
+const char *imported_function(struct writer *w, const struct user_function *function);
+
+uint32_t folds_of(const struct writer *w, uint32_t axes);
+size_t fold_points(const struct writer *w, uint32_t folds);
+// Steps through the points of `folds`, the highest fold fastest; false when back at the first.
+bool next_point(const struct writer *w, uint32_t folds, struct point *point);
+struct copy *copy_at(struct writer *w, int value, const struct point *point);
+
+static inline const char *type_name(wf_dtype dtype) {
+    return dtype_table[dtype].kernel_name;
+}
+
+// ---- threads.c: which points of the nest a thread takes ----
+
+void write_parallel_indices(struct writer *w);
+void begin_pass(struct writer *w);
+void end_pass(struct writer *w);
+const char *index_at(const struct writer *w, int axis, const struct point *point);
+// NULL where the lane always holds a real element.
+const char *lane_is_real(struct writer *w, const struct point *point);
+
+// ---- memory.c ----
+
+const char *write_position(struct writer *w, const struct access *access,
+                           const struct point *point);
+const char *write_load(struct writer *w, int value, const struct point *point);
+void write_tile_fill(struct writer *w, int value);
+void write_store(struct writer *w, const struct store *store);
+
+// ---- values.c ----
+
+// Writes the value at the point, with whatever it needs, unless that was done before.
+const char *write_value(struct writer *w, int value, const struct point *point);
+void write_copies(struct writer *w, int value);
+
+// ---- reductions.c ----
+
+// The values that a reduction reads at each of its points: two factors for a sum of products.
+int reduction_inputs(const struct writer *w, const struct value *reduction, int *inputs);
+// The inputs must have been written.
+const char *write_short_reduction(struct writer *w, int value, const struct point *point);
+// Call between begin_pass and end_pass.
+void write_accumulation(struct writer *w, int value);
+wf_dtype accumulator_dtype(const struct writer *w, const struct value *reduction);
+struct copy write_combination(struct writer *w, const struct value *reduction, struct copy a,
+                              struct copy b);
+// Combines the copies pairwise, overwriting them.
+struct copy write_tree(struct writer *w, const struct value *reduction, struct copy *copies,
+                       size_t count);
+const char *write_result(struct writer *w, const struct value *reduction, const struct copy *copy);
+
+// ---- join.c ----
+
+// After their pass, joins the accumulators of one phase across the threads of each row.
+void join_phase(struct writer *w, int phase);
+void declare_exchanges(struct writer *w);
+
+#endif

@@ -1,0 +1,80 @@
+// Sweeps over the walk that say what each node costs and who needs it.
+#include "graph/fusion/fusion.h"
+
+enum {
+    MOST = 1 << 20, // costs count shared inputs again, and would overflow
+    // A device does about this many operations while it moves one element.
+    MEMORY_COST = 40,
+};
+
+static void add_input(struct fusion *fusion, struct fact *fact, const struct node *node,
+                      int input) {
+    int index = input_index(node, input);
+    const struct fact *source = &fusion->facts[index];
+    if (source->cut != CUT_NONE) {
+        fact->loads++;
+        if (node->inputs[input]->count * 2 > node->count) fact->sources |= 1ULL << (index % 64);
+        return;
+    }
+    fact->operations = MIN(fact->operations + source->operations, MOST);
+    fact->loads = MIN(fact->loads + source->loads, MOST);
+    fact->sources |= source->sources;
+    fact->has_reduction |= source->has_reduction;
+}
+
+void facts_measure(struct fusion *fusion) {
+    for (int i = 0; i < fusion->walk->count; i++) {
+        const struct node *node = fusion_node(fusion, i);
+        struct fact *fact = &fusion->facts[i];
+        fact->operations = node->kind == NODE_ELEMENTWISE ? operation_cost(node->op, node->function)
+                                                          : node->kind == NODE_GATHER;
+        fact->loads = 0;
+        fact->sources = 0;
+        fact->has_reduction = false;
+        for (int input = 0; input < node->input_count; input++)
+            if (input == 0 || node->inputs[input] != node->inputs[input - 1])
+                add_input(fusion, fact, node, input);
+        if (node->kind != NODE_REDUCE) continue;
+        int64_t extent = MIN(node->inputs[0]->count / node->count, MOST);
+        fact->operations = (int)MIN((fact->operations + fact->loads + 1) * extent, MOST);
+        fact->has_reduction |= extent > TINY_EXTENT;
+    }
+}
+
+bool fact_is_costly(const struct fusion *fusion, int index) {
+    const struct fact *fact = &fusion->facts[index];
+    const struct node *node = fusion_node(fusion, index);
+    if (node->kind == NODE_VIEW || node_is_expanded(node)) return false;
+    int cost = fact->operations + MEMORY_COST * __builtin_popcountll(fact->sources);
+    return fact->has_reduction || cost > MEMORY_COST * 5 / 2;
+}
+
+void facts_find_survivors(struct fusion *fusion) {
+    const struct walk *walk = fusion->walk;
+    for (int i = 0; i < walk->count; i++)
+        fusion->facts[i].survives = walk->entries[i].is_root || walk_is_held(&walk->entries[i]);
+    for (int i = walk->count - 1; i >= 0; i--) {
+        const struct node *node = fusion_node(fusion, i);
+        if (!fusion->facts[i].survives || fusion->facts[i].cut != CUT_NONE) continue;
+        for (int input = 0; input < node->input_count; input++)
+            fusion->facts[input_index(node, input)].survives = true;
+    }
+}
+
+void facts_find_readers(struct fusion *fusion) {
+    for (int i = 0; i < fusion->walk->count; i++) {
+        fusion->facts[i].first_reader = fusion->group_count;
+        fusion->facts[i].last_reader = NO_GROUP;
+    }
+    for (int i = fusion->walk->count - 1; i >= 0; i--) {
+        const struct node *node = fusion_node(fusion, i);
+        const struct fact *fact = &fusion->facts[i];
+        int first = fact->cut != CUT_NONE ? fact->group : fact->first_reader;
+        int last = fact->cut != CUT_NONE ? fact->group : fact->last_reader;
+        for (int input = 0; input < node->input_count; input++) {
+            struct fact *source = &fusion->facts[input_index(node, input)];
+            source->first_reader = MIN(source->first_reader, first);
+            source->last_reader = MAX(source->last_reader, last);
+        }
+    }
+}

@@ -1,0 +1,118 @@
+// Decides which nodes of a walk are stored, and which of those share a kernel.
+#ifndef WEFT_GRAPH_FUSION_FUSION_H
+#define WEFT_GRAPH_FUSION_FUSION_H
+
+#include "graph/nest.h"
+#include "graph/walk.h"
+
+// Why a node is stored. explain.c has the words for each.
+enum cut {
+    CUT_NONE,
+    CUT_ALREADY_STORED,
+    CUT_REQUESTED,
+    CUT_NEEDS_MEMORY,
+    CUT_NOT_FUSABLE,
+    CUT_NOT_AFFINE,
+    CUT_NESTED_REDUCTION,
+    CUT_OTHER_ROWS,
+    CUT_FEW_LONG_ROWS,
+    CUT_KERNEL_FULL,
+    CUT_BROADCAST,
+    CUT_READ_TWICE,
+    CUT_SHARED,
+    CUT_COMPUTED_BEFORE,
+    CUT_REPLACES_INPUT,
+    CUT_CHEAP_TO_KEEP,
+    CUT_OVERLAP,
+    CUT_READ_BEFORE_UPDATE,
+    CUT_COUNT,
+};
+
+enum {
+    NO_GROUP = -1
+};
+
+struct fact {
+    enum cut cut;
+    // What computing the node from stored ones takes.
+    int operations;
+    int loads;
+    uint64_t sources; // the stored nodes of its own size that it reads, hashed to bits
+    bool has_reduction;
+
+    bool survives;                 // something will still hold it after the evaluation
+    int group;                     // that stores it
+    int first_reader, last_reader; // groups that compute or load it
+};
+
+// A kernel with its nest, or a node that is no kernel: a call, or a blank.
+struct group {
+    int member_count;
+    int members[NEST_MAX_STORES]; // one for each store
+    struct nest *nest;
+};
+
+struct fusion {
+    const struct walk *walk;
+    const struct device_traits *traits;
+    struct arena arena;
+    struct fact *facts;
+    int *order; // of the walk's nodes, with every update as late as it can be
+    struct group *groups;
+    int group_count;
+    struct nest *nest, *trial; // scratch
+    struct lowering_frame *stack;
+};
+
+// The caller frees fusion->arena, also on failure.
+wf_status fusion_decide(const struct walk *walk, struct fusion *fusion);
+
+// Whether a nest reads `slot` only where it could also write `store` to it.
+bool fusion_can_overwrite(const struct nest *nest, int slot, const struct store *store);
+
+static inline struct node *fusion_node(const struct fusion *fusion, int index) {
+    return fusion->walk->entries[index].node;
+}
+
+static inline int input_index(const struct node *node, int input) {
+    return (int)node->inputs[input]->walk_index;
+}
+
+// The region of an update, over its base.
+struct layout update_region(const struct node *update);
+
+// ---- facts.c ----
+
+void facts_measure(struct fusion *fusion);
+void facts_find_survivors(struct fusion *fusion);
+void facts_find_readers(struct fusion *fusion);
+// Whether computing the node once more costs more than storing it and loading it back.
+bool fact_is_costly(const struct fusion *fusion, int index);
+
+// ---- lower.c ----
+
+// The node to store so that lowering can succeed, or -1 where that would not help.
+struct refusal {
+    int node;
+    enum cut cut;
+};
+
+// What a lowering found already in the nest.
+struct sharing {
+    bool has_row;   // a value that varies along every parallel axis
+    bool has_point; // one that varies along the wide axes too
+};
+
+struct lowering_frame *lowering_stack(struct fusion *fusion);
+
+// Adds the store of `root` at `access` to fusion->nest, which is that of `group` or is new
+// (NO_GROUP). On failure the nest is spoilt.
+bool lower_store(struct fusion *fusion, int group, int root, const struct access *access,
+                 struct sharing *sharing, struct refusal *refusal);
+
+// ---- limits.c ----
+
+// Whether the nest stays within the device's bindings and argument bytes with one more store.
+bool nest_has_room(const struct fusion *fusion, const struct nest *nest, int64_t output_bytes);
+
+#endif

@@ -1,0 +1,60 @@
+// What a nest will ask of the device, estimated from above before it is scheduled.
+#include "graph/fusion/fusion.h"
+
+enum {
+    MAX_ARGUMENT_BYTES = 1024, // every device has this, so cuts do not depend on more
+    RESERVED_BINDINGS = 1,     // for faults
+    BYTES_PER_AXIS = 24,       // its extent, its items and the output's stride
+    RESERVED_BYTES = 96,
+};
+
+static int64_t segments(const struct fusion *fusion, int64_t bytes) {
+    return ceil_div(MAX(bytes, 1), (int64_t)MIN(fusion->traits->max_binding_bytes, INT64_MAX));
+}
+
+static bool is_first_read(const struct nest *nest, int index) {
+    for (int i = 0; i < index; i++)
+        if (value_reads_array(&nest->values[i]) && nest->values[i].slot == nest->values[index].slot)
+            return false;
+    return true;
+}
+
+// Equal strides along an axis share an argument.
+static int new_numbers(const struct nest *nest, int index) {
+    const struct access *access = &nest->accesses[nest->values[index].access];
+    uint32_t fresh = nest->values[index].axes;
+    for (int i = 0; i < index && fresh; i++) {
+        if (!value_has_address(&nest->values[i])) continue;
+        FOR_EACH_BIT (axis, fresh) {
+            if (nest->accesses[nest->values[i].access].strides[axis] == access->strides[axis])
+                fresh &= ~(1U << axis);
+        }
+    }
+    return __builtin_popcount(fresh) + (access->offset != 0);
+}
+
+bool nest_has_room(const struct fusion *fusion, const struct nest *nest, int64_t output_bytes) {
+    int64_t bindings = RESERVED_BINDINGS + segments(fusion, output_bytes);
+    int64_t bytes = RESERVED_BYTES + BYTES_PER_AXIS * (int64_t)nest->axis_count;
+    for (int i = 0; i < nest->store_count; i++) {
+        const struct store *store = &nest->stores[i];
+        int64_t count = nest_extent(nest, access_axes(&nest->accesses[store->access]));
+        bindings += segments(fusion, count * (int64_t)dtype_size(store->dtype));
+        bytes += 16;
+    }
+    for (int i = 0; i < nest->value_count; i++) {
+        const struct value *value = &nest->values[i];
+        if (value->kind == VALUE_CONSTANT)
+            bytes += (int64_t)dtype_size(dtype_widened(value->dtype));
+        if (value_has_address(value)) bytes += 8 * (int64_t)new_numbers(nest, i);
+        if (value_is_wide(nest, value)) {
+            bindings += 1 + value_is_arg_reduction(value);
+            bytes += 24;
+        }
+        if (value_reads_array(value) && is_first_read(nest, i)) {
+            bindings += segments(fusion, (int64_t)node_bytes(fusion_node(fusion, value->slot)));
+            bytes += 8;
+        }
+    }
+    return bindings <= fusion->traits->max_bindings && bytes <= MAX_ARGUMENT_BYTES;
+}

@@ -1,0 +1,220 @@
+// Turns fusion's groups into steps: which buffers each one takes over or needs, and its launches.
+#include "graph/plan.h"
+
+#include "graph/codegen/split.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    // Reusing a smaller buffer saves too little memory to be worth a second form of the kernel.
+    MIN_DONATED_BYTES = 1 << 24,
+    // Below this, one copy of everything beats several launches that copy only what is needed.
+    MIN_ELEMENTS_TO_COPY_AROUND = 1 << 20,
+};
+
+struct builder {
+    struct fusion *fusion;
+    struct plan *plan;
+    int group;
+    struct step step;
+    struct planned_buffer buffers[STEP_MAX_BUFFERS];
+    struct planned_launch launches[STEP_MAX_LAUNCHES];
+};
+
+static wf_status add_launch(struct builder *b, const struct nest *nest,
+                            const struct schedule *schedule) {
+    struct planned_launch *launch = &b->launches[b->step.launch_count++];
+    *launch = (struct planned_launch){0};
+    TRY(codegen_write(nest, schedule, b->fusion->traits, &b->plan->arena, &launch->fused));
+    b->plan->bytes += strlen(launch->fused.request.source) + sizeof *launch;
+    return WF_OK;
+}
+
+// Uses up fusion->nest.
+static wf_status add_nest(struct builder *b) {
+    struct fusion *fusion = b->fusion;
+    struct schedule schedule;
+    if (!schedule_nest(fusion->nest, fusion->traits, true, &schedule)) schedule.splits = 1;
+    if (schedule.splits == 1) return add_launch(b, fusion->nest, &schedule);
+    uint64_t scratch_bytes[NEST_SPARE];
+    int count =
+        split_nest(fusion->nest, &schedule, fusion->trial, b->step.buffer_count, scratch_bytes);
+    for (int i = 0; i < count; i++)
+        b->buffers[b->step.buffer_count++] =
+            (struct planned_buffer){scratch_bytes[i], NO_NODE, NO_NODE};
+    TRY(add_launch(b, fusion->nest, &schedule));
+    schedule_nest(fusion->trial, fusion->traits, false, &schedule);
+    return add_launch(b, fusion->trial, &schedule);
+}
+
+static bool is_dead_after_step(const struct builder *b, int index) {
+    const struct fact *fact = &b->fusion->facts[index];
+    const struct node *node = fusion_node(b->fusion, index);
+    return !fact->survives && fact->last_reader == b->group && fact->group != b->group &&
+           (node->kind != NODE_STORED || node_owns_buffer(node));
+}
+
+static void take_buffer(struct builder *b, struct nest *nest, int output, int donor) {
+    b->buffers[output].donor = donor;
+    for (int i = 0; i < nest->value_count; i++)
+        if (value_reads_array(&nest->values[i]) && nest->values[i].slot == donor)
+            nest->values[i].slot = STEP_SLOT(output);
+}
+
+// An output can take the buffer of a dying input that is read at the very same positions.
+static void take_dead_inputs(struct builder *b, struct nest *nest) {
+    uint32_t points = nest->roles[AXIS_PARALLEL] | nest->roles[AXIS_WIDE];
+    for (int output = 0; output < nest->store_count; output++) {
+        const struct store *store = &nest->stores[output];
+        for (int i = 0; i < nest->value_count && b->buffers[output].donor == NO_NODE; i++) {
+            const struct value *load = &nest->values[i];
+            if (load->kind != VALUE_LOAD || load->slot < 0 || load->access != store->access ||
+                load->dtype != store->dtype || (points & ~load->axes))
+                continue;
+            uint64_t bytes = node_bytes(fusion_node(b->fusion, load->slot));
+            if (bytes == b->buffers[output].bytes && bytes >= MIN_DONATED_BYTES &&
+                is_dead_after_step(b, load->slot) && fusion_can_overwrite(nest, load->slot, store))
+                take_buffer(b, nest, output, load->slot);
+        }
+    }
+}
+
+static wf_status add_copy(struct builder *b, int base, const struct layout *region) {
+    if (shape_count(&region->shape) == 0) return WF_OK;
+    const struct node *node = fusion_node(b->fusion, base);
+    struct nest *nest = b->fusion->nest;
+    nest_clear(nest);
+    struct access span = nest_span(nest, region);
+    struct value load = {.kind = VALUE_LOAD,
+                         .dtype = node->dtype,
+                         .slot = base,
+                         .access = nest_add_access(nest, &span),
+                         .is_foreign = node->kind == NODE_STORED && node->buffer->is_foreign};
+    nest->stores[nest->store_count++] =
+        (struct store){.value = nest_add_value(nest, &load),
+                       .access = load.access,
+                       .slot = STEP_SLOT(0),
+                       .dtype = node->dtype,
+                       .is_padded = shape_count(&region->shape) == node->count};
+    return add_nest(b);
+}
+
+// The same elements with positive strides, largest first. False if its rows interleave.
+static bool sort_region(const struct layout *region, struct layout *sorted) {
+    *sorted = (struct layout){.offset = region->offset};
+    for (int axis = 0; axis < region->shape.rank; axis++) {
+        int64_t size = region->shape.dims[axis], stride = llabs(region->strides[axis]);
+        if (size == 1) continue;
+        if (region->strides[axis] < 0) sorted->offset -= stride * (size - 1);
+        int place = sorted->shape.rank++;
+        for (; place > 0 && sorted->strides[place - 1] < stride; place--) {
+            sorted->strides[place] = sorted->strides[place - 1];
+            sorted->shape.dims[place] = sorted->shape.dims[place - 1];
+        }
+        sorted->strides[place] = stride;
+        sorted->shape.dims[place] = size;
+    }
+    int64_t span = 1;
+    for (int axis = sorted->shape.rank - 1; axis >= 0; axis--) {
+        if (sorted->strides[axis] < span) return false;
+        span += sorted->strides[axis] * (sorted->shape.dims[axis] - 1);
+    }
+    return true;
+}
+
+// Copies into the step's output at least what the update leaves of its base.
+static wf_status copy_around(struct builder *b, const struct node *update) {
+    int base = input_index(update, 0);
+    struct layout region = update_region(update), sorted;
+    if (update->count < MIN_ELEMENTS_TO_COPY_AROUND ||
+        update->inputs[1]->count * 2 < update->count || !sort_region(&region, &sorted))
+        return add_copy(b, base, &(struct layout){{1, {update->count}}, {1}, 0});
+    int64_t span = 1;
+    for (int axis = sorted.shape.rank - 1; axis >= 0; axis--) {
+        int64_t gap = sorted.strides[axis] - span;
+        if (gap > 0) {
+            // The last row of the region has no gap after it, and leaves room for the gap's axis.
+            struct layout gaps = sorted;
+            gaps.offset += span;
+            gaps.shape.dims[axis]--;
+            gaps.shape.rank = axis + 2;
+            if (gaps.shape.rank > WF_MAX_RANK)
+                return add_copy(b, base, &(struct layout){{1, {update->count}}, {1}, 0});
+            gaps.shape.dims[axis + 1] = gap;
+            gaps.strides[axis + 1] = 1;
+            TRY(add_copy(b, base, &gaps));
+        }
+        span += sorted.strides[axis] * (sorted.shape.dims[axis] - 1);
+    }
+    int64_t end = sorted.offset + span;
+    TRY(add_copy(b, base, &(struct layout){{1, {sorted.offset}}, {1}, 0}));
+    return add_copy(b, base, &(struct layout){{1, {update->count - end}}, {1}, end});
+}
+
+static wf_status build_step(struct builder *b) {
+    const struct group *group = &b->fusion->groups[b->group];
+    const struct node *first = fusion_node(b->fusion, group->members[0]);
+    b->step = (struct step){.call = first->kind == NODE_CALL ? group->members[0] : NO_NODE};
+    if (first->kind == NODE_CALL) return WF_OK;
+    for (int i = 0; i < group->member_count; i++)
+        b->buffers[b->step.buffer_count++] = (struct planned_buffer){
+            node_bytes(fusion_node(b->fusion, group->members[i])), group->members[i], NO_NODE};
+    if (!group->nest) return WF_OK;
+
+    int base = first->kind == NODE_UPDATE ? input_index(first, 0) : NO_NODE;
+    if (base == NO_NODE)
+        take_dead_inputs(b, group->nest);
+    else if (is_dead_after_step(b, base) &&
+             fusion_can_overwrite(group->nest, base, &group->nest->stores[0]))
+        take_buffer(b, group->nest, 0, base);
+    else
+        TRY(copy_around(b, first));
+    nest_assign(b->fusion->nest, group->nest);
+    return add_nest(b);
+}
+
+static wf_status build_steps(struct fusion *fusion, struct plan *plan) {
+    struct builder b = {.fusion = fusion, .plan = plan};
+    plan->steps = arena_alloc(&plan->arena, (size_t)fusion->group_count * sizeof *plan->steps);
+    if (!plan->steps) return WF_ERROR_MEMORY;
+    for (; b.group < fusion->group_count; b.group++) {
+        TRY(build_step(&b));
+        b.step.buffers =
+            arena_copy(&plan->arena, b.buffers, (size_t)b.step.buffer_count * sizeof *b.buffers);
+        b.step.launches =
+            arena_copy(&plan->arena, b.launches, (size_t)b.step.launch_count * sizeof *b.launches);
+        if (!b.step.buffers || !b.step.launches) return WF_ERROR_MEMORY;
+        plan->steps[plan->step_count++] = b.step;
+    }
+    return WF_OK;
+}
+
+wf_status plan_build(struct fusion *fusion, struct plan **plan) {
+    *plan = mem_zeroed(1, sizeof **plan);
+    if (!*plan) return WF_ERROR_MEMORY;
+    wf_status status = build_steps(fusion, *plan);
+    if (status != WF_OK) {
+        plan_free(*plan);
+        *plan = NULL;
+    }
+    return status;
+}
+
+wf_status plan_compile(struct plan *plan, wf_device *device) {
+    for (int i = 0; i < plan->step_count; i++) {
+        for (int k = 0; k < plan->steps[i].launch_count; k++) {
+            struct planned_launch *planned = &plan->steps[i].launches[k];
+            planned->launch.argument_count = planned->fused.argument_count;
+            planned->launch.bytes_moved = planned->fused.bytes_moved;
+            TRY(launch_set_blocks(&planned->launch, device, planned->fused.blocks));
+            TRY(kernel_get(device, &planned->fused.request, &planned->kernel));
+        }
+    }
+    return WF_OK;
+}
+
+void plan_free(void *plan) {
+    if (plan) arena_free(&((struct plan *)plan)->arena);
+    mem_free(plan);
+}

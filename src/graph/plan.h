@@ -1,0 +1,48 @@
+// A plan is everything that evaluating a walk takes, worked out once for all walks of its
+// structure.
+#ifndef WEFT_GRAPH_PLAN_H
+#define WEFT_GRAPH_PLAN_H
+
+#include "graph/codegen/codegen.h"
+#include "graph/fusion/fusion.h"
+
+enum {
+    NO_NODE = -1,
+    STEP_MAX_BUFFERS = NEST_MAX_STORES + NEST_SPARE,
+    // An update into a new buffer copies what lies before, after and between its rows.
+    STEP_MAX_LAUNCHES = 2 + 2 + WF_MAX_RANK,
+};
+
+struct planned_launch {
+    struct fused_kernel fused;
+    struct kernel *kernel;
+    struct launch launch;
+};
+
+// An output, or scratch memory.
+struct planned_buffer {
+    uint64_t bytes;
+    int node;  // that it becomes, or NO_NODE
+    int donor; // a node that is dead after the step and gives up its buffer, or NO_NODE
+};
+
+struct step {
+    int call; // the node whose routine this runs, or NO_NODE
+    int buffer_count, launch_count;
+    struct planned_buffer *buffers;
+    struct planned_launch *launches;
+};
+
+struct plan {
+    struct arena arena;
+    int step_count;
+    struct step *steps;
+    size_t bytes; // roughly what it holds
+};
+
+// The kernels are written but not yet compiled.
+wf_status plan_build(struct fusion *fusion, struct plan **plan);
+wf_status plan_compile(struct plan *plan, wf_device *device);
+void plan_free(void *plan);
+
+#endif

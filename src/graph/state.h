@@ -1,0 +1,88 @@
+// What the files of the graph layer share and other layers do not see.
+#ifndef WEFT_GRAPH_STATE_H
+#define WEFT_GRAPH_STATE_H
+
+#include "base/map.h"
+#include "base/memory.h"
+#include "graph/graph.h"
+
+// A device's part of the graph. It holds the device while it has nodes.
+struct graph {
+    wf_device *device;
+    size_t node_count;
+
+    // Pending nodes made since the graph was last cut to its bounds, newest first.
+    struct node *newest;
+    size_t recent_count;
+    uint64_t rhythm;      // a hash of the last few operations recorded
+    uint64_t cut_rhythm;  // what it was at that cut
+    uint64_t fresh_bytes; // stored since pinned memory was last measured
+
+    struct map plans;
+    size_t plan_bytes;
+
+    struct taint **unchecked; // oldest first
+    size_t unchecked_count, unchecked_capacity;
+    struct taint *spare_taint;
+    struct fault unreported;
+};
+
+// A call's inputs are the routine's, and then the initial values of its outputs.
+struct call {
+    const struct routine *routine;
+    size_t input_count, output_count;
+    struct call_result {
+        struct node *node; // not owned; NULL once it is gone
+        wf_dtype dtype;
+        wf_shape shape;
+        int initial; // index among the call's inputs, or -1
+    } * results;
+    max_align_t settings[];
+};
+
+// A new node of rank 0 that retains its inputs, which the caller has checked.
+struct node *node_create(wf_device *device, enum node_kind kind, int op, wf_dtype dtype,
+                         struct node *const *inputs, size_t input_count);
+void node_set_shape(struct node *node, const wf_shape *shape);
+
+// The same elements in the same order, in a node that is no view.
+struct node *node_dense_source(struct node *node);
+
+// Turns a pending node into a stored one. Takes over the reference to `buffer`.
+void node_settle(struct node *node, struct buffer *buffer);
+void node_forget_recent(struct node *node);
+
+static inline bool node_has_handle(const struct node *node) {
+    return node->references > node->consumers;
+}
+
+// Saturates far above any device's memory.
+static inline uint64_t array_bytes(int64_t count, wf_dtype dtype) {
+    return (uint64_t)MIN(count, INT64_MAX / 16) * dtype_size(dtype);
+}
+
+static inline uint64_t node_bytes(const struct node *node) {
+    return array_bytes(node->count, node->dtype);
+}
+
+// Far larger than what it is computed from, like a table of all pairs: never stored by choice.
+static inline bool node_is_expanded(const struct node *node) {
+    return node->count > (1 << 16) && node->count / 4 > node->footprint;
+}
+
+// Whether the buffer of a stored node may be written once the node is dead.
+static inline bool node_owns_buffer(const struct node *node) {
+    const struct buffer *buffer = node->buffer;
+    return buffer && !buffer->is_shared && !buffer->is_foreign && buffer->references == 1;
+}
+
+void graph_forget_plans(struct graph *graph);
+
+// Marks `outputs` as spoilt if any of `inputs` is, or if a launch since `serial` faults. It must
+// not fail once the work is queued, so faults_prepare gets what it needs beforehand.
+wf_status faults_prepare(struct graph *graph);
+void faults_track(struct graph *graph, uint64_t serial, struct buffer *const *inputs,
+                  size_t input_count, struct buffer *const *outputs, size_t output_count);
+void faults_forget(struct graph *graph);
+
+#endif

@@ -1,0 +1,31 @@
+// The pending graph under some roots, in an order that depends on its structure alone.
+#ifndef WEFT_GRAPH_WALK_H
+#define WEFT_GRAPH_WALK_H
+
+#include "graph/state.h"
+
+struct walk_entry {
+    struct node *node;
+    uint32_t uses; // by nodes of the walk
+    bool is_root;
+};
+
+// Inputs come before their consumers, and node->walk_index gives a node's place.
+struct walk {
+    struct graph *graph;
+    struct walk_entry *entries;
+    int count;
+    // Everything that a plan depends on: no buffers, and no values of constants.
+    uint64_t *key;
+    size_t key_words;
+};
+
+// The walk is valid until the next one. It is empty when the roots are all stored.
+wf_status walk_graph(struct node *const *roots, size_t root_count, struct walk *walk);
+
+// Whether something outside the walk holds the node: a handle or another pending node.
+static inline bool walk_is_held(const struct walk_entry *entry) {
+    return entry->node->references > entry->uses;
+}
+
+#endif
