@@ -73,7 +73,7 @@ WF_API wf_array wf_isin(wf_array x, wf_array candidates);
 WF_API wf_array wf_scatter_add(wf_array x, wf_array indices, wf_array values, int axis);
 
 // In these three, `weights` is wf_none() for int64 counts, or else has the shape of `x`, and its
-// sums are the result. wf_bincount gives float64 for integer weights.
+// sums are the result. They are float64 for wf_bincount, and otherwise in the weights' dtype.
 
 // How often each of 0, 1, 2, ... appears in a vector of integers. Waits, to learn the largest.
 WF_API wf_array wf_bincount(wf_array x, wf_array weights, int64_t min_length);

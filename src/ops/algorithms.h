@@ -13,6 +13,11 @@ struct node *expr_scan_with(const struct user_function *function, struct node *x
 // The int64 row-major positions of the elements that are not zero. Waits for their count.
 struct node *expr_flat_nonzero(struct node *x);
 
+// The rows of the last axis in stable ascending order, NaN last. `order` gets the place in its row
+// that each element came from, as an unsigned integer. `bound` is 0, or above every element of an
+// unsigned `x`.
+struct node *expr_sort_rows(struct node *x, int64_t bound, struct node **order);
+
 // The int64 place of each of `values` in the ascending vector `sorted`, of the same dtype.
 struct node *expr_searchsorted(struct node *sorted, struct node *values, bool after_equals);
 

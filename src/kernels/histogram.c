@@ -1,0 +1,63 @@
+#include "kernels/histogram.h"
+
+extern const char wk_histogram[];
+
+enum {
+    ITEMS = 8,
+    FEW_BINS = 1024,
+    MAX_SHARED_BINS = 12288,
+    MAX_ROUNDS = 64, // lavapipe cuts a thread's loops short after 65,535 rounds in all
+};
+
+static int64_t input_count(const struct routine_call *call, size_t input) {
+    return shape_count(&call->inputs[input].layout.shape);
+}
+
+static int64_t shared_bins(const struct device_traits *traits, int64_t bins) {
+    int64_t most = MIN(traits->max_shared_bytes / 4, MAX_SHARED_BINS);
+    return bins > most ? 0 : bins > FEW_BINS ? most : MIN(most, FEW_BINS);
+}
+
+static wf_status run_histogram(const struct routine_call *call) {
+    struct job job = job_begin(call->device);
+    const struct tensor *x = &call->inputs[0], *edges = &call->inputs[call->input_count - 1];
+    int64_t count = input_count(call, 0), bins = shape_count(&call->outputs[0].layout.shape);
+    uint32_t threads = block_threads(job.traits, FAMILY_SCATTER, bins > FEW_BINS ? 512 : 256);
+    struct kernel_variant variant = {
+        wk_histogram,
+        "histogram",
+        threads,
+        {DEFINE_TYPE(T, x->dtype), DEFINE_TYPE(E, register_dtype(edges->dtype)),
+         DEFINE_TYPE(I, index_dtype(MAX(count, bins))), DEFINE(HAS_EDGES, edges != x),
+         DEFINE(SHARED_BINS, shared_bins(job.traits, bins)), DEFINE(ITEMS, ITEMS)},
+        NULL,
+    };
+    int64_t tiles = ceil_div(count, (int64_t)threads * ITEMS);
+    int64_t rounds = MIN(ceil_div(tiles, 8 * (int64_t)job.traits->processors), MAX_ROUNDS);
+    job_zero(&job, call->outputs[0].buffer);
+    JOB_LAUNCH(&job, job_kernel(&job, &variant), ceil_div(tiles, rounds), ARRAY(x->buffer),
+               ARRAY(edges->buffer), ARRAY(call->outputs[0].buffer), NUMBER(count), NUMBER(bins),
+               NUMBER(rounds));
+    return job_end(&job);
+}
+
+static wf_status run_search(const struct routine_call *call) {
+    struct job job = job_begin(call->device);
+    int64_t length = input_count(call, 0), count = input_count(call, 1);
+    uint32_t threads = block_threads(job.traits, FAMILY_SORT, 256);
+    struct kernel_variant variant = {
+        wk_histogram,
+        "search",
+        threads,
+        {DEFINE_TYPE(E, call->inputs[0].dtype), DEFINE_TYPE(I, index_dtype(MAX(count, length)))},
+        NULL,
+    };
+    JOB_LAUNCH(&job, job_kernel(&job, &variant), ceil_div(count, threads),
+               ARRAY(call->inputs[0].buffer), ARRAY(call->inputs[1].buffer),
+               ARRAY(call->outputs[0].buffer), NUMBER(length), NUMBER(count),
+               NUMBER(*(const bool *)call->settings));
+    return job_end(&job);
+}
+
+const struct routine histogram_routine = {.name = "histogram", .run = run_histogram};
+const struct routine search_routine = {.name = "search", .run = run_search};

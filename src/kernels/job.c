@@ -1,0 +1,109 @@
+#include "kernels/job.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+int tune(const char *name, int value) {
+    const char *text = getenv(name);
+    return text ? atoi(text) : value;
+}
+
+struct job job_begin(wf_device *device) {
+    return (struct job){.device = device, .traits = device_traits(device)};
+}
+
+wf_status job_end(struct job *job) {
+    while (job->scratch_count) buffer_release(job->scratch[--job->scratch_count]);
+    return job->status;
+}
+
+void job_check(struct job *job, wf_status status) {
+    if (job->status == WF_OK) job->status = status;
+}
+
+struct buffer *job_scratch(struct job *job, int64_t count, wf_dtype dtype) {
+    struct buffer *buffer = NULL;
+    if (job->status != WF_OK) return NULL;
+    job->status = buffer_create(job->device, (uint64_t)count * dtype_size(dtype), &buffer);
+    if (job->status != WF_OK) return NULL;
+    job->scratch[job->scratch_count++] = buffer;
+    return buffer;
+}
+
+void job_zero(struct job *job, struct buffer *buffer) {
+    if (job->status == WF_OK) job->status = buffer_zero(buffer);
+}
+
+struct number_text {
+    char text[12];
+};
+
+static struct lang_definition spell(const struct definition *definition,
+                                    struct number_text *number) {
+    if (definition->type) return (struct lang_definition){definition->name, definition->type};
+    (void)snprintf(number->text, sizeof number->text, "%d", definition->number);
+    return (struct lang_definition){definition->name, number->text};
+}
+
+struct kernel *job_kernel(struct job *job, const struct kernel_variant *variant) {
+    if (job->status != WF_OK) return NULL;
+    const struct definition common[] = {
+        DEFINE(THREADS, variant->threads),
+        DEFINE(LANES, warp_lanes(job->traits, variant->threads)),
+    };
+    struct lang_definition definitions[JOB_MAX_DEFINITIONS + COUNT_OF(common)];
+    struct number_text numbers[COUNT_OF(definitions)];
+    size_t count = 0;
+    for (; count < JOB_MAX_DEFINITIONS && variant->definitions[count].name; count++)
+        definitions[count] = spell(&variant->definitions[count], &numbers[count]);
+    for (size_t i = 0; i < COUNT_OF(common); i++, count++)
+        definitions[count] = spell(&common[i], &numbers[count]);
+
+    struct lang_request request = {
+        .source = variant->source,
+        .file = variant->entry,
+        .entry = variant->entry,
+        .definitions = definitions,
+        .definition_count = count,
+        .imports = variant->import,
+        .import_count = variant->import != NULL,
+        .block = {variant->threads},
+        .trusted = true,
+    };
+    struct kernel *kernel = NULL;
+    job->status = kernel_get(job->device, &request, &kernel);
+    return kernel;
+}
+
+void job_launch(struct job *job, struct kernel *kernel, int64_t blocks,
+                const struct argument *arguments, size_t argument_count) {
+    struct launch launch = {.arguments = arguments, .argument_count = argument_count};
+    if (job->status == WF_OK) job->status = launch_set_blocks(&launch, job->device, blocks);
+    if (job->status == WF_OK) job->status = kernel_launch(kernel, &launch);
+}
+
+uint32_t block_threads(const struct device_traits *traits, enum kernel_family family,
+                       uint32_t preferred) {
+    uint32_t threads = traits->workgroup_size[family];
+    // A processor runs a block's warps one after another, so large blocks only add overhead.
+    if (!threads) threads = traits->is_software ? MIN(preferred, 64) : preferred;
+    while (threads > traits->max_block_threads) threads /= 2;
+    return threads;
+}
+
+uint32_t warp_lanes(const struct device_traits *traits, uint32_t threads) {
+    uint32_t lanes = traits->subgroup_size ? MIN(traits->subgroup_size, 32) : 32;
+    return MIN(lanes, threads);
+}
+
+wf_dtype register_dtype(wf_dtype dtype) {
+    if (dtype_size(dtype) >= 4) return dtype;
+    return dtype_is_float(dtype) ? WF_FLOAT32 : WF_INT32;
+}
+
+struct axis_extents axis_extents(const wf_shape *shape, int axis) {
+    struct axis_extents extents = {1, shape->dims[axis], 1};
+    for (int i = 0; i < axis; i++) extents.outer *= shape->dims[i];
+    for (int i = axis + 1; i < shape->rank; i++) extents.inner *= shape->dims[i];
+    return extents;
+}

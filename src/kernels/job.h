@@ -1,0 +1,99 @@
+// What launch rules are written with. A job's first failure is sticky: later calls do nothing, and
+// job_end reports it.
+#ifndef WEFT_KERNELS_JOB_H
+#define WEFT_KERNELS_JOB_H
+
+#include "base/memory.h"
+#include "kernels/routine.h"
+
+enum {
+    JOB_MAX_SCRATCH = 8,
+    JOB_MAX_DEFINITIONS = 24,
+};
+
+struct job {
+    wf_device *device;
+    const struct device_traits *traits;
+    wf_status status;
+    struct buffer *scratch[JOB_MAX_SCRATCH];
+    size_t scratch_count;
+};
+
+struct job job_begin(wf_device *device);
+wf_status job_end(struct job *job);
+
+// Records the outcome of a step that the job did not run itself.
+void job_check(struct job *job, wf_status status);
+
+// Undefined contents, until the job ends.
+struct buffer *job_scratch(struct job *job, int64_t count, wf_dtype dtype);
+void job_zero(struct job *job, struct buffer *buffer);
+
+// ---- Kernels ----
+
+// An open type, or an open constant where `type` is NULL.
+struct definition {
+    const char *name;
+    const char *type;
+    int number;
+};
+
+#define DEFINE_TYPE(name, dtype) \
+    { #name, dtype_table[dtype].kernel_name, 0 }
+#define DEFINE(name, number) \
+    { #name, NULL, (int)(number) }
+
+// Every kernel also gets THREADS, and LANES: the width for its warp operations.
+struct kernel_variant {
+    const char *source;
+    const char *entry;
+    uint32_t threads;
+    struct definition definitions[JOB_MAX_DEFINITIONS];
+    const struct lang_import *import; // may be NULL
+};
+
+struct kernel *job_kernel(struct job *job, const struct kernel_variant *variant);
+
+void job_launch(struct job *job, struct kernel *kernel, int64_t blocks,
+                const struct argument *arguments, size_t argument_count);
+
+#define JOB_LAUNCH(job, kernel, blocks, ...)                                     \
+    do {                                                                         \
+        const struct argument launched_with[] = {__VA_ARGS__};                   \
+        job_launch(job, kernel, blocks, launched_with, COUNT_OF(launched_with)); \
+    } while (0)
+
+#define ARRAY(memory) \
+    { .buffer = (memory) }
+#define NUMBER(integer) \
+    { .value.i = (int64_t)(integer) }
+
+// ---- Sizes ----
+
+// The user's workgroup size for the family, or else `preferred`, within the device's limit.
+uint32_t block_threads(const struct device_traits *traits, enum kernel_family family,
+                       uint32_t preferred);
+uint32_t warp_lanes(const struct device_traits *traits, uint32_t threads);
+
+// What kernels index `count` elements with. There is room to round the count up.
+static inline wf_dtype index_dtype(int64_t count) {
+    return count <= INT32_MAX ? WF_UINT32 : WF_UINT64;
+}
+
+static inline wf_dtype unsigned_dtype(size_t bytes) {
+    return (wf_dtype)(WF_UINT8 + __builtin_ctzll(bytes));
+}
+
+// What arithmetic on a dtype is done in: at least 32 bits wide.
+wf_dtype register_dtype(wf_dtype dtype);
+
+// A dense array seen as [outer, length, inner] around one axis.
+struct axis_extents {
+    int64_t outer, length, inner;
+};
+
+struct axis_extents axis_extents(const wf_shape *shape, int axis);
+
+int tune(const char *name, int value); // TEMPORARY
+
+#endif

@@ -1,0 +1,70 @@
+#include "kernels/scatter.h"
+
+extern const char wk_scatter[];
+
+enum {
+    ITEMS = 8
+};
+
+static struct kernel *get_kernel(struct job *job, const struct routine_call *call,
+                                 const char *entry, wf_dtype dtype, uint32_t threads) {
+    int64_t largest = MAX(shape_count(&call->inputs[0].layout.shape),
+                          shape_count(&call->outputs[0].layout.shape));
+    struct kernel_variant variant = {
+        wk_scatter,
+        entry,
+        threads,
+        {DEFINE_TYPE(T, dtype), DEFINE_TYPE(P, call->inputs[1].dtype),
+         DEFINE_TYPE(ORDER, call->inputs[call->input_count - 1].dtype),
+         DEFINE_TYPE(I, index_dtype(largest)), DEFINE(SORTED, call->input_count == 3),
+         DEFINE(ITEMS, ITEMS)},
+        NULL,
+    };
+    return job_kernel(job, &variant);
+}
+
+static wf_status run_scatter(const struct routine_call *call) {
+    struct job job = job_begin(call->device);
+    const struct tensor *values = &call->inputs[0], *target = &call->outputs[0];
+    int axis = *(const int *)call->settings;
+    struct axis_extents extents = axis_extents(&values->layout.shape, axis);
+    uint32_t threads = block_threads(job.traits, FAMILY_SCATTER, 256);
+    int64_t total = shape_count(&values->layout.shape);
+    wf_dtype bits = unsigned_dtype(dtype_size(values->dtype));
+    JOB_LAUNCH(&job, get_kernel(&job, call, "scatter", bits, threads), ceil_div(total, threads),
+               ARRAY(values->buffer), ARRAY(call->inputs[1].buffer),
+               ARRAY(call->inputs[call->input_count - 1].buffer), ARRAY(target->buffer),
+               NUMBER(target->layout.shape.dims[axis]), NUMBER(extents.length),
+               NUMBER(extents.inner), NUMBER(total));
+    return job_end(&job);
+}
+
+static wf_status run_scatter_add(const struct routine_call *call) {
+    struct job job = job_begin(call->device);
+    const struct tensor *values = &call->inputs[0], *target = &call->outputs[0];
+    int axis = *(const int *)call->settings;
+    struct axis_extents extents = axis_extents(&values->layout.shape, axis);
+    uint32_t threads = block_threads(job.traits, FAMILY_SCATTER, 128);
+    int64_t columns = extents.outer * extents.inner;
+    struct kernel *kernel = get_kernel(&job, call, "scatter_add", values->dtype, threads);
+    struct buffer *levels[2] = {
+        job_scratch(&job, columns * ceil_div(extents.length, ITEMS), values->dtype),
+        job_scratch(&job, columns * ceil_div(extents.length, (int64_t)ITEMS * ITEMS),
+                    values->dtype),
+    };
+    struct buffer *source = values->buffer;
+    for (int64_t level = 0, stride = 1;; level++, stride *= ITEMS) {
+        int64_t entries = ceil_div(extents.length, stride), pieces = ceil_div(entries, ITEMS);
+        JOB_LAUNCH(&job, kernel, ceil_div(columns * pieces, threads), ARRAY(source),
+                   ARRAY(call->inputs[1].buffer), ARRAY(call->inputs[2].buffer),
+                   ARRAY(target->buffer), ARRAY(levels[level % 2]),
+                   NUMBER(target->layout.shape.dims[axis]), NUMBER(extents.length),
+                   NUMBER(extents.inner), NUMBER(stride), NUMBER(entries), NUMBER(pieces),
+                   NUMBER(columns * pieces));
+        if (pieces == 1) return job_end(&job);
+        source = levels[level % 2];
+    }
+}
+
+const struct routine scatter_routine = {.name = "scatter", .run = run_scatter};
+const struct routine scatter_add_routine = {.name = "scatter_add", .run = run_scatter_add};

@@ -1,0 +1,194 @@
+#include "kernels/sort.h"
+
+#include "kernels/scan.h"
+
+extern const char wk_sort[];
+
+enum {
+    MERGE_ITEMS = 9,   // odd, to spread threads over the banks, and just past a power of two
+    MIN_SHRINKAGE = 4, // of a row, in one round of keeping the first elements of its pieces
+    DIGIT_BITS = 8,
+    DIGITS = 1 << DIGIT_BITS,
+};
+
+// Elements, and the places they came from if those are wanted.
+struct sort_buffers {
+    struct buffer *keys, *order;
+};
+
+struct sorter {
+    struct job job;
+    const struct sort *sort;
+    wf_dtype dtype, index;
+    bool is_ordered;
+    uint64_t flip, nan_key; // as sort.wk has them
+};
+
+static int fraction_bits(wf_dtype dtype) {
+    switch (dtype) {
+    case WF_FLOAT16: return 10;
+    case WF_BFLOAT16: return 7;
+    case WF_FLOAT32: return 23;
+    case WF_FLOAT64: return 52;
+    default: return 0;
+    }
+}
+
+static size_t key_bytes(wf_dtype dtype) {
+    return MAX(dtype_size(dtype), 4);
+}
+
+static size_t staged_bytes(const struct sorter *sorter) {
+    return MAX(key_bytes(sorter->dtype), sorter->is_ordered ? dtype_size(sorter->index) : 0);
+}
+
+static bool ranks_by_ballot(const struct device_traits *traits) {
+    return traits->subgroup_size >= 16 && tune("SORT_BALLOT", 1);
+}
+
+static struct kernel *get_kernel(struct sorter *sorter, const char *entry, uint32_t threads,
+                                 uint32_t items) {
+    struct kernel_variant variant = {
+        wk_sort,
+        entry,
+        threads,
+        {DEFINE_TYPE(RAW, unsigned_dtype(dtype_size(sorter->dtype))),
+         DEFINE_TYPE(K, unsigned_dtype(key_bytes(sorter->dtype))),
+         DEFINE_TYPE(STAGED, unsigned_dtype(staged_bytes(sorter))), DEFINE_TYPE(I, sorter->index),
+         DEFINE(FRACTION_BITS, fraction_bits(sorter->dtype)), DEFINE(ITEMS, items),
+         DEFINE(ORDERED, sorter->is_ordered),
+         DEFINE(BY_BALLOT, ranks_by_ballot(sorter->job.traits))},
+        NULL,
+    };
+    return job_kernel(&sorter->job, &variant);
+}
+
+static struct sort_buffers get_scratch(struct sorter *sorter, int64_t length) {
+    int64_t count = sorter->sort->rows * length;
+    struct buffer *keys = job_scratch(&sorter->job, count, sorter->dtype);
+    struct buffer *order =
+        sorter->is_ordered ? job_scratch(&sorter->job, count, sorter->index) : keys;
+    return (struct sort_buffers){keys, order};
+}
+
+// ---- Merge sort ----
+
+static uint32_t largest_team(const struct device_traits *traits, wf_dtype dtype, bool is_ordered) {
+    uint32_t threads = block_threads(traits, FAMILY_SORT, 512);
+    size_t item_bytes = key_bytes(dtype) + (is_ordered ? 4 : 0);
+    while ((threads * MERGE_ITEMS + 8) * item_bytes > traits->max_shared_bytes) threads /= 2;
+    return threads;
+}
+
+int64_t sort_keep(wf_device *device, wf_dtype dtype, int64_t length, int64_t wanted) {
+    int64_t piece = (int64_t)largest_team(device_traits(device), dtype, true) * MERGE_ITEMS;
+    return length <= piece || wanted <= piece / MIN_SHRINKAGE ? wanted : length;
+}
+
+// The length of a row once each of its pieces is cut down to `keep`.
+static int64_t kept_length(int64_t length, int64_t piece, int64_t keep) {
+    return length / piece * keep + MIN(length % piece, keep);
+}
+
+// A row longer than a block's piece is cut down in rounds, which `keep` must be small enough for.
+static void merge_sort(struct sorter *sorter, struct sort_buffers source,
+                       struct sort_buffers result) {
+    struct job *job = &sorter->job;
+    const struct sort *sort = sorter->sort;
+    uint32_t largest = largest_team(job->traits, sorter->dtype, sorter->is_ordered);
+    // Small pieces take fewer merges, as long as they still shrink a lot.
+    uint32_t cutting_team = (uint32_t)MIN(next_power_of_two(MAX(2 * sort->keep, 32)), largest);
+    struct sort_buffers scratch[2] = {0};
+    for (int64_t length = sort->length, round = 0;; round++) {
+        bool is_last = length <= (int64_t)largest * MERGE_ITEMS;
+        uint32_t team =
+            is_last ? (uint32_t)next_power_of_two(ceil_div(length, MERGE_ITEMS)) : cutting_team;
+        uint32_t threads = MIN(MAX(team, block_threads(job->traits, FAMILY_SORT, 128)), largest);
+        int64_t piece = (int64_t)team * MERGE_ITEMS, pieces = ceil_div(length, piece);
+        int64_t kept = kept_length(length, piece, sort->keep);
+        if (!is_last && round < 2) scratch[round] = get_scratch(sorter, kept);
+        struct sort_buffers target = is_last ? result : scratch[round % 2];
+        JOB_LAUNCH(job, get_kernel(sorter, "merge_sort", threads, MERGE_ITEMS),
+                   ceil_div(sort->rows * pieces, threads / team), ARRAY(source.keys),
+                   ARRAY(source.order), ARRAY(target.keys), ARRAY(target.order), NUMBER(length),
+                   NUMBER(kept), NUMBER(pieces), NUMBER(sort->rows * pieces), NUMBER(team),
+                   NUMBER(sort->keep), NUMBER(round == 0), NUMBER(sorter->flip),
+                   NUMBER(sorter->nan_key));
+        if (is_last) return;
+        source = target;
+        length = kept;
+    }
+}
+
+// ---- Radix sort ----
+
+static size_t radix_shared_bytes(const struct sorter *sorter, size_t threads, size_t items) {
+    const struct device_traits *traits = sorter->job.traits;
+    size_t group = ranks_by_ballot(traits) ? warp_lanes(traits, threads) : 16;
+    size_t totals_and_shuffles = threads * (traits->subgroup_size ? 1 : 5);
+    return threads * items * staged_bytes(sorter) + threads / group * DIGITS * 4 +
+           DIGITS * dtype_size(sorter->index) + totals_and_shuffles;
+}
+
+static void radix_sort(struct sorter *sorter, struct sort_buffers source,
+                       struct sort_buffers result) {
+    struct job *job = &sorter->job;
+    const struct sort *sort = sorter->sort;
+    uint32_t threads = block_threads(job->traits, FAMILY_SORT, tune("SORT_T", 256));
+    uint32_t items = job->traits->is_software    ? 8
+                     : staged_bytes(sorter) == 8 ? 12
+                                                 : tune("SORT_I", 16);
+    while (radix_shared_bytes(sorter, threads, items) > job->traits->max_shared_bytes) {
+        if (items > 12)
+            items--;
+        else
+            threads /= 2;
+    }
+    struct kernel *count_digits = get_kernel(sorter, "count_digits", threads, items);
+    struct kernel *move_by_digit = get_kernel(sorter, "move_by_digit", threads, items);
+
+    int bits = sort->key_bits ? sort->key_bits : 8 * (int)dtype_size(sorter->dtype);
+    int passes = (int)ceil_div(bits, DIGIT_BITS);
+    int64_t tiles = ceil_div(sort->length, (int64_t)threads * items), blocks = sort->rows * tiles;
+    struct buffer *counts = job_scratch(job, blocks * DIGITS, sorter->index);
+    struct sort_buffers scratch = passes > 1 ? get_scratch(sorter, sort->length) : result;
+    for (int pass = 0; pass < passes; pass++) {
+        struct sort_buffers target = (passes - pass) % 2 ? result : scratch;
+        JOB_LAUNCH(job, count_digits, blocks, ARRAY(source.keys), ARRAY(counts),
+                   NUMBER(sort->length), NUMBER(tiles), NUMBER(blocks), NUMBER(pass * DIGIT_BITS),
+                   NUMBER(pass == 0), NUMBER(sorter->flip), NUMBER(sorter->nan_key));
+        scan_counts(job, counts, sorter->index, sort->rows, tiles * DIGITS);
+        JOB_LAUNCH(job, move_by_digit, blocks, ARRAY(source.keys), ARRAY(source.order),
+                   ARRAY(counts), ARRAY(target.keys), ARRAY(target.order), NUMBER(sort->length),
+                   NUMBER(tiles), NUMBER(blocks), NUMBER(pass * DIGIT_BITS), NUMBER(pass == 0),
+                   NUMBER(pass == passes - 1), NUMBER(sorter->flip), NUMBER(sorter->nan_key));
+        source = target;
+    }
+}
+
+static wf_status run_sort(const struct routine_call *call) {
+    const struct sort *sort = call->settings;
+    wf_dtype dtype = call->inputs[0].dtype;
+    uint64_t last_key = UINT64_MAX >> (64 - 8 * dtype_size(dtype));
+    bool has_sign = dtype_is_float(dtype) || dtype_kind(dtype) == KIND_SIGNED;
+    struct sorter sorter = {
+        .job = job_begin(call->device),
+        .sort = sort,
+        .dtype = dtype,
+        .index = index_dtype(sort->rows * sort->length),
+        .is_ordered = call->output_count == 2,
+        .flip = (has_sign ? last_key / 2 + 1 : 0) ^ (sort->is_descending ? last_key : 0),
+        .nan_key = sort->puts_nan_first ? 0 : last_key,
+    };
+    struct sort_buffers source = {call->inputs[0].buffer, call->inputs[0].buffer};
+    struct sort_buffers result = {call->outputs[0].buffer, call->outputs[sorter.is_ordered].buffer};
+    int64_t piece =
+        (int64_t)largest_team(sorter.job.traits, dtype, sorter.is_ordered) * MERGE_ITEMS;
+    if (sort->length <= piece || sort->keep < sort->length)
+        merge_sort(&sorter, source, result);
+    else
+        radix_sort(&sorter, source, result);
+    return job_end(&sorter.job);
+}
+
+const struct routine sort_routine = {.name = "sort", .run = run_sort};

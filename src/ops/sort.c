@@ -1,0 +1,83 @@
+#include "kernels/sort.h"
+#include "kernels/histogram.h"
+#include "ops/algorithms.h"
+#include "ops/call.h"
+
+#include <inttypes.h>
+#include <weft/algorithms.h>
+
+// Gives the first `wanted` elements of each sorted row, and their places unless `order` is NULL.
+static struct node *sort_last_axis(struct sort sort, struct node *x, int64_t wanted,
+                                   struct node **order) {
+    if (order) *order = NULL;
+    if (!x) return NULL;
+    int last = x->shape.rank - 1;
+    struct axis_extents extents = axis_extents(&x->shape, last);
+    sort.rows = extents.outer;
+    sort.length = extents.length;
+    sort.keep = sort_keep(x->device, x->dtype, sort.length, wanted);
+    struct call_output outputs[] = {{x->dtype, x->shape, NULL},
+                                    {index_dtype(x->count), x->shape, NULL}};
+    outputs[0].shape.dims[last] = outputs[1].shape.dims[last] = sort.keep;
+    struct node *results[2];
+    expr_call_many((struct call_request){&sort_routine, NULL, &x, 1, outputs, order ? 2 : 1, &sort,
+                                         sizeof sort},
+                   results);
+    if (order) *order = expr_slice(results[1], last, 0, wanted, 1);
+    return expr_slice(results[0], last, 0, wanted, 1);
+}
+
+struct node *expr_sort_rows(struct node *x, int64_t bound, struct node **order) {
+    struct sort sort = {.key_bits = bound ? __builtin_ctzll(next_power_of_two(MAX(bound, 2))) : 0};
+    return sort_last_axis(sort, x, x ? x->shape.dims[x->shape.rank - 1] : 0, order);
+}
+
+// What the public functions share. A negative `k` stands for the whole axis.
+static struct node *sort_along(struct node *x, int axis, wf_order order, int64_t k,
+                               struct node **indices) {
+    if (indices) *indices = NULL;
+    axis = op_axis(x, axis);
+    if (!x || axis < 0) return NULL;
+    if (order != WF_ASCENDING && order != WF_DESCENDING)
+        return op_fail(WF_ERROR_VALUE, "%d is neither WF_ASCENDING nor WF_DESCENDING", (int)order);
+    int64_t length = x->shape.dims[axis];
+    if (k > length)
+        return op_fail(WF_ERROR_VALUE, "k is %" PRId64 ", more than axis %d of shape %s holds", k,
+                       axis, shape_text(&x->shape).text);
+    struct sort sort = {.is_descending = order == WF_DESCENDING,
+                        .puts_nan_first = order == WF_DESCENDING && k >= 0};
+    int last = x->shape.rank - 1;
+    struct node *values = sort_last_axis(sort, expr_move_axis(x, axis, last), k < 0 ? length : k, indices);
+    if (indices) *indices = expr_move_axis(expr_cast(*indices, WF_INT64), last, axis);
+    return expr_move_axis(values, last, axis);
+}
+
+wf_array wf_sort(wf_array x, int axis, wf_order order) {
+    struct op op = op_begin("sort");
+    return op_end(op, sort_along(op_input(x), axis, order, -1, NULL));
+}
+
+wf_array wf_argsort(wf_array x, int axis, wf_order order) {
+    struct op op = op_begin("argsort");
+    struct node *indices;
+    sort_along(op_input(x), axis, order, -1, &indices);
+    return op_end(op, indices);
+}
+
+wf_topk_result wf_topk(wf_array x, int64_t k, int axis, wf_order order) {
+    struct op op = op_begin("topk");
+    struct node *input = op_input(x), *results[2];
+    if (input && k < 0) input = op_fail(WF_ERROR_VALUE, "k is %" PRId64 ", below 0", k);
+    results[0] = sort_along(input, axis, order, k, &results[1]);
+    wf_array arrays[2];
+    op_end_many(op, WF_OK, results, arrays, 2);
+    return (wf_topk_result){arrays[0], arrays[1]};
+}
+
+struct node *expr_searchsorted(struct node *sorted, struct node *values, bool after_equals) {
+    if (!sorted || !values) return NULL;
+    if (sorted->count == 0) return expr_filled(values, 0, WF_INT64, &values->shape);
+    struct node *inputs[] = {sorted, values};
+    return expr_call(&search_routine, inputs, 2, WF_INT64, &values->shape, &after_equals,
+                     sizeof after_equals);
+}
