@@ -10,6 +10,7 @@
 #include <weft/elementwise.h>
 #include <weft/host.h>
 #include <weft/indexing.h>
+#include <weft/interop.h>
 #include <weft/io.h>
 #include <weft/kernel.h>
 #include <weft/linalg.h>
@@ -17,6 +18,7 @@
 #include <weft/nn.h>
 #include <weft/random.h>
 #include <weft/reduction.h>
+#include <weft/region.h>
 #include <weft/stream.h>
 #include <weft/types.h>
 

@@ -1,0 +1,188 @@
+// From Python's objects to the arguments of the C API.
+#include "binding.h"
+
+#include <string.h>
+
+// ---- Numbers, text and shapes ----
+
+int64_t as_int64(PyObject *object) {
+    if (PyErr_Occurred()) return 0;
+    int64_t value = PyLong_AsLongLong(object);
+    return value == -1 && PyErr_Occurred() ? 0 : value;
+}
+
+static int narrow_axis(int64_t axis) {
+    return axis == (int)axis ? (int)axis : INT32_MAX;
+}
+
+int as_axis(PyObject *object) {
+    return narrow_axis(as_int64(object));
+}
+
+double as_double(PyObject *object) {
+    return PyErr_Occurred() ? 0 : PyFloat_AsDouble(object);
+}
+
+bool as_flag(PyObject *object) {
+    return object != Py_False && !PyErr_Occurred() && PyObject_IsTrue(object) > 0;
+}
+
+const char *as_text(PyObject *object) {
+    const char *text = "";
+    return !PyErr_Occurred() && PyArg_Parse(object, "s", &text) ? text : "";
+}
+
+int as_choice(PyObject *object, const char *parameter, const char *const *choices) {
+    const char *text = as_text(object);
+    if (PyErr_Occurred()) return 0;
+    char known[160] = "";
+    for (int i = 0; choices[i]; i++)
+        if (strcmp(text, choices[i]) == 0) return i;
+    for (size_t i = 0, used = 0; choices[i]; i++, used = strlen(known))
+        PyOS_snprintf(known + used, sizeof known - used, "%s'%s'", i ? ", " : "", choices[i]);
+    PyErr_Format(PyExc_ValueError, "%s is %R, and must be one of %s", parameter, object, known);
+    return 0;
+}
+
+// Arrays have __index__ whatever their rank, and a length only when they hold a sequence.
+static bool is_one_integer(PyObject *object) {
+    if (PyLong_CheckExact(object)) return true;
+    if (PyTuple_Check(object) || PyList_Check(object)) return false;
+    if (PyObject_Size(object) >= 0) return false;
+    PyErr_Clear();
+    return true;
+}
+
+wf_shape as_shape(PyObject *object) {
+    wf_shape shape = {0};
+    if (PyErr_Occurred()) return shape;
+    if (is_one_integer(object)) return (wf_shape){1, {as_int64(object)}};
+    PyObject *items = PySequence_Tuple(object);
+    if (!items) return shape;
+    Py_ssize_t count = PyTuple_Size(items);
+    if (count > WF_MAX_RANK)
+        PyErr_Format(PyExc_ValueError, "an array has at most %d axes, not %zd", WF_MAX_RANK, count);
+    else
+        shape.rank = (int)count;
+    for (int i = 0; i < shape.rank; i++) shape.dims[i] = as_int64(PyTuple_GetItem(items, i));
+    Py_DECREF(items);
+    return shape;
+}
+
+wf_axes as_axes(PyObject *object) {
+    if (object == Py_None) return WF_ALL;
+    wf_shape numbers = as_shape(object);
+    wf_axes axes = {.count = numbers.rank};
+    for (int i = 0; i < numbers.rank; i++) axes.axes[i] = narrow_axis(numbers.dims[i]);
+    return axes;
+}
+
+// ---- Dtypes ----
+
+static PyObject *dtype_objects[WF_DTYPE_COUNT];
+
+int dtypes_load(void) {
+    for (wf_dtype dtype = 0; dtype < WF_DTYPE_COUNT; dtype++) {
+        dtype_objects[dtype] = call_python("weft._dtypes", "as_dtype", "(s)", wf_dtype_name(dtype));
+        if (!dtype_objects[dtype]) return -1;
+    }
+    return 0;
+}
+
+PyObject *dtype_object(wf_dtype dtype) {
+    if (dtype < WF_DTYPE_COUNT && !PyErr_Occurred()) return Py_NewRef(dtype_objects[dtype]);
+    if (!PyErr_Occurred()) PyErr_SetString(PyExc_TypeError, "these have no dtype in common");
+    return NULL;
+}
+
+static wf_dtype find_dtype(const PyObject *object) {
+    wf_dtype dtype = 0;
+    while (dtype < WF_DTYPE_COUNT && dtype_objects[dtype] != object) dtype++;
+    return dtype;
+}
+
+wf_dtype as_dtype(PyObject *object, wf_dtype for_none) {
+    if (object == Py_None || PyErr_Occurred()) return for_none;
+    wf_dtype dtype = find_dtype(object);
+    if (dtype != WF_NO_DTYPE) return dtype;
+    PyObject *known = call_python("weft._dtypes", "as_dtype", "(O)", object);
+    if (!known) return for_none;
+    dtype = find_dtype(known);
+    Py_DECREF(known);
+    return dtype;
+}
+
+// ---- Arrays ----
+
+wf_array as_array(PyObject *object) {
+    if (PyErr_Occurred()) return wf_none();
+    if (is_array(object)) return array_value((Array *)object);
+    PyObject *converted = array_from(object, WF_NO_DTYPE);
+    if (!converted) return wf_none();
+    wf_array value = wf_copy(array_value((Array *)converted));
+    Py_DECREF(converted);
+    return value;
+}
+
+static bool is_float_array(wf_array x) {
+    return x.kind == WF_KIND_HANDLE && wf_dtype_of(x) >= WF_FLOAT16;
+}
+
+static wf_array weak_integer(PyObject *object, wf_array like) {
+    int overflow;
+    int64_t value = PyLong_AsLongLongAndOverflow(object, &overflow);
+    if (!overflow) return wf_int(value);
+    if (is_float_array(like)) return wf_float(PyLong_AsDouble(object));
+    uint64_t large = PyLong_AsUnsignedLongLong(object);
+    if (!PyErr_Occurred()) return wf_uint(large);
+    PyErr_SetString(PyExc_OverflowError, "the Python integer does not fit in 64 bits");
+    return wf_none();
+}
+
+wf_array as_operand_like(PyObject *object, wf_array like) {
+    if (PyErr_Occurred()) return wf_none();
+    if (PyFloat_CheckExact(object)) return wf_float(PyFloat_AsDouble(object));
+    if (PyBool_Check(object)) return wf_bool(object == Py_True);
+    if (PyLong_Check(object)) return weak_integer(object, like);
+    if (is_array(object) || like.kind != WF_KIND_HANDLE) return as_array(object);
+    wf_device *previous = device_choose(wf_device_of(like));
+    wf_array value = as_array(object);
+    device_choose(previous);
+    return value;
+}
+
+wf_array as_operand(PyObject *object) {
+    return as_operand_like(object, wf_none());
+}
+
+wf_array as_optional(PyObject *object) {
+    return object == Py_None ? wf_none() : as_operand(object);
+}
+
+bool is_array_like(PyObject *object) {
+    if (is_array(object) || PyFloat_Check(object) || PyLong_Check(object)) return true;
+    if (PyList_Check(object) || PyTuple_Check(object)) return true;
+    if (PyBytes_Check(object) || PyUnicode_Check(object)) return false;
+    return PyObject_CheckBuffer(object) || PyObject_HasAttrString(object, "__dlpack__");
+}
+
+wf_list as_list(PyObject *sequence) {
+    PyObject *objects = PyErr_Occurred() ? NULL : PySequence_Tuple(sequence);
+    if (!objects) return wf_list_of(NULL, 0);
+    Py_ssize_t count = PyTuple_Size(objects);
+    wf_array *items = PyMem_Calloc(2 * (size_t)count + 1, sizeof *items);
+    if (!items) PyErr_NoMemory();
+    // Second handles, as the objects of an iterator end with the tuple.
+    for (Py_ssize_t i = 0; items && i < count; i++)
+        items[i] = wf_copy(as_array(PyTuple_GetItem(objects, i)));
+    Py_DECREF(objects);
+    return wf_list_of(items, items ? (size_t)count : 0);
+}
+
+wf_array *list_results(wf_list list) {
+    return list.items ? (wf_array *)list.items + list.count : NULL;
+}
+
+void list_free(wf_list list) {
+    PyMem_Free((void *)list.items);
+}

@@ -1,0 +1,168 @@
+// Making arrays, and asking about dtypes.
+#include "binding.h"
+
+static wf_array zeros(PyObject *const *arg) {
+    return wf_zeros(as_dtype(arg[1], WF_FLOAT64), as_shape(arg[0]));
+}
+
+static wf_array ones(PyObject *const *arg) {
+    return wf_ones(as_dtype(arg[1], WF_FLOAT64), as_shape(arg[0]));
+}
+
+// An integer of any size can fill an array of floats.
+static wf_array fill_value(PyObject *object, wf_dtype dtype) {
+    bool is_float = dtype >= WF_FLOAT16 && dtype != WF_NO_DTYPE;
+    return is_float && PyLong_Check(object) ? wf_float(as_double(object)) : as_operand(object);
+}
+
+static wf_array full(PyObject *const *arg) {
+    wf_dtype dtype = as_dtype(arg[2], WF_NO_DTYPE);
+    return wf_full(fill_value(arg[1], dtype), dtype, as_shape(arg[0]));
+}
+
+// `options` are the dtype and the device; `value` is NULL for `number`.
+static wf_array filled_like(PyObject *model, PyObject *value, int number,
+                            PyObject *const *options) {
+    wf_array x = as_array(model);
+    if (!succeeded(wf_check(x))) return x;
+    wf_dtype dtype = as_dtype(options[0], wf_dtype_of(x));
+    wf_device *device = as_device(options[1]);
+    wf_device *previous = device_choose(device ? device : wf_device_of(x));
+    wf_array filled =
+        wf_full(value ? fill_value(value, dtype) : wf_int(number), dtype, wf_shape_of(x));
+    device_choose(previous);
+    return filled;
+}
+
+static wf_array zeros_like(PyObject *const *arg) {
+    return filled_like(arg[0], NULL, 0, arg + 1);
+}
+
+static wf_array ones_like(PyObject *const *arg) {
+    return filled_like(arg[0], NULL, 1, arg + 1);
+}
+
+static wf_array full_like(PyObject *const *arg) {
+    return filled_like(arg[0], arg[1], 0, arg + 2);
+}
+
+// A host number, also from a NumPy scalar or an array of rank 0.
+static wf_array as_number(PyObject *object) {
+    if (PyErr_Occurred()) return wf_none();
+    PyObject *integer = PyFloat_Check(object) ? NULL : PyNumber_Index(object);
+    if (!integer) {
+        PyErr_Clear();
+        return wf_float(as_double(object));
+    }
+    wf_array number = as_operand(integer);
+    Py_DECREF(integer);
+    return number;
+}
+
+static wf_array arange(PyObject *const *arg) {
+    bool has_stop = arg[1] != Py_None;
+    return wf_arange(has_stop ? as_number(arg[0]) : wf_int(0), as_number(arg[has_stop]),
+                     as_number(arg[2]), as_dtype(arg[3], WF_NO_DTYPE));
+}
+
+static wf_array linspace(PyObject *const *arg) {
+    return wf_linspace(as_double(arg[0]), as_double(arg[1]), as_int64(arg[2]), as_flag(arg[5]),
+                       as_dtype(arg[3], WF_FLOAT64));
+}
+
+static wf_array eye(PyObject *const *arg) {
+    return wf_eye(as_int64(arg[0]), as_int64(arg[arg[1] != Py_None]), as_int64(arg[2]),
+                  as_dtype(arg[3], WF_FLOAT64));
+}
+
+static wf_array tril(PyObject *const *arg) {
+    return wf_tril(as_array(arg[0]), as_int64(arg[1]));
+}
+
+static wf_array triu(PyObject *const *arg) {
+    return wf_triu(as_array(arg[0]), as_int64(arg[1]));
+}
+
+static PyObject *meshgrid(PyObject *const *arg) {
+    bool cartesian = as_choice(arg[1], "indexing", (const char *[]){"ij", "xy", NULL});
+    wf_list vectors = as_list(arg[0]);
+    wf_array *grids = list_results(vectors);
+    if (!PyErr_Occurred()) wf_meshgrid(vectors, cartesian, grids);
+    PyObject *tuple = array_tuple(grids, vectors.count);
+    PyObject *list = tuple ? PySequence_List(tuple) : NULL;
+    Py_XDECREF(tuple);
+    list_free(vectors);
+    return list;
+}
+
+// ---- Dtypes ----
+
+static wf_dtype dtype_of(PyObject *object) {
+    if (is_array(object)) return wf_dtype_of(array_base((Array *)object)->value);
+    return as_dtype(object, WF_NO_DTYPE);
+}
+
+static PyObject *can_cast(PyObject *const *arg) {
+    bool is_safe = wf_can_cast(dtype_of(arg[0]), as_dtype(arg[1], WF_NO_DTYPE));
+    return PyErr_Occurred() ? NULL : PyBool_FromLong(is_safe);
+}
+
+static bool is_weak(PyObject *object) {
+    return PyFloat_CheckExact(object) || PyLong_Check(object);
+}
+
+// Of the weak numbers only the kind matters, so the highest kind stands for them all.
+static PyObject *result_type(PyObject *const *arg) {
+    wf_dtype strong = WF_NO_DTYPE;
+    wf_array weak = wf_none();
+    for (Py_ssize_t i = 0; i < PyTuple_Size(arg[0]); i++) {
+        PyObject *object = PyTuple_GetItem(arg[0], i);
+        if (is_weak(object)) {
+            wf_array kind = PyLong_CheckExact(object) ? wf_int(0) : as_operand(object);
+            if (kind.kind > weak.kind) weak = kind;
+            continue;
+        }
+        wf_dtype dtype = dtype_of(object);
+        if (dtype == WF_NO_DTYPE) return dtype_object(dtype);
+        strong = strong == WF_NO_DTYPE ? dtype : wf_promote_types(strong, dtype);
+    }
+    if (weak.kind == WF_KIND_NONE && strong == WF_NO_DTYPE)
+        return PyErr_Format(PyExc_ValueError, "result_type() needs an array, a dtype or a number");
+    if (weak.kind == WF_KIND_NONE) return dtype_object(strong);
+    if (strong == WF_NO_DTYPE) return dtype_object(wf_result_type(WF_LIST(weak)));
+    return dtype_object(wf_result_type(WF_LIST(weak, wf_zeros(strong, WF_SHAPE()))));
+}
+
+const struct function creation_functions[] = {
+    {DOC("zeros(shape, dtype=None, *, device=None)", "Zeros, float64 by default."),
+     .create = zeros},
+    {DOC("ones(shape, dtype=None, *, device=None)", "Ones, float64 by default."), .create = ones},
+    {DOC("empty(shape, dtype=None, *, device=None)", "The same as zeros."), .create = zeros},
+    {DOC("full(shape, fill_value, dtype=None, *, device=None)", "One value everywhere."),
+     .create = full},
+    {DOC("zeros_like(x, /, dtype=None, *, device=None)", "Zeros in the shape of x."),
+     .create = zeros_like},
+    {DOC("ones_like(x, /, dtype=None, *, device=None)", "Ones in the shape of x."),
+     .create = ones_like},
+    {DOC("empty_like(x, /, dtype=None, *, device=None)", "The same as zeros_like."),
+     .create = zeros_like},
+    {DOC("full_like(x, /, fill_value, dtype=None, *, device=None)", "One value in the shape of x."),
+     .create = full_like},
+    {DOC("arange(start, /, stop=None, step=1, dtype=None, *, device=None)",
+         "start, start + step, ... short of stop."),
+     .create = arange},
+    {DOC("linspace(start, stop, /, num=50, *, dtype=None, device=None, endpoint=True)",
+         "num evenly spaced numbers."),
+     .create = linspace},
+    {DOC("eye(n_rows, n_cols=None, /, k=0, dtype=None, *, device=None)", "Ones on diagonal k."),
+     .create = eye},
+    {DOC("tril(x, /, k=0)", "Zeros above diagonal k of the last two axes."), .create = tril},
+    {DOC("triu(x, /, k=0)", "Zeros below diagonal k of the last two axes."), .create = triu},
+    {DOC("meshgrid(*arrays, indexing='xy')", "A list with a grid for each vector."),
+     .call = meshgrid},
+    {DOC("can_cast(from_, to, /)", "Whether the cast keeps every value, by NumPy's 'safe' rule."),
+     .call = can_cast},
+    {DOC("result_type(*arrays_and_dtypes)", "The dtype that promotion gives."),
+     .call = result_type},
+    {0},
+};

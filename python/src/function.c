@@ -1,0 +1,253 @@
+// Turns the tables of functions into Python's built-in functions, and parses their arguments.
+#include "binding.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+// The state of one function. It lives in a module object of its own, as the function's __self__,
+// because that is the one kind of closure that still prints and pickles as a plain function.
+struct closure {
+    PyMethodDef definition;
+    char name[40];
+    char elementwise_doc[160];
+    size_t elementwise_number;
+    const struct function *function;
+    int count, positional_only, positional;
+    int rest, device; // the places of `*name` and `device`, or -1
+    PyObject *names[MAX_PARAMETERS];
+    PyObject *defaults[MAX_PARAMETERS];
+};
+
+// ---- Signatures ----
+
+static PyObject *parse_default(const char *text) {
+    if (strncmp(text, "None", 4) == 0) return Py_NewRef(Py_None);
+    if (*text == 'T' || *text == 'F') return PyBool_FromLong(*text == 'T');
+    if (*text == '\'')
+        return PyUnicode_FromStringAndSize(text + 1, (Py_ssize_t)strcspn(text + 1, "'"));
+    char *end;
+    long integer = strtol(text, &end, 10);
+    if (*end == ',' || *end == ')') return PyLong_FromLong(integer);
+    return PyFloat_FromDouble(PyOS_string_to_double(text, &end, NULL));
+}
+
+static int parse_parameter(struct closure *closure, const char *text) {
+    int place = closure->count++;
+    size_t length = strcspn(text, "=,)");
+    if (length == 6 && strncmp(text, "device", length) == 0 && text[length] == '=')
+        closure->device = place;
+    closure->names[place] = PyUnicode_FromStringAndSize(text, (Py_ssize_t)length);
+    if (!closure->names[place]) return -1;
+    PyUnicode_InternInPlace(&closure->names[place]);
+    if (text[length] != '=') return 0;
+    closure->defaults[place] = parse_default(text + length + 1);
+    return closure->defaults[place] ? 0 : -1;
+}
+
+static int parse_signature(struct closure *closure, const char *doc) {
+    int name_length = (int)strcspn(doc, "(");
+    (void)snprintf(closure->name, sizeof closure->name, "%.*s", name_length, doc);
+    closure->positional = closure->rest = closure->device = -1;
+    for (const char *text = doc + name_length + 1; *text != ')';) {
+        if (*text == '/') {
+            closure->positional_only = closure->count;
+        } else if (*text == '*') {
+            closure->positional = closure->count;
+            if (text[1] != ',') closure->rest = closure->count++;
+        } else if (parse_parameter(closure, text) < 0) {
+            return -1;
+        }
+        text += strcspn(text, ",)");
+        text += strspn(text, ", ");
+    }
+    if (closure->positional < 0) closure->positional = closure->count;
+    return 0;
+}
+
+// ---- Calls ----
+
+static int find_keyword(const struct closure *closure, PyObject *name) {
+    for (int place = closure->positional_only; place < closure->count; place++)
+        if (closure->names[place] == name) return place;
+    for (int place = closure->positional_only; place < closure->count; place++)
+        if (closure->names[place] && PyUnicode_Compare(closure->names[place], name) == 0)
+            return place;
+    return -1;
+}
+
+static bool bind_keywords(const struct closure *closure, PyObject *const *values,
+                          PyObject *keywords, PyObject **arg) {
+    for (Py_ssize_t i = 0, count = PyTuple_Size(keywords); i < count; i++) {
+        PyObject *name = PyTuple_GetItem(keywords, i);
+        int place = find_keyword(closure, name);
+        if (place < 0 || arg[place]) {
+            PyErr_Format(PyExc_TypeError, "%s() got %s argument '%U'", closure->name,
+                         place < 0 ? "an unexpected keyword" : "multiple values for", name);
+            return false;
+        }
+        arg[place] = values[i];
+    }
+    return true;
+}
+
+static bool bind_arguments(const struct closure *closure, PyObject *const *values, Py_ssize_t count,
+                           PyObject *keywords, PyObject **arg) {
+    if (count > closure->positional && closure->rest < 0) {
+        PyErr_Format(PyExc_TypeError, "%s() takes at most %d positional arguments, not %zd",
+                     closure->name, closure->positional, count);
+        return false;
+    }
+    for (int place = 0; place < count && place < closure->positional; place++)
+        arg[place] = values[place];
+    if (keywords && !bind_keywords(closure, values + count, keywords, arg)) return false;
+    for (int place = 0; place < closure->count; place++) {
+        if (arg[place] || place == closure->rest) continue;
+        arg[place] = closure->defaults[place];
+        if (arg[place]) continue;
+        PyErr_Format(PyExc_TypeError, "%s() is missing the argument '%U'", closure->name,
+                     closure->names[place]);
+        return false;
+    }
+    if (closure->rest < 0) return true;
+    PyObject *rest = arg[closure->rest] = PyTuple_New(count - closure->positional);
+    for (Py_ssize_t i = closure->positional; rest && i < count; i++)
+        PyTuple_SetItem(rest, i - closure->positional, Py_NewRef(values[i]));
+    return rest != NULL;
+}
+
+static PyObject *run_body(const struct function *function, PyObject *const *arg) {
+    if (function->compute) return array_computed(function->compute(arg));
+    if (function->create) return array_new(function->create(arg));
+    if (function->view) return array_apply_view(arg, function->view, function->is_read_only);
+    if (function->along) return array_computed(function->along(as_array(arg[0]), as_axis(arg[1])));
+    if (!function->reduce) return function->call(arg);
+    wf_axes axes = as_axes(arg[1]);
+    axes.keep_dims = as_flag(arg[2]);
+    return array_computed(function->reduce(as_array(arg[0]), axes));
+}
+
+static PyObject *call_function(PyObject *self, PyObject *const *values, Py_ssize_t count,
+                               PyObject *keywords) {
+    const struct closure *closure = PyModule_GetState(self);
+    PyObject *arg[MAX_PARAMETERS] = {0};
+    if (!bind_arguments(closure, values, count, keywords, arg)) return NULL;
+    wf_device *device = closure->device < 0 ? NULL : as_device(arg[closure->device]);
+    wf_device *previous = device ? device_choose(device) : NULL;
+    wf_scope scope = wf_scope_begin();
+    PyObject *result = PyErr_Occurred() ? NULL : run_body(closure->function, arg);
+    wf_scope_end(scope);
+    if (device) device_choose(previous);
+    if (closure->rest >= 0) Py_DECREF(arg[closure->rest]);
+    return result;
+}
+
+static PyObject *call_elementwise(PyObject *self, PyObject *const *operands, Py_ssize_t count) {
+    const struct closure *closure = PyModule_GetState(self);
+    if (count == closure->count)
+        return elementwise_call(closure->elementwise_number, operands, closure->count);
+    return PyErr_Format(PyExc_TypeError, "%s() takes %d argument%s, not %zd", closure->name,
+                        closure->count, closure->count == 1 ? "" : "s", count);
+}
+
+// ---- Registration ----
+
+static PyObject *new_holder(void) {
+    static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "weft._weft",
+                                     .m_size = sizeof(struct closure)};
+    return PyModule_Create(&definition);
+}
+
+// Takes over `holder`.
+static int publish(PyObject *module, PyObject *holder, void (*entry)(void), int flags,
+                   const char *doc) {
+    struct closure *closure = PyModule_GetState(holder);
+    closure->definition = (PyMethodDef){closure->name, (PyCFunction)entry, flags, doc};
+    PyObject *name = parse_signature(closure, doc) == 0 ? PyModule_GetNameObject(module) : NULL;
+    PyObject *function = name ? PyCFunction_NewEx(&closure->definition, holder, name) : NULL;
+    int status = PyModule_AddObjectRef(module, closure->name, function);
+    Py_XDECREF(function);
+    Py_XDECREF(name);
+    Py_DECREF(holder);
+    return status;
+}
+
+int function_add_all(PyObject *module, const struct function *functions) {
+    for (const struct function *function = functions; function->doc; function++) {
+        PyObject *holder = new_holder();
+        if (!holder) return -1;
+        ((struct closure *)PyModule_GetState(holder))->function = function;
+        if (publish(module, holder, (void (*)(void))call_function, METH_FASTCALL | METH_KEYWORDS,
+                    function->doc) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static const char *standard_name(const char *name) {
+    if (strcmp(name, "sub") == 0) return "subtract";
+    if (strcmp(name, "mul") == 0) return "multiply";
+    return strcmp(name, "div") == 0 ? "divide" : name;
+}
+
+int function_add_elementwise(PyObject *module, size_t number) {
+    static const char *const parameters[] = {"", "x", "x1, x2", "x1, x2, x3"};
+    PyObject *holder = new_holder();
+    if (!holder) return -1;
+    struct closure *closure = PyModule_GetState(holder);
+    const char *name = wf_elementwise_name(number);
+    closure->elementwise_number = number;
+    (void)snprintf(closure->elementwise_doc, sizeof closure->elementwise_doc,
+                   DOC("%s(%s, /)", "Elementwise, with broadcasting and promotion: wf_%s in C."),
+                   standard_name(name), parameters[wf_elementwise_arity(number)], name);
+    return publish(module, holder, (void (*)(void))call_elementwise, METH_FASTCALL,
+                   closure->elementwise_doc);
+}
+
+// ---- Methods: Array.sum = _Method(sum), since a built-in function does not bind ----
+
+typedef struct {
+    PyObject_HEAD PyObject *function;
+} Method;
+
+static PyObject *method_new(PyTypeObject *type, PyObject *arguments,
+                            PyObject *Py_UNUSED(keywords)) {
+    PyObject *function;
+    if (!PyArg_ParseTuple(arguments, "O!", &PyCFunction_Type, &function)) return NULL;
+    Method *method = PyObject_New(Method, type);
+    if (method) method->function = Py_NewRef(function);
+    return (PyObject *)method;
+}
+
+static void method_free(PyObject *self) {
+    PyTypeObject *type = Py_TYPE(self);
+    Py_DECREF(((Method *)self)->function);
+    PyObject_Free(self);
+    Py_DECREF(type);
+}
+
+static PyObject *method_call(PyObject *self, PyObject *arguments, PyObject *keywords) {
+    return PyObject_Call(((Method *)self)->function, arguments, keywords);
+}
+
+static PyObject *bound_method_type;
+
+static PyObject *method_bind(PyObject *self, PyObject *instance, PyObject *Py_UNUSED(type)) {
+    PyObject *function = ((Method *)self)->function;
+    if (!instance || instance == Py_None) return Py_NewRef(function);
+    return PyObject_CallFunctionObjArgs(bound_method_type, function, instance, NULL);
+}
+
+int method_add_type(PyObject *module) {
+    static PyType_Slot slots[] = {{Py_tp_new, method_new},
+                                  {Py_tp_dealloc, method_free},
+                                  {Py_tp_call, method_call},
+                                  {Py_tp_descr_get, method_bind},
+                                  {0}};
+    static PyType_Spec spec = {"weft._weft._Method", sizeof(Method), 0,
+                               Py_TPFLAGS_METHOD_DESCRIPTOR | Py_TPFLAGS_IMMUTABLETYPE, slots};
+    PyObject *types = PyImport_ImportModule("types");
+    bound_method_type = types ? PyObject_GetAttrString(types, "MethodType") : NULL;
+    Py_XDECREF(types);
+    return bound_method_type && add_type(module, &spec) ? 0 : -1;
+}

@@ -1,0 +1,189 @@
+// x[key] and x[key] = value.
+#include "binding.h"
+
+#include <string.h>
+
+enum {
+    // Every axis indexed away, as many new ones, and an ellipsis.
+    MAX_SUBSCRIPTS = 2 * WF_MAX_RANK + 1
+};
+
+struct key {
+    wf_subscript items[MAX_SUBSCRIPTS];
+    size_t count;
+    bool has_arrays;
+    bool has_ellipsis;
+};
+
+// ---- Keys ----
+
+static wf_subscript slice_subscript(PyObject *slice) {
+    Py_ssize_t start, stop, step;
+    if (PySlice_Unpack(slice, &start, &stop, &step) < 0) return WF_COLON;
+    // Python clamps a very negative bound to the number that means "omitted".
+    return wf_range(start == WF_OMITTED ? start + 1 : start, stop == WF_OMITTED ? stop + 1 : stop,
+                    step);
+}
+
+// NumPy indexes with a scalar as with an integer, which gives a view. That needs its value here.
+static bool is_integer(PyObject *item) {
+    if (PyBool_Check(item)) return false;
+    if (!is_array(item)) return PyIndex_Check(item) && !PySequence_Check(item);
+    if (!array_is_scalar((Array *)item)) return false;
+    wf_dtype dtype = wf_dtype_of(((Array *)item)->value);
+    return dtype != WF_BOOL && dtype < WF_FLOAT16;
+}
+
+static wf_array index_array(PyObject *item, wf_array indexed) {
+    if (PyFloat_Check(item) || !is_array_like(item)) {
+        PyErr_Format(PyExc_IndexError,
+                     "only integers, slices, ..., None and arrays of integers or bool are indices, "
+                     "not %R",
+                     Py_TYPE(item));
+        return wf_none();
+    }
+    wf_array indices = as_operand_like(item, indexed);
+    // An empty list has no element to say that it holds integers.
+    bool is_list = PyList_Check(item) || PyTuple_Check(item);
+    return is_list && wf_size(indices) == 0 ? wf_astype(indices, WF_INT64) : indices;
+}
+
+static void add_subscript(struct key *key, PyObject *item, wf_array indexed) {
+    wf_subscript *subscript = &key->items[key->count++];
+    if (PySlice_Check(item)) {
+        *subscript = slice_subscript(item);
+    } else if (item == Py_None) {
+        *subscript = WF_NEW_AXIS;
+    } else if (item == Py_Ellipsis) {
+        *subscript = WF_ELLIPSIS;
+        key->has_ellipsis = true;
+    } else if (PyLong_CheckExact(item) || is_integer(item)) {
+        *subscript = wf_at(PyNumber_AsSsize_t(item, PyExc_IndexError));
+    } else {
+        *subscript = wf_by(index_array(item, indexed));
+        key->has_arrays = true;
+    }
+}
+
+static bool parse_key(Array *x, PyObject *object, struct key *key) {
+    key->count = 0;
+    key->has_arrays = key->has_ellipsis = false;
+    bool is_tuple = PyTuple_Check(object);
+    Py_ssize_t count = is_tuple ? PyTuple_Size(object) : 1;
+    if (count > MAX_SUBSCRIPTS) PyErr_Format(PyExc_IndexError, "too many indices: %zd", count);
+    for (Py_ssize_t i = 0; i < count && !PyErr_Occurred(); i++)
+        add_subscript(key, is_tuple ? PyTuple_GetItem(object, i) : object, array_base(x)->value);
+    return !PyErr_Occurred();
+}
+
+static wf_subscripts subscripts_of(const struct key *key) {
+    return (wf_subscripts){key->items, key->count};
+}
+
+static bool picks_one_element(const Array *x, const struct key *key) {
+    for (size_t i = 0; i < key->count; i++)
+        if (key->items[i].kind != WF_SUBSCRIPT_INTEGER) return false;
+    return (int)key->count == (x->base ? x->region->shape.rank : wf_rank(x->value));
+}
+
+// ---- Reading ----
+
+static PyObject *read_key(Array *x, const struct key *key) {
+    if (key->has_arrays) {
+        wf_array value = array_value(x);
+        wf_array picked = WITHOUT_GIL(wf_index(value, subscripts_of(key)));
+        return key->has_ellipsis ? array_new(picked) : array_computed(picked);
+    }
+    if (!picks_one_element(x, key)) {
+        wf_array stand_in = array_stand_in(x);
+        PyObject *view = array_view(x, stand_in, wf_index(stand_in, subscripts_of(key)));
+        if (view || PyErr_Occurred()) return view;
+    }
+    wf_array copy = wf_index(array_value(x), subscripts_of(key));
+    return key->has_ellipsis ? array_new(copy) : array_computed(copy);
+}
+
+static PyObject *get_item(PyObject *self, PyObject *object) {
+    struct key key;
+    wf_scope scope = wf_scope_begin();
+    PyObject *result =
+        parse_key((Array *)self, object, &key) ? read_key((Array *)self, &key) : NULL;
+    wf_scope_end(scope);
+    return result;
+}
+
+// ---- Assigning ----
+
+static bool is_view_at(PyObject *object, const Array *base, const wf_region *region) {
+    if (!is_array(object) || ((Array *)object)->base != base) return false;
+    const wf_region *other = ((Array *)object)->region;
+    size_t bytes = (size_t)region->shape.rank * sizeof(int64_t);
+    return other->shape.rank == region->shape.rank && other->offset == region->offset &&
+           memcmp(other->shape.dims, region->shape.dims, bytes) == 0 &&
+           memcmp(other->strides, region->strides, bytes) == 0;
+}
+
+// A list takes the target's dtype element by element, so that no integer passes through a float.
+static wf_array value_for(Array *base, PyObject *object) {
+    if (!PyList_Check(object) && !PyTuple_Check(object))
+        return as_operand_like(object, base->value);
+    wf_device *previous = device_choose(wf_device_of(base->value));
+    PyObject *converted = array_from(object, wf_dtype_of(base->value));
+    device_choose(previous);
+    wf_array value = converted ? wf_copy(as_array(converted)) : wf_none();
+    Py_XDECREF(converted);
+    return value;
+}
+
+static bool write_region(Array *x, const struct key *key, PyObject *object) {
+    Array *base = array_base(x);
+    wf_array stand_in = array_stand_in(x), view = wf_index(stand_in, subscripts_of(key));
+    wf_region region;
+    if (!wf_region_of(view, stand_in, &region)) return succeeded(wf_check(view));
+    // `x[i] += y` ends by assigning the view that it has just updated.
+    if (is_view_at(object, base, &region)) return true;
+    wf_array value = value_for(base, object);
+    return !PyErr_Occurred() && array_assigned(wf_set_strided(base->value, value, &region));
+}
+
+static bool write_key(Array *x, const struct key *key, PyObject *object) {
+    Array *base = array_base(x);
+    if (!key->has_arrays && (x->base || (is_array(object) && ((Array *)object)->base == base)))
+        return write_region(x, key, object);
+    wf_array value = value_for(base, object);
+    if (PyErr_Occurred()) return false;
+    if (!key->has_arrays) return array_assigned(wf_set_index(x->value, value, subscripts_of(key)));
+    if (!x->base)
+        return array_assigned(WITHOUT_GIL(wf_set_index(x->value, value, subscripts_of(key))));
+    // The GIL stays held, or another thread's write to the view could fall between these two.
+    wf_array part = wf_copy(array_value(x));
+    return array_assigned(wf_set_index(part, value, subscripts_of(key))) &&
+           array_assigned(wf_set_strided(base->value, part, x->region));
+}
+
+static int set_item(PyObject *self, PyObject *object, PyObject *value) {
+    Array *x = (Array *)self;
+    if (!value) {
+        PyErr_SetString(PyExc_ValueError, "cannot delete array elements");
+        return -1;
+    }
+    struct key key;
+    wf_scope scope = wf_scope_begin();
+    bool done = array_check_writable(x) && parse_key(x, object, &key) && write_key(x, &key, value);
+    wf_scope_end(scope);
+    return done ? 0 : -1;
+}
+
+static Py_ssize_t length(PyObject *self) {
+    wf_shape shape = array_shape((Array *)self);
+    if (shape.rank > 0) return shape.dims[0];
+    PyErr_SetString(PyExc_TypeError, "an array of rank 0 has no length");
+    return -1;
+}
+
+const PyType_Slot indexing_slots[] = {
+    {Py_mp_subscript, get_item},
+    {Py_mp_ass_subscript, set_item},
+    {Py_mp_length, length},
+    {0},
+};

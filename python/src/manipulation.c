@@ -1,0 +1,187 @@
+// Views, joining and repeating.
+#include "binding.h"
+
+// ---- Views ----
+
+static wf_array reshape_view(wf_array x, PyObject *const *arg) {
+    return wf_reshape(x, as_shape(arg[1]));
+}
+
+static PyObject *reshape(PyObject *const *arg) {
+    if (as_flag(arg[2])) {
+        Array *x = (Array *)array_from(arg[0], WF_NO_DTYPE);
+        PyObject *copy = x ? array_new(reshape_view(array_copy(x), arg)) : NULL;
+        Py_XDECREF((PyObject *)x);
+        return copy;
+    }
+    PyObject *result = array_apply_view(arg, reshape_view, false);
+    if (!result || arg[2] == Py_None || ((Array *)result)->base) return result;
+    if (is_array(arg[0]) && array_is_scalar((Array *)arg[0])) return result;
+    Py_DECREF(result);
+    return PyErr_Format(PyExc_ValueError, "this reshape needs a copy, but copy=False");
+}
+
+// As a method, it also takes the sizes one by one.
+static PyObject *reshape_method(PyObject *const *arg) {
+    PyObject *shape = PyTuple_Size(arg[1]) == 1 ? PyTuple_GetItem(arg[1], 0) : arg[1];
+    return reshape((PyObject *[]){arg[0], shape, arg[2]});
+}
+
+static wf_array ravel(wf_array x, PyObject *const *Py_UNUSED(arg)) {
+    return wf_flatten(x);
+}
+
+static wf_array permute_dims(wf_array x, PyObject *const *arg) {
+    return arg[1] == Py_None ? wf_transpose(x) : wf_permute_dims(x, as_axes(arg[1]));
+}
+
+static wf_array transpose_method(wf_array x, PyObject *const *arg) {
+    Py_ssize_t count = PyTuple_Size(arg[1]);
+    PyObject *axes = count == 1 ? PyTuple_GetItem(arg[1], 0) : arg[1];
+    return permute_dims(x, (PyObject *[]){arg[0], count ? axes : Py_None});
+}
+
+static wf_array matrix_transpose(wf_array x, PyObject *const *Py_UNUSED(arg)) {
+    return wf_matrix_transpose(x);
+}
+
+static wf_array swapaxes(wf_array x, PyObject *const *arg) {
+    return wf_swapaxes(x, as_axis(arg[1]), as_axis(arg[2]));
+}
+
+static wf_array moveaxis(wf_array x, PyObject *const *arg) {
+    return wf_moveaxis(x, as_axes(arg[1]), as_axes(arg[2]));
+}
+
+static wf_array expand_dims(wf_array x, PyObject *const *arg) {
+    return wf_expand_dims(x, as_axis(arg[1]));
+}
+
+static wf_array squeeze(wf_array x, PyObject *const *arg) {
+    return wf_squeeze(x, as_axes(arg[1]));
+}
+
+static wf_array flip(wf_array x, PyObject *const *arg) {
+    return wf_flip(x, as_axes(arg[1]));
+}
+
+static wf_array broadcast_to(wf_array x, PyObject *const *arg) {
+    return wf_broadcast_to(x, as_shape(arg[1]));
+}
+
+static PyObject *broadcast_shape(PyObject *const *arg) {
+    wf_list arrays = as_list(arg[0]);
+    PyObject *first = NULL;
+    if (!PyErr_Occurred() && arrays.count > 0) {
+        wf_broadcast_arrays(arrays, list_results(arrays));
+        first = array_new(list_results(arrays)[0]);
+    }
+    list_free(arrays);
+    PyObject *shape = first ? PyObject_GetAttrString(first, "shape") : NULL;
+    Py_XDECREF(first);
+    return shape || PyErr_Occurred() ? shape : PyTuple_New(0);
+}
+
+// ---- Joining and repeating ----
+
+static wf_array join(wf_array (*operation)(wf_list, int), PyObject *sequence, PyObject *axis) {
+    wf_list arrays = as_list(sequence);
+    bool flattens = operation == wf_concat && axis == Py_None;
+    wf_array *flat = list_results(arrays);
+    for (size_t i = 0; flattens && i < arrays.count; i++) flat[i] = wf_flatten(arrays.items[i]);
+    wf_array joined =
+        flattens ? wf_concat(wf_list_of(flat, arrays.count), 0) : operation(arrays, as_axis(axis));
+    list_free(arrays);
+    return joined;
+}
+
+static wf_array concat(PyObject *const *arg) {
+    return join(wf_concat, arg[0], arg[1]);
+}
+
+static wf_array stack(PyObject *const *arg) {
+    return join(wf_stack, arg[0], arg[1]);
+}
+
+static wf_array tile(PyObject *const *arg) {
+    return wf_tile(as_array(arg[0]), as_shape(arg[1]));
+}
+
+static wf_array repeat(PyObject *const *arg) {
+    wf_array x = as_array(arg[0]), repeats = as_operand_like(arg[1], x);
+    int axis = arg[2] == Py_None ? 0 : as_axis(arg[2]);
+    if (arg[2] == Py_None) x = wf_flatten(x);
+    return WITHOUT_GIL(wf_repeat(x, repeats, axis));
+}
+
+static wf_array roll(PyObject *const *arg) {
+    return wf_roll(as_array(arg[0]), as_shape(arg[1]), as_axes(arg[2]));
+}
+
+static wf_array pad(PyObject *const *arg) {
+    static const char *const modes[] = {
+        [WF_PAD_CONSTANT] = "constant",   [WF_PAD_EDGE] = "edge", [WF_PAD_REFLECT] = "reflect",
+        [WF_PAD_SYMMETRIC] = "symmetric", [WF_PAD_WRAP] = "wrap", NULL};
+    wf_array x = as_array(arg[0]);
+    return wf_pad(x, as_shape(arg[1]), as_shape(arg[2]), as_choice(arg[3], "mode", modes),
+                  as_operand_like(arg[4], x));
+}
+
+// ---- Picking ----
+
+static wf_array pick(wf_array (*operation)(wf_array, wf_array, int), PyObject *const *arg) {
+    wf_array x = as_array(arg[0]), indices = as_operand_like(arg[1], x);
+    if (arg[2] == Py_None) return operation(wf_flatten(x), indices, 0);
+    return operation(x, indices, as_axis(arg[2]));
+}
+
+static wf_array take(PyObject *const *arg) {
+    return pick(wf_take, arg);
+}
+
+static wf_array take_along_axis(PyObject *const *arg) {
+    return pick(wf_take_along_axis, arg);
+}
+
+static wf_array clip(PyObject *const *arg) {
+    wf_array x = as_array(arg[0]);
+    return wf_clip(x, arg[1] == Py_None ? wf_none() : as_operand_like(arg[1], x),
+                   arg[2] == Py_None ? wf_none() : as_operand_like(arg[2], x));
+}
+
+const struct function manipulation_functions[] = {
+    {DOC("reshape(x, /, shape, *, copy=None)",
+         "The elements in row-major order, in a new shape: a view wherever strides allow one."),
+     .call = reshape},
+    {DOC("_reshape(x, /, *shape, copy=None)", "As weft.reshape."), .call = reshape_method},
+    {DOC("ravel(x, /)", "The same as reshape(x, -1)."), .view = ravel},
+    {DOC("permute_dims(x, /, axes=None)",
+         "A view whose axis i is axes[i] of x; None reverses them."),
+     .view = permute_dims},
+    {DOC("_transpose(x, /, *axes)", "As weft.permute_dims."), .view = transpose_method},
+    {DOC("matrix_transpose(x, /)", "A view with the last two axes swapped."),
+     .view = matrix_transpose},
+    {DOC("swapaxes(x, /, axis1, axis2)", "A view with two axes swapped."), .view = swapaxes},
+    {DOC("moveaxis(x, source, destination, /)", "A view with axes moved."), .view = moveaxis},
+    {DOC("expand_dims(x, /, axis=0)", "A view with a new axis of size 1."), .view = expand_dims},
+    {DOC("squeeze(x, /, axis=None)", "A view without axes of size 1."), .view = squeeze},
+    {DOC("flip(x, /, axis=None)", "A view with axes reversed."), .view = flip},
+    {DOC("broadcast_to(x, /, shape)", "A read-only view in a larger shape."), .view = broadcast_to,
+     .is_read_only = true},
+    {DOC("_broadcast_shape(arrays, /)", "The shape that the arrays broadcast to."),
+     .call = broadcast_shape},
+    {DOC("concat(arrays, /, axis=0)", "Join along an axis; None flattens first."),
+     .create = concat},
+    {DOC("stack(arrays, /, axis=0)", "Join along a new axis."), .create = stack},
+    {DOC("tile(x, repetitions, /)", "Repeat the whole array along each axis."), .create = tile},
+    {DOC("repeat(x, repeats, /, axis=None)", "Repeat each element. An array of counts waits."),
+     .create = repeat},
+    {DOC("roll(x, /, shift, axis=None)", "Shift elements round the ends."), .create = roll},
+    {DOC("_pad(x, before, after, mode, value, /)", "See weft.pad."), .create = pad},
+    {DOC("take(x, indices, /, axis=None)", "Elements at indices along an axis."), .compute = take},
+    {DOC("take_along_axis(x, indices, /, axis=-1)", "Elements at each row's own indices."),
+     .compute = take_along_axis},
+    {DOC("clip(x, /, min=None, max=None)", "Limit to a range. NaN passes through."),
+     .compute = clip},
+    {0},
+};

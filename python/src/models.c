@@ -1,0 +1,116 @@
+// Random numbers, and the layers of neural networks.
+#include "binding.h"
+
+// ---- Random numbers ----
+
+static wf_key as_key(PyObject *object) {
+    unsigned long long seed = 0, stream = 0;
+    if (!PyErr_Occurred())
+        PyArg_Parse(object, "(KK);a key comes from weft.random.key", &seed, &stream);
+    return wf_key_of(seed, stream);
+}
+
+static wf_array uniform(PyObject *const *arg) {
+    return wf_random_uniform(as_key(arg[0]), as_dtype(arg[2], WF_FLOAT32), as_shape(arg[1]));
+}
+
+static wf_array normal(PyObject *const *arg) {
+    return wf_random_normal(as_key(arg[0]), as_dtype(arg[2], WF_FLOAT32), as_shape(arg[1]));
+}
+
+static wf_array integers(PyObject *const *arg) {
+    return wf_random_integers(as_key(arg[0]), as_int64(arg[1]), as_int64(arg[2]),
+                              as_dtype(arg[4], WF_INT64), as_shape(arg[3]));
+}
+
+// ---- Layers ----
+
+static wf_array leaky_relu(PyObject *const *arg) {
+    wf_array x = as_array(arg[0]);
+    return wf_leaky_relu(x, as_operand_like(arg[1], x));
+}
+
+static wf_array layer_norm(PyObject *const *arg) {
+    return wf_layer_norm(as_array(arg[0]), as_optional(arg[1]), as_optional(arg[2]),
+                         as_double(arg[3]));
+}
+
+static wf_array rms_norm(PyObject *const *arg) {
+    return wf_rms_norm(as_array(arg[0]), as_optional(arg[1]), as_double(arg[2]));
+}
+
+static wf_array gated_silu(PyObject *const *arg) {
+    return wf_gated_silu(as_array(arg[0]), as_array(arg[1]));
+}
+
+static wf_array rotary(PyObject *const *arg) {
+    static const char *const pairs[] = {
+        [WF_ROTARY_ADJACENT] = "adjacent", [WF_ROTARY_HALF_SPLIT] = "half_split", NULL};
+    return wf_rotary(as_array(arg[0]), as_operand(arg[1]), as_double(arg[2]),
+                     as_choice(arg[3], "pairs", pairs));
+}
+
+// From (causal, mask, scale).
+static wf_attention_options attention_options(PyObject *const *arg) {
+    wf_attention_options options = {.causal = as_flag(arg[0]), .mask = as_optional(arg[1])};
+    if (arg[2] == Py_None) return options;
+    options.scale = as_double(arg[2]);
+    if (options.scale == 0 && !PyErr_Occurred())
+        PyErr_SetString(PyExc_ValueError, "scale cannot be 0; None gives 1 / sqrt(width)");
+    return options;
+}
+
+static wf_array attention(PyObject *const *arg) {
+    wf_attention_options options = attention_options(arg + 3);
+    return wf_attention(as_array(arg[0]), as_array(arg[1]), as_array(arg[2]), &options);
+}
+
+static wf_array cached_attention(PyObject *const *arg) {
+    wf_array query = as_array(arg[0]), key = as_array(arg[1]), value = as_array(arg[2]);
+    int64_t position = as_int64(arg[4]);
+    wf_attention_options options = attention_options(arg + 5);
+    Array *cache = (Array *)arg[3];
+    if (!PyErr_Occurred() && !is_array(arg[3]))
+        PyErr_SetString(PyExc_TypeError, "the cache is written to, so it must be a weft.Array");
+    if (PyErr_Occurred() || !array_check_writable(cache)) return wf_none();
+    wf_array updated = cache->base ? wf_copy(array_value(cache)) : cache->value;
+    wf_array result = wf_cached_attention(query, key, value, updated, position, &options);
+    if (wf_failed(result))
+        wf_take_error();
+    else if (cache->base)
+        array_assigned(wf_set_strided(cache->base->value, updated, cache->region));
+    return result;
+}
+
+const struct function model_functions[] = {
+    {DOC("_uniform(key, shape, dtype=None, *, device=None)", "In [0, 1); float32 by default."),
+     .create = uniform},
+    {DOC("_normal(key, shape, dtype=None, *, device=None)",
+         "With mean 0 and variance 1; float32 by default."),
+     .create = normal},
+    {DOC("_integers(key, low, high, shape, dtype=None, *, device=None)",
+         "In [low, high); int64 by default."),
+     .create = integers},
+    {DOC("leaky_relu(x, /, slope=0.01)", "x above zero, else slope * x."), .compute = leaky_relu},
+    {DOC("softmax(x, /, axis=-1)", "exp(x) over its sum along the axis."), .along = wf_softmax},
+    {DOC("log_softmax(x, /, axis=-1)", "The logarithm of softmax."), .along = wf_log_softmax},
+    {DOC("layer_norm(x, /, gain=None, bias=None, *, epsilon=1e-05)",
+         "(x - mean) / sqrt(variance + epsilon) * gain + bias, along the last axis."),
+     .create = layer_norm},
+    {DOC("rms_norm(x, /, gain=None, *, epsilon=1e-05)",
+         "x / sqrt(mean(x * x) + epsilon) * gain, along the last axis."),
+     .create = rms_norm},
+    {DOC("gated_silu(gate, value, /)", "silu(gate) * value."), .compute = gated_silu},
+    {DOC("rotary(x, /, positions=0, *, base=10000.0, pairs='adjacent')",
+         "Rotary embedding of the last axis. A number is the first of consecutive positions."),
+     .create = rotary},
+    {DOC("attention(query, key, value, /, *, causal=False, mask=None, scale=None)",
+         "softmax(query @ key.mT * scale) @ value over [..., heads, positions, width]."),
+     .create = attention},
+    {DOC("cached_attention(query, key, value, cache, position, /, *, causal=False, mask=None, "
+         "scale=None)",
+         "Write key and value into cache[0] and cache[1] from position on, and attend to the "
+         "cache."),
+     .create = cached_attention},
+    {0},
+};

@@ -1,0 +1,67 @@
+"""Functions that only sort their arguments for one in C."""
+
+import operator
+from typing import Any
+
+import numpy
+from numpy.lib.array_utils import normalize_axis_index
+
+from weft import _weft
+from weft._weft import Array
+
+__all__ = [
+    "array",
+    "broadcast_arrays",
+    "broadcast_shapes",
+    "conj",
+    "imag",
+    "pad",
+    "real",
+    "unstack",
+]
+
+
+def broadcast_arrays(*arrays: Any) -> list[Array]:
+    """Views of one shape, which are read-only where they had to grow."""
+    converted = [_weft.asarray(x) for x in arrays]
+    shape = _weft._broadcast_shape(converted)
+    return [x if x.shape == shape else _weft.broadcast_to(x, shape) for x in converted]
+
+
+def broadcast_shapes(*shapes: Any) -> tuple[int, ...]:
+    """The shape that arrays of these shapes broadcast to."""
+    return _weft._broadcast_shape([_weft.empty(shape, bool) for shape in shapes])
+
+
+def unstack(x: Any, /, *, axis: int = 0) -> tuple[Array, ...]:
+    """A view for each position along the axis."""
+    x = _weft.asarray(x)
+    return tuple(_weft.moveaxis(x, normalize_axis_index(axis, x.ndim), 0))
+
+
+def pad(x: Any, /, pad_width: Any, mode: str = "constant", *, constant_values: Any = 0) -> Array:
+    """NumPy's pad, for the modes constant, edge, reflect, symmetric and wrap."""
+    x = _weft.asarray(x)
+    widths = numpy.broadcast_to(pad_width, (x.ndim, 2))
+    before, after = ([operator.index(width) for width in side] for side in widths.T)
+    return _weft._pad(x, before, after, mode, constant_values)
+
+
+def real(x: Any, /) -> Array:
+    """The array itself, as Weft has no complex numbers."""
+    return _weft.asarray(x)
+
+
+def imag(x: Any, /) -> Array:
+    """Zeros, as Weft has no complex numbers."""
+    return _weft.zeros_like(x)
+
+
+def conj(x: Any, /) -> Array:
+    """A copy, as Weft has no complex numbers."""
+    return _weft.copy(x)
+
+
+def array(obj: Any, /, dtype: Any = None, *, device: Any = None, copy: bool | None = True) -> Array:
+    """asarray, with a copy by default."""
+    return _weft.asarray(obj, dtype, device=device, copy=copy)
