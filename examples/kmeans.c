@@ -7,25 +7,6 @@
 
 #include "common.h"
 
-static wf_status check_points(wf_array points, const char *name, int64_t k) {
-    wf_status status = wf_eval(points);
-    if (status != WF_OK) return status;
-    if (wf_rank(points) != 2)
-        return wf_fail(
-            WF_ERROR_SHAPE,
-            "%s has the wrong shape: it is %d-D, and must be 2-D with a point in each row", name,
-            wf_rank(points));
-    if (wf_dim(points, 0) < k || wf_dim(points, 1) == 0)
-        return wf_fail(WF_ERROR_SHAPE,
-                       "%s has shape (%lld, %lld), and needs a column and K = %lld rows at least",
-                       name, (long long)wf_dim(points, 0), (long long)wf_dim(points, 1),
-                       (long long)k);
-    bool is_finite;
-    status = wf_item(wf_all(wf_isfinite(points), WF_ALL), &is_finite);
-    if (status != WF_OK || is_finite) return status;
-    return wf_fail(WF_ERROR_VALUE, "%s holds NaN or an infinity", name);
-}
-
 // Moves the centres until no label changes.
 static wf_status cluster(wf_array points, wf_array centres, int *rounds) {
     wf_array labels = kmeans_no_labels(points);
@@ -51,7 +32,7 @@ static wf_status run(int argc, char **argv) {
     if (status != WF_OK) return status;
     wf_array points =
         kmeans_as_floats(argc > 1 ? wf_load(argv[1]) : kmeans_generate(100000, 16, k));
-    status = check_points(points, argc > 1 ? argv[1] : "the data", k);
+    status = kmeans_check(points, wf_dim(points, 0), argc > 1 ? argv[1] : "the data", k);
     if (status != WF_OK) return status;
     printf("points: %lld x %lld %s, in %lld clusters\n", (long long)wf_dim(points, 0),
            (long long)wf_dim(points, 1), wf_dtype_name(wf_dtype_of(points)), (long long)k);

@@ -16,6 +16,25 @@ static inline wf_array kmeans_as_floats(wf_array points) {
     return wf_astype(points, needs_float64 ? WF_FLOAT64 : WF_FLOAT32);
 }
 
+// `points` is all or part of data that has `rows` rows.
+static inline wf_status kmeans_check(wf_array points, int64_t rows, const char *name, int64_t k) {
+    wf_status status = wf_eval(points);
+    if (status != WF_OK) return status;
+    if (wf_rank(points) != 2)
+        return wf_fail(
+            WF_ERROR_SHAPE,
+            "%s has the wrong shape: it is %d-D, and must be 2-D with a point in each row", name,
+            wf_rank(points));
+    if (rows < k || wf_dim(points, 1) == 0)
+        return wf_fail(WF_ERROR_SHAPE,
+                       "%s has shape (%lld, %lld), and needs a column and K = %lld rows at least",
+                       name, (long long)rows, (long long)wf_dim(points, 1), (long long)k);
+    bool is_finite;
+    status = wf_item(wf_all(wf_isfinite(points), WF_ALL), &is_finite);
+    if (status != WF_OK || is_finite) return status;
+    return wf_fail(WF_ERROR_VALUE, "%s holds NaN or an infinity", name);
+}
+
 // Squared, as [point, centre]. The [point, centre, coordinate] differences are never stored.
 static inline wf_array kmeans_distances(wf_array points, wf_array centres) {
     return wf_sum(wf_square(wf_sub(wf_slice(points, ":, None"), centres)), WF_AXES(2));

@@ -17,6 +17,10 @@ WF_API wf_upload *wf_upload_begin(wf_dtype dtype, wf_shape shape);
 // Appends the next bytes. False once the upload has failed, so that the caller can stop early.
 WF_API bool wf_upload_write(wf_upload *upload, const void *data, size_t bytes);
 
+// In place of all writes, on a CUDA device: the memory, idle, for the caller to fill completely
+// before the end. NULL for an empty array, and on failure.
+WF_API void *wf_upload_cuda_pointer(wf_upload *upload);
+
 // Each of these ends the upload. The first gives an error array unless every byte was written.
 WF_API wf_array wf_upload_end(wf_upload *upload);
 WF_API void wf_upload_cancel(wf_upload *upload);
@@ -28,6 +32,11 @@ WF_API WF_MUST_CHECK wf_status wf_download_begin(wf_array x, wf_download **downl
 
 // Copies out the next bytes.
 WF_API WF_MUST_CHECK wf_status wf_download_read(wf_download *download, void *buffer, size_t bytes);
+
+// In place of reads, on a CUDA device: the finished elements, until the end. NULL if there are
+// none.
+WF_API WF_MUST_CHECK wf_status wf_download_cuda_pointer(wf_download *download,
+                                                        const void **pointer);
 
 // May come before the last byte. Takes NULL.
 WF_API void wf_download_end(wf_download *download);

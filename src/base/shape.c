@@ -27,6 +27,16 @@ int64_t shape_count(const wf_shape *shape) {
     return count;
 }
 
+wf_status shape_bytes(const wf_shape *shape, size_t element_bytes, uint64_t *bytes) {
+    TRY(shape_check(shape));
+    int64_t product;
+    if (__builtin_mul_overflow(shape_count(shape), element_bytes, &product))
+        return error_set(WF_ERROR_SHAPE, "shape %s needs more than 2^63 bytes",
+                         shape_text(shape).text);
+    *bytes = (uint64_t)product;
+    return WF_OK;
+}
+
 bool shape_equal(const wf_shape *a, const wf_shape *b) {
     if (a->rank != b->rank) return false;
     for (int axis = 0; axis < a->rank; axis++)

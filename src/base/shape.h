@@ -27,6 +27,8 @@ static inline int64_t next_power_of_two(int64_t value) {
 // Refuses a bad rank, a negative size, and a product of the nonzero sizes past 2^63 - 1.
 wf_status shape_check(const wf_shape *shape);
 int64_t shape_count(const wf_shape *shape);
+// Checks the shape, and that its dense elements take fewer than 2^63 bytes.
+wf_status shape_bytes(const wf_shape *shape, size_t element_bytes, uint64_t *bytes);
 bool shape_equal(const wf_shape *a, const wf_shape *b);
 struct shape_text shape_text(const wf_shape *shape);
 

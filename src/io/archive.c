@@ -117,7 +117,7 @@ static wf_status check_entry(const wf_named_array *entry, struct map *seen) {
         return error_set(WF_ERROR_VALUE, "two arrays are named '%s'", entry->name);
     wf_shape shape = wf_shape_of(entry->array);
     uint64_t bytes;
-    TRY(io_array_bytes(wf_dtype_of(entry->array), &shape, &bytes));
+    TRY(shape_bytes(&shape, wf_dtype_size(wf_dtype_of(entry->array)), &bytes));
     return map_put(seen, entry->name, length, seen);
 }
 

@@ -53,7 +53,7 @@ wf_status wf_load_header(const char *path, wf_dtype *dtype, wf_shape *shape) {
 static wf_status fill_draft(const wf_draft *draft, wf_dtype dtype, const wf_shape *shape,
                             const wf_array *x) {
     uint64_t bytes;
-    TRY(io_report_save(draft->path, io_array_bytes(dtype, shape, &bytes)));
+    TRY(io_report_save(draft->path, shape_bytes(shape, wf_dtype_size(dtype), &bytes)));
     struct npy_prefix prefix = npy_prefix(dtype, shape);
     struct io_writer writer;
     wf_status status = io_writer_open(draft, 0, &writer);

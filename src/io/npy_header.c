@@ -211,7 +211,7 @@ wf_status npy_read_header(struct io_source *source, struct io_header *header) {
     TRY(status);
 
     uint64_t needed, present = source->size - source->position;
-    TRY(io_array_bytes(header->dtype, &header->shape, &needed));
+    TRY(shape_bytes(&header->shape, wf_dtype_size(header->dtype), &needed));
     if (needed <= present) return WF_OK;
     return error_set(WF_ERROR_FORMAT,
                      "the file is truncated: %s of shape %s needs %" PRIu64

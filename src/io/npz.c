@@ -1,5 +1,6 @@
 // .npz: a zip archive of .npy files.
 #include "base/memory.h"
+#include "base/shape.h"
 #include "io/archive.h"
 #include "io/draft.h"
 #include "io/npy_header.h"
@@ -186,7 +187,7 @@ static wf_status add_entry(struct npz_writer *writer, const wf_named_array *name
     if (!name || !entry) return WF_ERROR_MEMORY;
     wf_dtype dtype = wf_dtype_of(named->array);
     wf_shape shape = wf_shape_of(named->array);
-    TRY(io_array_bytes(dtype, &shape, &entry->size));
+    TRY(shape_bytes(&shape, wf_dtype_size(dtype), &entry->size));
     entry->array = named->array;
     entry->prefix = npy_prefix(dtype, &shape);
     entry->size += entry->prefix.length;

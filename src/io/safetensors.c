@@ -127,7 +127,7 @@ static wf_status read_tensor(wf_archive *archive, json_t *tensor, struct archive
         return entry->unknown_dtype ? WF_OK : WF_ERROR_MEMORY;
     }
     uint64_t needed;
-    TRY(io_array_bytes(header->dtype, &header->shape, &needed));
+    TRY(shape_bytes(&header->shape, wf_dtype_size(header->dtype), &needed));
     if (needed == entry->bytes) return WF_OK;
     return error_set(WF_ERROR_FORMAT, "%s of shape %s needs %" PRIu64 " bytes, and it has %" PRIu64,
                      type_name, shape_text(&header->shape).text, needed, entry->bytes);

@@ -87,16 +87,6 @@ const char *io_describe_format(const void *start, size_t bytes) {
     return is_text(first, bytes) ? "text" : NULL;
 }
 
-wf_status io_array_bytes(wf_dtype dtype, const wf_shape *shape, uint64_t *bytes) {
-    TRY(shape_check(shape));
-    int64_t product;
-    if (__builtin_mul_overflow(shape_count(shape), dtype_size(dtype), &product))
-        return error_set(WF_ERROR_SHAPE, "shape %s needs more than 2^63 bytes",
-                         shape_text(shape).text);
-    *bytes = (uint64_t)product;
-    return WF_OK;
-}
-
 // ---- Elements ----
 
 #define SWAP_EACH(type, swap, piece, bytes)                                              \
@@ -162,7 +152,7 @@ static wf_status read_runs(struct io_source *source, const struct io_header *hea
 
 wf_status io_read_array(struct io_source *source, const struct io_header *header, wf_array *array) {
     struct runs whole = {.count = 1};
-    TRY(io_array_bytes(header->dtype, &header->shape, &whole.length));
+    TRY(shape_bytes(&header->shape, wf_dtype_size(header->dtype), &whole.length));
     return read_runs(source, header, &header->shape, whole, array);
 }
 

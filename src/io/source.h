@@ -38,9 +38,6 @@ wf_status io_source_read(struct io_source *source, void *target, size_t bytes, c
 // Names the format that a file's first bytes suggest, as in "a zip archive (.npz)", or gives NULL.
 const char *io_describe_format(const void *start, size_t bytes);
 
-// The bytes of an array. Fails for a shape that no array can have.
-wf_status io_array_bytes(wf_dtype dtype, const wf_shape *shape, uint64_t *bytes);
-
 // Records `what` with the text for errno, which it reads first.
 wf_status io_system_error(const char *what);
 

@@ -2,6 +2,7 @@
 #include "base/memory.h"
 #include "base/report.h"
 #include "base/shape.h"
+#include "device/native.h"
 #include "ops/op.h"
 
 #include <inttypes.h>
@@ -93,6 +94,17 @@ static wf_status move(struct stream *stream, enum direction direction, char *hos
     return WF_OK;
 }
 
+static wf_status idle_cuda_pointer(const struct stream *stream, void **pointer) {
+    *pointer = NULL;
+    if (!stream->buffer) return WF_OK;
+    if (native_cuda_ordinal(stream->buffer->device) < 0)
+        return error_set(WF_ERROR_DEVICE, "the array is not on a CUDA device");
+    // Queued work may still be writing the elements, or using the memory under an earlier name.
+    TRY(device_wait(stream->buffer->device));
+    *pointer = native_cuda_pointer(stream->buffer);
+    return WF_OK;
+}
+
 static void stream_free(struct stream *stream) {
     buffer_release(stream->buffer);
     mem_free(stream->staging);
@@ -108,15 +120,12 @@ static bool upload_note(wf_upload *upload, wf_status status) {
 
 static wf_status upload_allocate(wf_upload *upload) {
     TRY(op_check_dtype(upload->dtype));
-    TRY(shape_check(&upload->shape));
-    int64_t bytes;
-    if (__builtin_mul_overflow(shape_count(&upload->shape), dtype_size(upload->dtype), &bytes))
-        return error_set(WF_ERROR_MEMORY, "shape %s needs more than 2^63 bytes",
-                         shape_text(&upload->shape).text);
+    uint64_t bytes;
+    TRY(shape_bytes(&upload->shape, dtype_size(upload->dtype), &bytes));
     upload->device = wf_device_retain(op_device());
     if (!upload->device) return error_code();
-    upload->stream.size = (uint64_t)bytes;
-    return bytes ? buffer_create(upload->device, (uint64_t)bytes, &upload->stream.buffer) : WF_OK;
+    upload->stream.size = bytes;
+    return bytes ? buffer_create(upload->device, bytes, &upload->stream.buffer) : WF_OK;
 }
 
 wf_upload *wf_upload_begin(wf_dtype dtype, wf_shape shape) {
@@ -133,6 +142,14 @@ wf_upload *wf_upload_begin(wf_dtype dtype, wf_shape shape) {
 bool wf_upload_write(wf_upload *upload, const void *data, size_t bytes) {
     if (!upload || upload->status != WF_OK) return false;
     return upload_note(upload, move(&upload->stream, TO_DEVICE, (char *)data, bytes));
+}
+
+void *wf_upload_cuda_pointer(wf_upload *upload) {
+    void *pointer = NULL;
+    if (!upload || upload->status != WF_OK) return NULL;
+    if (upload_note(upload, idle_cuda_pointer(&upload->stream, &pointer)))
+        upload->stream.position = upload->stream.size;
+    return pointer;
 }
 
 static struct node *uploaded_node(const wf_upload *upload) {
@@ -184,6 +201,11 @@ wf_status wf_download_read(wf_download *download, void *buffer, size_t bytes) {
     if (!download) return wf_fail(WF_ERROR_VALUE, "download: the stream is NULL");
     wf_status status = move(&download->stream, TO_HOST, buffer, bytes);
     return status == WF_OK ? WF_OK : wf_fail(status, "download: %s", error_message());
+}
+
+wf_status wf_download_cuda_pointer(wf_download *download, const void **pointer) {
+    if (!download || !pointer) return wf_fail(WF_ERROR_VALUE, "download: an argument is NULL");
+    return report(idle_cuda_pointer(&download->stream, (void **)pointer));
 }
 
 void wf_download_end(wf_download *download) {

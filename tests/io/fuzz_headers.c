@@ -1,5 +1,6 @@
 // Feeds the input to the header parsers of all three formats, and checks what they accept.
 #define _GNU_SOURCE
+#include "base/shape.h"
 #include "io/archive.h"
 
 #include <stdio.h>
@@ -9,7 +10,7 @@
 
 static void check_fits(wf_dtype dtype, const wf_shape *shape, uint64_t room) {
     uint64_t bytes;
-    if (io_array_bytes(dtype, shape, &bytes) != WF_OK || bytes > room) abort();
+    if (shape_bytes(shape, wf_dtype_size(dtype), &bytes) != WF_OK || bytes > room) abort();
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

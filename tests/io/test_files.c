@@ -85,8 +85,10 @@ static int empty_folder(void) {
 }
 
 TEST(headers_as_other_writers_spell_them) {
-    assert_is_sample(load_with_header("{\"shape\":(2,3,),\"fortran_order\":False,\"descr\":\"<i4\"}"));
-    assert_is_sample(load_with_header("{'descr':'=i4', 'fortran_order':False, 'shape':(2L, 3L)}\n"));
+    assert_is_sample(
+        load_with_header("{\"shape\":(2,3,),\"fortran_order\":False,\"descr\":\"<i4\"}"));
+    assert_is_sample(
+        load_with_header("{'descr':'=i4', 'fortran_order':False, 'shape':(2L, 3L)}\n"));
     assert_is_sample(load_with_header(" { 'descr':'int32','fortran_order':False,'shape':(2,3), }"));
 }
 
@@ -113,7 +115,8 @@ TEST(damaged_headers_are_refused_before_any_allocation_for_data) {
 }
 
 TEST(other_things_are_named) {
-    assert_failure(wf_check(wf_load("absent")), WF_ERROR_IO, "'absent': cannot open the file: No such");
+    assert_failure(wf_check(wf_load("absent")), WF_ERROR_IO,
+                   "'absent': cannot open the file: No such");
     assert_failure(wf_check(wf_load(".")), WF_ERROR_IO, "directory");
     assert_failure(wf_check(wf_load(NULL)), WF_ERROR_VALUE, "NULL");
     assert_int_equal(mkfifo("pipe", 0600), 0);
@@ -217,7 +220,8 @@ TEST(a_draft_takes_rows_in_any_order_and_shows_once_committed) {
     assert_ok(wf_draft_write_rows(&draft, 0, wf_from_host(numbers, WF_INT32, WF_SHAPE(1, 3))));
     assert_failure(wf_draft_write_rows(&draft, 2, second), WF_ERROR_SHAPE, "does not fit");
     assert_failure(wf_draft_write_rows(&draft, 0, wf_flatten(second)), WF_ERROR_SHAPE, "(3,)");
-    assert_failure(wf_draft_write_rows(&draft, 0, wf_astype(second, WF_INT64)), WF_ERROR_DTYPE, "int64");
+    assert_failure(wf_draft_write_rows(&draft, 0, wf_astype(second, WF_INT64)), WF_ERROR_DTYPE,
+                   "int64");
     assert_int_not_equal(access("rows", F_OK), 0);
     assert_ok(wf_draft_commit(&draft));
     assert_holds_sample(NPY, "rows");
