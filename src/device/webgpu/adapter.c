@@ -150,7 +150,7 @@ wf_status webgpu_list(struct wf_adapter *adapters, size_t capacity, size_t *coun
     return WF_OK;
 }
 
-static void note_loss(struct webgpu_queue *queue, WGPUStringView message) {
+void webgpu_note_loss(struct webgpu_queue *queue, WGPUStringView message) {
     if (queue->is_lost) return;
     webgpu_copy_string(queue->loss, sizeof queue->loss, message);
     queue->is_lost = true;
@@ -159,14 +159,14 @@ static void note_loss(struct webgpu_queue *queue, WGPUStringView message) {
 static void on_lost(const WGPUDevice *device, WGPUDeviceLostReason reason, WGPUStringView message,
                     void *queue, void *unused) {
     (void)device, (void)reason, (void)unused;
-    note_loss(queue, message);
+    webgpu_note_loss(queue, message);
 }
 
 // What failed is unknown, so no later result can be trusted.
 static void on_uncaught(const WGPUDevice *device, WGPUErrorType type, WGPUStringView message,
                         void *queue, void *unused) {
     (void)device, (void)type, (void)unused;
-    note_loss(queue, message);
+    webgpu_note_loss(queue, message);
 }
 
 static void on_device(WGPURequestDeviceStatus status, WGPUDevice device, WGPUStringView message,
@@ -176,7 +176,7 @@ static void on_device(WGPURequestDeviceStatus status, WGPUDevice device, WGPUStr
     if (status == WGPURequestDeviceStatus_Success)
         queue->device = device;
     else
-        note_loss(queue, message);
+        webgpu_note_loss(queue, message);
 }
 
 wf_status webgpu_request_device(const struct wf_adapter *adapter, struct webgpu_queue *queue) {

@@ -11,7 +11,6 @@ static wf_status open_queue(const struct wf_adapter *adapter, void *own_device, 
     if (!queue) return WF_ERROR_MEMORY;
     if (!(queue->inline_data = mem_zeroed(WEBGPU_INLINE_BYTES, 1))) return WF_ERROR_MEMORY;
     queue->is_software = adapter->kind == ADAPTER_SOFTWARE;
-    queue->is_callers = own_device != NULL;
     if (own_device)
         wgpuDeviceAddRef(queue->device = own_device);
     else

@@ -49,8 +49,10 @@ wf_status webgpu_caught(struct webgpu_queue *queue, wf_status refusal_code, cons
         .mode = WGPUCallbackMode_AllowSpontaneous, .callback = on_scope_end, .userdata1 = &caught};
     wgpuDevicePopErrorScope(queue->device, callback);
     wgpuDevicePopErrorScope(queue->device, callback);
+    if (caught.type == WGPUErrorType_NoError) return check_alive(queue);
+    // Most calls report a lost device as a validation error.
+    if (strstr(caught.message, "device is lost")) webgpu_note_loss(queue, webgpu_string(caught.message));
     TRY(check_alive(queue));
-    if (caught.type == WGPUErrorType_NoError) return WF_OK;
     wf_status code = caught.type == WGPUErrorType_OutOfMemory ? WF_ERROR_MEMORY : refusal_code;
     return error_set(code, "WebGPU failed %s: %s", action, caught.message);
 }
@@ -140,14 +142,6 @@ WGPUSubmissionIndex webgpu_last_submission(const struct webgpu_queue *queue) {
     return queue->in_flight[(queue->submissions - 1) % WEBGPU_BATCHES_IN_FLIGHT];
 }
 
-// Results that the program counts on went with the batch, so the device counts as lost.
-static wf_status abandon(struct webgpu_queue *queue) {
-    if (!queue->is_lost)
-        webgpu_copy_string(queue->loss, sizeof queue->loss, webgpu_string(error_message()));
-    queue->is_lost = true;
-    return check_alive(queue);
-}
-
 wf_status webgpu_submit(struct webgpu_queue *queue) {
     struct webgpu_batch *batch = &queue->batch;
     if (!batch->encoder) {
@@ -173,7 +167,9 @@ wf_status webgpu_submit(struct webgpu_queue *queue) {
     wgpuCommandBufferRelease(commands);
     wgpuCommandEncoderRelease(batch->encoder);
     *batch = (struct webgpu_batch){0};
-    return status == WF_OK ? WF_OK : abandon(queue);
+    // Results that the program counts on went with a refused batch, so the device counts as lost.
+    if (status != WF_OK) webgpu_note_loss(queue, webgpu_string(error_message()));
+    return check_alive(queue);
 }
 
 wf_status webgpu_wait(struct webgpu_queue *queue) {

@@ -47,7 +47,6 @@ struct webgpu_queue {
     WGPUDevice device;
     WGPUQueue queue;
     bool is_software;
-    bool is_callers;
     atomic_bool is_lost;
     char loss[ERROR_MESSAGE_BYTES];
 
@@ -89,6 +88,7 @@ void webgpu_copy_string(char *target, size_t capacity, WGPUStringView view);
 
 wf_status webgpu_list(struct wf_adapter *adapters, size_t capacity, size_t *count);
 wf_status webgpu_request_device(const struct wf_adapter *adapter, struct webgpu_queue *queue);
+void webgpu_note_loss(struct webgpu_queue *queue, WGPUStringView message); // keeps the first
 
 // ---- batch.c ----
 
