@@ -166,15 +166,17 @@ bool is_array_like(PyObject *object) {
     return PyObject_CheckBuffer(object) || PyObject_HasAttrString(object, "__dlpack__");
 }
 
-wf_list as_list(PyObject *sequence) {
+wf_list as_list(PyObject *sequence, wf_array (*convert)(PyObject *)) {
     PyObject *objects = PyErr_Occurred() ? NULL : PySequence_Tuple(sequence);
     if (!objects) return wf_list_of(NULL, 0);
     Py_ssize_t count = PyTuple_Size(objects);
     wf_array *items = PyMem_Calloc(2 * (size_t)count + 1, sizeof *items);
     if (!items) PyErr_NoMemory();
-    // Second handles, as the objects of an iterator end with the tuple.
-    for (Py_ssize_t i = 0; items && i < count; i++)
-        items[i] = wf_copy(as_array(PyTuple_GetItem(objects, i)));
+    // Unless the caller holds this very tuple, its arrays may end with it, so take second handles.
+    for (Py_ssize_t i = 0; items && i < count; i++) {
+        items[i] = convert(PyTuple_GetItem(objects, i));
+        if (items[i].kind == WF_KIND_HANDLE && objects != sequence) items[i] = wf_copy(items[i]);
+    }
     Py_DECREF(objects);
     return wf_list_of(items, items ? (size_t)count : 0);
 }

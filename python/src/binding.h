@@ -40,8 +40,8 @@ struct function {
 
 // Each list ends with a zeroed entry.
 extern const struct function algorithm_functions[], creation_functions[], device_functions[],
-    dlpack_functions[], file_functions[], host_functions[], manipulation_functions[],
-    model_functions[], reduction_functions[];
+    dlpack_functions[], file_functions[], host_functions[], kernel_functions[],
+    manipulation_functions[], model_functions[], reduction_functions[];
 
 int function_add_all(PyObject *module, const struct function *functions);
 int function_add_elementwise(PyObject *module, size_t number);
@@ -84,7 +84,7 @@ wf_array as_optional(PyObject *object); // and None is wf_none()
 wf_array as_operand_like(PyObject *object, wf_array like);
 
 // The elements of a sequence, with room for as many results after them. Free it with list_free.
-wf_list as_list(PyObject *sequence);
+wf_list as_list(PyObject *sequence, wf_array (*convert)(PyObject *));
 wf_array *list_results(wf_list list);
 void list_free(wf_list list);
 

@@ -85,7 +85,7 @@ static wf_array triu(PyObject *const *arg) {
 
 static PyObject *meshgrid(PyObject *const *arg) {
     bool cartesian = as_choice(arg[1], "indexing", (const char *[]){"ij", "xy", NULL});
-    wf_list vectors = as_list(arg[0]);
+    wf_list vectors = as_list(arg[0], as_array);
     wf_array *grids = list_results(vectors);
     if (!PyErr_Occurred()) wf_meshgrid(vectors, cartesian, grids);
     PyObject *tuple = array_tuple(grids, vectors.count);

@@ -223,7 +223,8 @@ static PyObject *to_str(PyObject *x) {
 // Takes arrays, or one sequence of them.
 static wf_list listed_arrays(PyObject *arguments) {
     PyObject *first = PyTuple_Size(arguments) == 1 ? PyTuple_GetItem(arguments, 0) : NULL;
-    return as_list(first && (PyTuple_Check(first) || PyList_Check(first)) ? first : arguments);
+    return as_list(first && (PyTuple_Check(first) || PyList_Check(first)) ? first : arguments,
+                   as_array);
 }
 
 static PyObject *eval(PyObject *const *arg) {

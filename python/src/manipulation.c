@@ -70,7 +70,7 @@ static wf_array broadcast_to(wf_array x, PyObject *const *arg) {
 }
 
 static PyObject *broadcast_shape(PyObject *const *arg) {
-    wf_list arrays = as_list(arg[0]);
+    wf_list arrays = as_list(arg[0], as_array);
     PyObject *first = NULL;
     if (!PyErr_Occurred() && arrays.count > 0) {
         wf_broadcast_arrays(arrays, list_results(arrays));
@@ -85,7 +85,7 @@ static PyObject *broadcast_shape(PyObject *const *arg) {
 // ---- Joining and repeating ----
 
 static wf_array join(wf_array (*operation)(wf_list, int), PyObject *sequence, PyObject *axis) {
-    wf_list arrays = as_list(sequence);
+    wf_list arrays = as_list(sequence, as_array);
     bool flattens = operation == wf_concat && axis == Py_None;
     wf_array *flat = list_results(arrays);
     for (size_t i = 0; flattens && i < arrays.count; i++) flat[i] = wf_flatten(arrays.items[i]);

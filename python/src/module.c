@@ -59,10 +59,10 @@ static int fill_module(PyObject *module) {
     for (size_t number = 0; number < wf_elementwise_count(); number++)
         if (function_add_elementwise(module, number) < 0) return -1;
     // These come second, as a few replace an elementwise function to give it optional arguments.
-    const struct function *lists[] = {
-        algorithm_functions,    creation_functions, device_functions,
-        dlpack_functions,       file_functions,     host_functions,
-        manipulation_functions, model_functions,    reduction_functions};
+    const struct function *lists[] = {algorithm_functions, creation_functions,     device_functions,
+                                      dlpack_functions,    file_functions,         host_functions,
+                                      kernel_functions,    manipulation_functions, model_functions,
+                                      reduction_functions};
     for (size_t i = 0; i < sizeof lists / sizeof lists[0]; i++)
         if (function_add_all(module, lists[i]) < 0) return -1;
     return PyModule_AddStringConstant(module, "__version__", WEFT_PACKAGE_VERSION);

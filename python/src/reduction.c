@@ -114,7 +114,7 @@ static PyObject *einsum(PyObject *const *arg) {
     if (PyTuple_Size(arg[1]) == 1)
         return array_apply_view((PyObject *[]){PyTuple_GetItem(arg[1], 0), arg[0]}, einsum_of_one,
                                 false);
-    wf_list operands = as_list(arg[1]);
+    wf_list operands = as_list(arg[1], as_array);
     wf_array result = wf_einsum(as_text(arg[0]), operands);
     list_free(operands);
     return array_computed(result);

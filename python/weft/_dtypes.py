@@ -21,6 +21,7 @@ class DType:
     name: str
     kind: str
     itemsize: int
+    kernel_name: str
 
     @property
     def dtype(self) -> numpy.dtype[Any]:
@@ -33,7 +34,8 @@ class DType:
             raise TypeError(
                 "NumPy has no bfloat16: cast to float32 first, or install ml_dtypes"
             ) from None
-        return numpy.dtype(ml_dtypes.bfloat16)
+        twin: numpy.dtype[Any] = numpy.dtype(ml_dtypes.bfloat16)
+        return twin
 
     def __eq__(self, other: object) -> bool:
         if isinstance(other, DType):
@@ -61,11 +63,19 @@ class DType:
 DTYPES = {
     dtype.name: dtype
     for dtype in [
-        DType("bool", "b", 1),
-        *(DType(f"int{8 * size}", "i", size) for size in (1, 2, 4, 8)),
-        *(DType(f"uint{8 * size}", "u", size) for size in (1, 2, 4, 8)),
-        DType("bfloat16", "f", 2),
-        *(DType(f"float{8 * size}", "f", size) for size in (2, 4, 8)),
+        DType("bool", "b", 1, "bool"),
+        DType("int8", "i", 1, "char"),
+        DType("int16", "i", 2, "short"),
+        DType("int32", "i", 4, "int"),
+        DType("int64", "i", 8, "long"),
+        DType("uint8", "u", 1, "uchar"),
+        DType("uint16", "u", 2, "ushort"),
+        DType("uint32", "u", 4, "uint"),
+        DType("uint64", "u", 8, "ulong"),
+        DType("float16", "f", 2, "half"),
+        DType("bfloat16", "f", 2, "bfloat"),
+        DType("float32", "f", 4, "float"),
+        DType("float64", "f", 8, "double"),
     ]
 }
 
@@ -143,5 +153,5 @@ def finfo(type: Any, /) -> FloatInfo:
 def iinfo(type: Any, /) -> IntegerInfo:
     """The limits of an integer dtype, or of an array's."""
     dtype = _dtype_of(type)
-    limits = numpy.iinfo(dtype.name if dtype.kind in "iu" else float)
+    limits = numpy.iinfo(dtype.name)
     return IntegerInfo(limits.bits, limits.max, limits.min, dtype)
