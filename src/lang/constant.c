@@ -1,0 +1,151 @@
+// Arithmetic on constants, with the same results as on a device.
+#include "base/memory.h"
+#include "lang/tree.h"
+
+#include <math.h>
+#include <string.h>
+
+static int fraction_bits(wf_dtype dtype) {
+    return dtype == WF_FLOAT16 ? 10 : 7;
+}
+
+static int least_exponent(wf_dtype dtype) {
+    return dtype == WF_FLOAT16 ? -14 : -126;
+}
+
+static uint64_t short_infinity(wf_dtype dtype) {
+    return 0x7fffu >> fraction_bits(dtype) << fraction_bits(dtype);
+}
+
+static long double short_float_value(wf_dtype dtype, uint64_t bits) {
+    uint64_t size = bits & 0x7fff;
+    int fraction = fraction_bits(dtype);
+    int binade = MAX((int)(size >> fraction) - 1, 0);
+    long double value = ldexpl((long double)(size - ((uint64_t)binade << fraction)),
+                               binade + least_exponent(dtype) - fraction);
+    if (size >= short_infinity(dtype)) value = size == short_infinity(dtype) ? INFINITY : NAN;
+    return bits & 0x8000 ? -value : value;
+}
+
+static uint64_t short_float_bits(wf_dtype dtype, long double value) {
+    uint64_t sign = signbit(value) ? 0x8000 : 0;
+    int fraction = fraction_bits(dtype);
+    if (isnan(value)) return sign | short_infinity(dtype) | 1u << (fraction - 1);
+    if (isinf(value)) return sign | short_infinity(dtype);
+    int exponent = MAX(ilogbl(value), least_exponent(dtype));
+    uint64_t size = (uint64_t)nearbyintl(ldexpl(fabsl(value), fraction - exponent)) +
+                    ((uint64_t)(exponent - least_exponent(dtype)) << fraction);
+    return sign | MIN(size, short_infinity(dtype));
+}
+
+uint64_t lang_wrap(wf_dtype dtype, uint64_t bits) {
+    if (dtype == WF_BOOL) return bits & 1;
+    int spare = 64 - 8 * (int)dtype_size(dtype);
+    if (dtype_kind(dtype) == KIND_SIGNED) return (uint64_t)((int64_t)(bits << spare) >> spare);
+    return bits << spare >> spare;
+}
+
+long double lang_constant_value(wf_dtype dtype, uint64_t bits) {
+    union {
+        uint32_t bits;
+        float value;
+    } single = {(uint32_t)bits};
+    if (dtype == WF_FLOAT32) return single.value;
+    if (dtype == WF_FLOAT64) return ((union scalar){.u = bits}).f;
+    if (dtype_is_float(dtype)) return short_float_value(dtype, bits);
+    return dtype_kind(dtype) == KIND_SIGNED ? (long double)(int64_t)bits : (long double)bits;
+}
+
+static uint64_t saturate(wf_dtype dtype, long double value) {
+    bool is_signed = dtype_kind(dtype) == KIND_SIGNED;
+    uint64_t most = UINT64_MAX >> (64 - 8 * dtype_size(dtype) + is_signed);
+    if (isnan(value)) return 0;
+    if (value >= (long double)most) return most;
+    if (value >= 0) return (uint64_t)value;
+    if (!is_signed) return 0;
+    return value <= -(long double)most - 1 ? ~most : (uint64_t)(int64_t)value;
+}
+
+uint64_t lang_constant_from_value(wf_dtype dtype, long double value) {
+    if (dtype == WF_BOOL) return value != 0;
+    if (!dtype_is_float(dtype)) return saturate(dtype, value);
+    if (dtype == WF_FLOAT64) return ((union scalar){.f = (double)value}).u;
+    if (dtype != WF_FLOAT32) return short_float_bits(dtype, value);
+    union {
+        float value;
+        uint32_t bits;
+    } single = {(float)value};
+    return single.bits;
+}
+
+uint64_t lang_constant_cast(wf_dtype from, uint64_t bits, wf_dtype to) {
+    if (to != WF_BOOL && !dtype_is_float(from) && !dtype_is_float(to)) return lang_wrap(to, bits);
+    return lang_constant_from_value(to, lang_constant_value(from, bits));
+}
+
+// Rounding to double and then to float is the same as rounding once, for all of these but fma.
+static double fold_float(enum operation operation, bool is_single, double a, double b, double c) {
+    switch (operation) {
+    case OP_ADD: return a + b;
+    case OP_SUBTRACT: return a - b;
+    case OP_MULTIPLY: return a * b;
+    case OP_DIVIDE: return a / b;
+    case OP_MIN: return a < b || isnan(a) ? a : b;
+    case OP_MAX: return a > b || isnan(a) ? a : b;
+    case OP_NEGATE: return -a;
+    case OP_ABS: return fabs(a);
+    default: return is_single ? fmaf((float)a, (float)b, (float)c) : fma(a, b, c);
+    }
+}
+
+static uint64_t fold_division(bool is_signed, uint64_t a, uint64_t b) {
+    if (!b) return 0;
+    if (!is_signed) return a / b;
+    return b == UINT64_MAX ? -a : (uint64_t)((int64_t)a / (int64_t)b);
+}
+
+static uint64_t fold_integer(enum operation operation, wf_dtype dtype, uint64_t a, uint64_t b) {
+    bool is_signed = dtype_kind(dtype) == KIND_SIGNED;
+    bool is_less = is_signed ? (int64_t)a < (int64_t)b : a < b;
+    int width = 8 * (int)dtype_size(dtype);
+    uint64_t top = a << (64 - width);
+    switch (operation) {
+    case OP_ADD: return a + b;
+    case OP_SUBTRACT: return a - b;
+    case OP_MULTIPLY: return a * b;
+    case OP_DIVIDE: return fold_division(is_signed, a, b);
+    case OP_REMAINDER: return b ? a - fold_division(is_signed, a, b) * b : 0;
+    case OP_AND: return a & b;
+    case OP_OR: return a | b;
+    case OP_XOR: return a ^ b;
+    case OP_SHIFT_LEFT: return a << b;
+    case OP_SHIFT_RIGHT: return is_signed ? (uint64_t)((int64_t)a >> b) : a >> b;
+    case OP_MIN: return is_less ? a : b;
+    case OP_MAX: return is_less ? b : a;
+    case OP_MULTIPLY_HIGH: return (uint64_t)((unsigned __int128)a * b >> width);
+    case OP_NEGATE: return -a;
+    case OP_ABS: return is_signed && (int64_t)a < 0 ? -a : a;
+    case OP_POPCOUNT: return (uint64_t)__builtin_popcountll(top);
+    case OP_LEADING_ZEROS: return (uint64_t)(a ? __builtin_clzll(top) : width);
+    case OP_TRAILING_ZEROS: return (uint64_t)(a ? __builtin_ctzll(a) : width);
+    default: return ~a;
+    }
+}
+
+uint64_t lang_fold(enum operation operation, wf_dtype dtype, const uint64_t operands[3]) {
+    long double a = lang_constant_value(dtype, operands[0]);
+    long double b = lang_constant_value(dtype, operands[1]);
+    switch (operation) {
+    case OP_LESS: return a < b;
+    case OP_AT_MOST: return a <= b;
+    case OP_EQUAL: return a == b;
+    case OP_NOT_EQUAL: return a != b;
+    case OP_IS_NAN: return isnan(a) != 0;
+    default: break;
+    }
+    if (!dtype_is_float(dtype))
+        return lang_wrap(dtype, fold_integer(operation, dtype, operands[0], operands[1]));
+    double c = (double)lang_constant_value(dtype, operands[2]);
+    return lang_constant_from_value(
+        dtype, fold_float(operation, dtype == WF_FLOAT32, (double)a, (double)b, c));
+}

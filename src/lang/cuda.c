@@ -1,0 +1,309 @@
+// The CUDA dialect. It needs no header, and relies on --fmad=false.
+#include "lang/printer.h"
+
+#include <math.h>
+
+static const char preamble[] =
+    "typedef signed char i8;\n"
+    "typedef short i16;\n"
+    "typedef int i32;\n"
+    "typedef long long i64;\n"
+    "typedef unsigned char u8;\n"
+    "typedef unsigned short u16;\n"
+    "typedef unsigned u32;\n"
+    "typedef unsigned long long u64;\n"
+    "typedef float f32;\n"
+    "typedef double f64;\n"
+    "template <class T, int N> struct alignas(sizeof(T) * N < 16 ? sizeof(T) * N : 16) vec {\n"
+    "    T v[N];\n"
+    "};\n"
+    "#define INLINE static __device__ __forceinline__\n"
+    "INLINE f32 from_half(u16 h) { f32 x; asm(\"cvt.f32.f16 %0, %1;\" : \"=f\"(x) : \"h\"(h)); "
+    "return x; }\n"
+    "INLINE u16 to_half(f32 x) { u16 h; asm(\"cvt.rn.f16.f32 %0, %1;\" : \"=h\"(h) : \"f\"(x)); "
+    "return h; }\n"
+    "#if __CUDA_ARCH__ >= 800\n"
+    "#define PICK(name, order) asm(#name \".NaN.f32 %0, %0, %1;\" : \"+f\"(a) : \"f\"(b)); return "
+    "a\n"
+    "#else\n"
+    "#define PICK(name, order) return a order b || a != a ? a : b\n"
+    "#endif\n"
+    "INLINE f32 least(f32 a, f32 b) { PICK(min, <); }\n"
+    "INLINE f32 greatest(f32 a, f32 b) { PICK(max, >); }\n";
+
+static const char *const type_names[WF_DTYPE_COUNT] = {
+    "bool", "i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64", "u16", "u16", "f32", "f64",
+};
+
+// Signed overflow is undefined in CUDA C, so it goes by way of unsigned arithmetic.
+#define WRAPPING(operation, sign)                                 \
+    {operation, INTS, ALWAYS, "i32(u32($0) " sign " u32($1))"}, { \
+        operation, LONGS, ALWAYS, "i64(u64($0) " sign " u64($1))" \
+    }
+
+static const struct operation_rule operations[] = {
+    WRAPPING(OP_ADD, "+"),
+    WRAPPING(OP_SUBTRACT, "-"),
+    WRAPPING(OP_MULTIPLY, "*"),
+    WRAPPING(OP_SHIFT_LEFT, "<<"),
+    {OP_NEGATE, INTS, ALWAYS, "i32(0u - u32($0))"},
+    {OP_NEGATE, LONGS, ALWAYS, "i64(0ull - u64($0))"},
+    {OP_DIVIDE, WORDS | WIDE, SAFE_DIVISOR, "($0 / $1)"},
+    {OP_DIVIDE, SIGNED, ALWAYS, "($1 == 0 ? 0 : $1 == -1 ? $T(0ull - $0) : $0 / $1)"},
+    {OP_DIVIDE, UINTS | ULONGS, ALWAYS, "($1 == 0 ? 0 : $0 / $1)"},
+    {OP_REMAINDER, ANY, SAFE_DIVISOR, "($0 % $1)"},
+    {OP_REMAINDER, SIGNED, ALWAYS, "($1 == 0 || $1 == -1 ? 0 : $0 % $1)"},
+    {OP_REMAINDER, ANY, ALWAYS, "($1 == 0 ? 0 : $0 % $1)"},
+    {OP_AND, BOOLS, ALWAYS, "bool($0 & $1)"},
+    {OP_OR, BOOLS, ALWAYS, "bool($0 | $1)"},
+    {OP_MIN, FLOATS, ALWAYS, "least($0, $1)"},
+    {OP_MAX, FLOATS, ALWAYS, "greatest($0, $1)"},
+    {OP_MIN, DOUBLES, ALWAYS, "($0 < $1 || $0 != $0 ? $0 : $1)"},
+    {OP_MAX, DOUBLES, ALWAYS, "($0 > $1 || $0 != $0 ? $0 : $1)"},
+    {OP_MULTIPLY_HIGH, UINTS, ALWAYS, "__umulhi($0, $1)"},
+    {OP_MULTIPLY_HIGH, ULONGS, ALWAYS, "__umul64hi($0, $1)"},
+    {OP_ABS, FLOATS, ALWAYS, "fabsf($0)"},
+    {OP_ABS, DOUBLES, ALWAYS, "fabs($0)"},
+    {OP_IS_NAN, ANY, ALWAYS, "($0 != $0)"},
+    {OP_POPCOUNT, WORDS, ALWAYS, "i32(__popc($0))"},
+    {OP_POPCOUNT, WIDE, ALWAYS, "i32(__popcll($0))"},
+    {OP_LEADING_ZEROS, WORDS, ALWAYS, "i32(__clz($0))"},
+    {OP_LEADING_ZEROS, WIDE, ALWAYS, "i32(__clzll($0))"},
+    {OP_TRAILING_ZEROS, WORDS, ALWAYS, "i32(__clz(__brev($0)))"},
+    {OP_TRAILING_ZEROS, WIDE, ALWAYS, "i32(__clzll(__brevll($0)))"},
+    {OP_FMA, FLOATS, ALWAYS, "fmaf($0, $1, $2)"},
+    {OP_SELECT, ANY, ALWAYS, "($2 ? $0 : $1)"},
+    {0},
+};
+
+static const struct cast_rule casts[] = {
+    {HALVES, FLOATS, ALWAYS, "from_half($0)", 0},
+    {FLOATS, HALVES, ALWAYS, "to_half($0)", 0},
+    {FLOATS, INTS, ALWAYS, "__float2int_rz($0)", 0},
+    {FLOATS, UINTS, ALWAYS, "__float2uint_rz($0)", 0},
+    {FLOATS, LONGS, ALWAYS, "($0 != $0 ? 0 : __float2ll_rz($0))", 0},
+    {FLOATS, ULONGS, ALWAYS, "($0 != $0 ? 0 : __float2ull_rz($0))", 0},
+    {DOUBLES, INTS, ALWAYS, "($0 != $0 ? 0 : __double2int_rz($0))", 0},
+    {DOUBLES, UINTS, ALWAYS, "($0 != $0 ? 0 : __double2uint_rz($0))", 0},
+    {DOUBLES, LONGS, ALWAYS, "($0 != $0 ? 0 : __double2ll_rz($0))", 0},
+    {DOUBLES, ULONGS, ALWAYS, "($0 != $0 ? 0 : __double2ull_rz($0))", 0},
+    {ANY, ANY, ALWAYS, "$T($0)", 0},
+    {0},
+};
+
+static const struct cast_rule bitcasts[] = {
+    {FLOATS, ANY, ALWAYS, "__float_as_uint($0)", 0},
+    {ANY, FLOATS, ALWAYS, "__uint_as_float($0)", 0},
+    {DOUBLES, ANY, ALWAYS, "u64(__double_as_longlong($0))", 0},
+    {ANY, DOUBLES, ALWAYS, "__longlong_as_double(i64($0))", 0},
+    {0},
+};
+
+static const char *type_name(struct printer *printer, struct type type) {
+    if (type.width == 1) return type_names[type.dtype];
+    return FILL(printer, "vec<$0, $1>", type_names[type.dtype], type.width == 2 ? "2" : "4");
+}
+
+static const char *literal(struct printer *printer, wf_dtype dtype, uint64_t bits) {
+    if (dtype == WF_BOOL) return bits ? "true" : "false";
+    if (dtype == WF_UINT32) return print_uint(printer, (uint32_t)bits);
+    if (dtype == WF_INT32 && bits <= INT32_MAX) return print_number(printer, bits);
+    if (DTYPE_BIT(dtype) & REALS) {
+        if (isfinite(lang_constant_value(dtype, bits)))
+            return print_decimal(printer, dtype, bits, dtype == WF_FLOAT32 ? "f" : "");
+        return print_from_bits(printer, dtype,
+                               literal(printer, lang_unsigned(dtype_size(dtype)), bits));
+    }
+    bool is_negative = dtype_kind(dtype) == KIND_SIGNED && (int64_t)bits < 0;
+    return FILL_AS(printer, lang_scalar(dtype), is_negative ? "$T(0 - $0ull)" : "$T($0ull)",
+                   print_number(printer, is_negative ? -bits : bits));
+}
+
+static const char *field(struct printer *printer, const char *name, wf_dtype dtype) {
+    (void)printer, (void)dtype;
+    return name;
+}
+
+static void loop(struct printer *printer, const struct statement *statement) {
+    print_line(printer, "for (;;) {");
+    if (statement->is_continued) print_line(printer, "{");
+    print_block(printer, &statement->body);
+    if (statement->is_continued) LINE(printer, "} next$0:;", print_number(printer, printer->loop));
+    print_block(printer, &statement->other);
+    print_line(printer, "}");
+}
+
+static void next_round(struct printer *printer) {
+    LINE(printer, "goto next$0;", print_number(printer, printer->loop));
+}
+
+static void barrier(struct printer *printer) {
+    print_line(printer, "__syncthreads();");
+}
+
+static const char *address_field(struct printer *printer, int parameter) {
+    return print_field(printer,
+                       (struct lang_field){LANG_FIELD_ADDRESS, parameter, 0, WF_UINT64, 0});
+}
+
+static const char *shared_name(struct printer *printer, const struct variable *array) {
+    struct item *item = print_item(printer, ITEM_GLOBAL, array->id, 0);
+    if (item->name) return item->name;
+    const char *declarator = item->name = print_name(printer, array);
+    for (int axis = 0; axis < array->rank; axis++)
+        declarator = FILL(printer, "$0[$1]", declarator, print_number(printer, array->dims[axis]));
+    print_global(printer,
+                 FILL_AS(printer, array->type, "__shared__ __align__(16) $T $0;", declarator));
+    printer->output->shared_bytes +=
+        (array->element_count * (uint32_t)dtype_size(array->type.dtype) + 15) / 16 * 16;
+    return item->name;
+}
+
+static const char *reference(struct printer *printer, const struct node *element) {
+    const struct variable *array = element->variable;
+    const char *text = array->storage == STORAGE_SHARED ? shared_name(printer, array)
+                                                        : address_field(printer, array->parameter);
+    for (size_t i = 0; i < element->count; i++)
+        text = FILL(printer, "$0[$1]", text, print_value(printer, element->operands[i]));
+    if (element->type.width == 1) return text;
+    return FILL_AS(printer, element->type, "(*($0$T *)&$1)", array->is_const ? "const " : "", text);
+}
+
+static void store(struct printer *printer, const struct node *element, const char *value) {
+    LINE(printer, "$0 = $1;", reference(printer, element), value);
+}
+
+static const char *float_extreme(struct printer *printer, const struct node *node, const char *cell,
+                                 const char *value) {
+    wf_dtype dtype = node->type.dtype;
+    struct type word = lang_scalar(lang_unsigned(dtype_size(dtype)));
+    const char *old = print_new_name(printer);
+    print_line(printer, FILL_AS(printer, word, "$T $0 = *(volatile $T *)$1;", old, cell));
+    print_line(printer, "for (;;) {");
+    const char *seen = print_temporary(printer, old);
+    const char *operands[] = {print_from_bits(printer, dtype, seen), value};
+    const char *result =
+        print_operation(printer, (enum operation)node->detail, dtype, ALWAYS, operands);
+    print_line(printer,
+               FILL_AS(printer, word, "if (($0 = atomicCAS(($T *)$1, $2, $3)) == $2) break;", old,
+                       cell, seen, print_to_bits(printer, dtype, result)));
+    print_line(printer, "}");
+    return print_from_bits(printer, dtype, old);
+}
+
+static const char *atomic(struct printer *printer, const struct node *node) {
+    static const char *const names[] = {
+        [OP_ADD] = "Add", [OP_MIN] = "Min", [OP_MAX] = "Max",       [OP_AND] = "And",
+        [OP_OR] = "Or",   [OP_XOR] = "Xor", [OP_EXCHANGE] = "Exch", [OP_COMPARE_EXCHANGE] = "CAS",
+    };
+    enum operation operation = (enum operation)node->detail;
+    wf_dtype dtype = node->type.dtype;
+    const char *cell =
+        print_temporary(printer, FILL(printer, "&$0", reference(printer, node->operands[0])));
+    if (operation == OP_LOAD) return FILL_AS(printer, node->type, "*(volatile $T *)$0", cell);
+    const char *value = print_value(printer, node->operands[1]);
+    if (operation == OP_STORE) {
+        print_line(printer, FILL_AS(printer, node->type, "*(volatile $T *)$0 = $1;", cell, value));
+        return value;
+    }
+    bool is_extreme = operation == OP_MIN || operation == OP_MAX;
+    if (is_extreme && dtype_is_float(dtype)) return float_extreme(printer, node, cell, value);
+    if (is_extreme || (operation == OP_ADD && dtype_is_float(dtype)))
+        return FILL(printer, "atomic$0($1, $2)", names[operation], cell, value);
+    const char *bits[2];
+    for (size_t i = 1; i < node->count; i++)
+        bits[i - 1] = print_to_bits(printer, dtype, print_value(printer, node->operands[i]));
+    return print_from_bits(printer, dtype,
+                           FILL_AS(printer, lang_scalar(lang_unsigned(dtype_size(dtype))),
+                                   "atomic$0(($T *)$1, $2)", names[operation], cell,
+                                   print_join(printer, bits, node->count - 1u)));
+}
+
+static const char *shuffle(struct printer *printer, const struct node *node) {
+    static const char *const kinds[] = {"", "_xor", "_up", "_down"};
+    const char *value = print_value(printer, node->operands[0]);
+    return FILL(printer, "__shfl$0_sync(~0u, $1, $2, $3)", kinds[node->detail], value,
+                print_value(printer, node->operands[1]), print_number(printer, node->bits));
+}
+
+static const char *ballot(struct printer *printer, const struct node *node) {
+    const uint32_t *block = printer->module.block;
+    uint32_t size = (uint32_t)node->bits;
+    const char *votes =
+        FILL(printer, "__ballot_sync(~0u, $0)", print_value(printer, node->operands[0]));
+    if (size == 32) return votes;
+    return FILL(printer,
+                "($0 >> ((threadIdx.x + $1 * (threadIdx.y + $2 * threadIdx.z)) & $3) & $4)", votes,
+                print_uint(printer, block[0]), print_uint(printer, block[1]),
+                print_uint(printer, 32 - size), print_uint(printer, (1u << size) - 1));
+}
+
+static const char *kernel_parameter(struct printer *printer, struct lang_field field) {
+    const char *name = print_field_name(printer, field);
+    if (field.kind != LANG_FIELD_ADDRESS)
+        return FILL_AS(printer, lang_scalar(field.dtype), "$T $0", name);
+    if (field.parameter == LANG_FAULT_ARRAY) return FILL(printer, "u32 *$0", name);
+    const struct variable *array = printer->module.kernel->parameters[field.parameter];
+    return FILL_AS(printer, array->type, array->is_const ? "const $T *__restrict__ $0" : "$T *$0",
+                   name);
+}
+
+static void finish(struct printer *printer, const char *body) {
+    if (printer->uses_fault) {
+        const char *faults = address_field(printer, LANG_FAULT_ARRAY);
+        const char *slot = print_field(
+            printer, (struct lang_field){LANG_FIELD_FAULT_SLOT, LANG_FAULT_ARRAY, 0, WF_UINT32, 0});
+        body = FILL(printer,
+                    "    u32 fault = 0;\n    [&] {\n$0    }();\n"
+                    "    if (fault) atomicMax($1 + $2, fault);\n",
+                    body, faults, slot);
+    }
+    size_t count = printer->fields.count;
+    const char **parameters = lang_alloc(&printer->compiler, count, sizeof *parameters);
+    for (size_t i = 0; i < count; i++)
+        parameters[i] = kernel_parameter(printer, ((struct lang_field *)printer->fields.items)[i]);
+    struct text *source = &printer->output->source;
+    text_format(source, "// %s\n%s", lang_kernel_name(&printer->module), preamble);
+    text_append(source, text_string(&printer->globals));
+    text_append(source, text_string(&printer->functions));
+    text_format(source, "\nextern \"C\" __global__ void __launch_bounds__(%u) weft_main(%s) {\n",
+                lang_block_threads(&printer->module), print_join(printer, parameters, count));
+    // With these the compiler drops most checks of indices into shared memory.
+    for (int axis = 0; axis < 3; axis++)
+        if (printer->module.block[axis] > 1)
+            text_format(source, "    __builtin_assume(threadIdx.%c < %u);\n", "xyz"[axis],
+                        printer -> module.block[axis]);
+    text_append(source, body);
+    text_append(source, "}\n");
+}
+
+const struct dialect lang_cuda = {
+    .operations = operations,
+    .casts = casts,
+    .bitcasts = bitcasts,
+    .positions = {"threadIdx.$0", "blockIdx.$0", "gridDim.$0"},
+    .temporary = "const auto $0 = $1;",
+    .constant = "const $T $0 = $1;",
+    .variable = "$T $0 = $1;",
+    .array = "$T $0[$1] = {};",
+    .table = "static __device__ const $T $0[$1] = {$2};",
+    .vector = "$T{{$0}}",
+    .component = "$0.v[$1]",
+    .parameter = "$T $0",
+    .function = {"INLINE void $0($1)", "INLINE $T $0($1)"},
+    .function_start = "",
+    .fault_parameter = "u32 &fault",
+    .once = {"do {", "} while (false);"},
+    .type_name = type_name,
+    .literal = literal,
+    .field = field,
+    .loop = loop,
+    .next_round = next_round,
+    .barrier = barrier,
+    .load = reference,
+    .store = store,
+    .atomic = atomic,
+    .shuffle = shuffle,
+    .ballot = ballot,
+    .finish = finish,
+};

@@ -1,0 +1,133 @@
+// From a request to a checked module.
+#include "lang/compiler.h"
+
+#include <string.h>
+
+enum {
+    MAX_IMPORTS = 4096,
+    MAX_FILE_NAME_BYTES = 400,
+};
+
+static void read_unit(struct compiler *compiler, struct unit *unit, const char *text,
+                      const char *file, int first_line) {
+    if (!text) lang_refuse(compiler, WF_ERROR_VALUE, NULL, "the kernel's source is NULL");
+    size_t length = strnlen(text, MAX_SOURCE_BYTES + 1);
+    if (length > MAX_SOURCE_BYTES)
+        lang_refuse(compiler, WF_ERROR_LIMIT, NULL,
+                    "%s: a kernel's source may have %d bytes at most", file, MAX_SOURCE_BYTES);
+    struct source *source = lang_alloc(compiler, 1, sizeof *source);
+    source->text = lang_need(compiler, arena_copy(compiler->arena, text, length + 1));
+    source->file = lang_format(compiler, "%.*s", MAX_FILE_NAME_BYTES, file);
+    source->first_line = MIN(MAX(first_line, 1), 1 << 30);
+    lang_lex(compiler, unit, source);
+    lang_unit_index(compiler, unit);
+}
+
+static void read_import(struct compiler *compiler, struct unit *unit, struct lang_import import) {
+    read_unit(compiler, unit, import.source, import.function, 1);
+    const struct declaration *function = lang_unit_find(unit, import.function);
+    if (!function || function->kind != DECLARATION_FUNCTION)
+        lang_error(compiler, NULL, "the source has no function named '%s'", import.function);
+    struct symbol *alias =
+        lang_intern(compiler, compiler->module->units, import.alias, strlen(import.alias));
+    if (alias->declarations) lang_error(compiler, NULL, "'%s' is declared twice", import.alias);
+    alias->declarations = (struct declaration *)function;
+}
+
+static void read_units(struct compiler *compiler, const struct lang_request *request) {
+    struct lang_module *module = compiler->module;
+    if (request->import_count > MAX_IMPORTS)
+        lang_refuse(compiler, WF_ERROR_LIMIT, NULL, "a kernel has %d imports at most", MAX_IMPORTS);
+    module->units = lang_alloc(compiler, 1 + request->import_count, sizeof *module->units);
+    module->unit_count = 1 + request->import_count;
+    for (size_t i = 0; i < module->unit_count; i++)
+        module->units[i].index = UNIT_MAIN + (uint32_t)i;
+    for (size_t i = 0; i < request->definition_count; i++)
+        lang_define(compiler, module->units, request->definitions[i]);
+    read_unit(compiler, module->units, request->source, request->file ? request->file : "<kernel>",
+              request->first_line);
+    for (size_t i = 0; i < request->import_count; i++)
+        read_import(compiler, &module->units[1 + i], request->imports[i]);
+}
+
+static const struct declaration *find_kernel(struct compiler *compiler, const char *entry) {
+    const struct unit *unit = compiler->module->units;
+    const struct declaration *found = NULL;
+    for (const struct declaration *each = unit->declarations; each; each = each->next) {
+        if (each->kind != DECLARATION_KERNEL) continue;
+        if (entry && strcmp(entry, each->name->symbol->name) != 0) continue;
+        if (found)
+            lang_error(compiler, found->name,
+                       "the source has several kernels; name the one to build");
+        found = each;
+    }
+    const char *file = unit->tokens->source->file;
+    if (!found && entry)
+        lang_error(compiler, NULL, "%s: there is no kernel named '%s'", file, entry);
+    if (!found)
+        lang_error(compiler, NULL, "%s: there is no kernel; write 'kernel void name(...) {...}'",
+                   file);
+    return found;
+}
+
+static void set_block(struct compiler *compiler, const uint32_t block[3]) {
+    uint32_t *sizes = compiler->module->block;
+    for (int axis = 0; axis < 3; axis++) sizes[axis] = MAX(block[axis], 1);
+    if ((double)sizes[0] * sizes[1] * sizes[2] > MAX_BLOCK_THREADS || sizes[2] > 64)
+        lang_refuse(compiler, WF_ERROR_LIMIT, NULL,
+                    "a block of %u x %u x %u threads is too large: it may have %d, and 64 along z",
+                    sizes[0], sizes[1], sizes[2], MAX_BLOCK_THREADS);
+}
+
+static enum lang_access access_of(const struct variable *parameter) {
+    if (!parameter->rank) return LANG_SCALAR;
+    return parameter->is_atomic ? LANG_ATOMIC : parameter->is_const ? LANG_READ : LANG_WRITE;
+}
+
+static void compile(struct compiler *compiler, const void *context) {
+    const struct lang_request *request = context;
+    struct lang_module *module = compiler->module;
+    module->is_trusted = request->trusted;
+    set_block(compiler, request->block);
+    read_units(compiler, request);
+    struct function *kernel = lang_signature(compiler, find_kernel(compiler, request->entry));
+    module->kernel = kernel;
+    module->parameters = lang_alloc(compiler, kernel->parameter_count, sizeof *module->parameters);
+    for (size_t i = 0; i < kernel->parameter_count; i++) {
+        const struct variable *parameter = kernel->parameters[i];
+        module->parameters[i] = (struct lang_parameter){
+            lang_variable_name(parameter), parameter->type.dtype, access_of(parameter)};
+    }
+    lang_define_function(compiler, kernel);
+}
+
+wf_status lang_compile(const struct lang_request *request, struct lang_module **module) {
+    *module = NULL;
+    struct compiler compiler = {0};
+    TRY(lang_library(&compiler.library));
+    compiler.module = mem_zeroed(1, sizeof *compiler.module);
+    if (!compiler.module) return WF_ERROR_MEMORY;
+    compiler.arena = &compiler.module->arena;
+    wf_status status = lang_guard(&compiler, compile, request);
+    if (status == WF_OK)
+        *module = compiler.module;
+    else
+        lang_module_free(compiler.module);
+    return status;
+}
+
+void lang_module_free(struct lang_module *module) {
+    if (!module) return;
+    for (size_t i = 0; i < module->unit_count; i++) lang_unit_free(&module->units[i]);
+    arena_free(&module->arena);
+    mem_free(module);
+}
+
+const char *lang_kernel_name(const struct lang_module *module) {
+    return module->kernel->declaration->name->symbol->name;
+}
+
+const struct lang_parameter *lang_parameters(const struct lang_module *module, size_t *count) {
+    *count = module->kernel->parameter_count;
+    return module->parameters;
+}

@@ -1,0 +1,220 @@
+// The typed tree. Expressions have no side effects and no arithmetic on vectors: the parser turns
+// assignments, calls and short circuits into statements, and vector arithmetic into components.
+#ifndef WEFT_LANG_TREE_H
+#define WEFT_LANG_TREE_H
+
+#include "lang/unit.h"
+
+enum {
+    MAX_ARRAY_RANK = 5 // four axes, and the components where the elements are vectors
+};
+
+enum storage {
+    STORAGE_LOCAL,
+    STORAGE_TABLE, // a constant array at file scope
+    STORAGE_SHARED,
+    STORAGE_SCALAR_ARGUMENT,
+    STORAGE_ARRAY_ARGUMENT,
+};
+
+struct variable {
+    const struct token *name; // NULL for a temporary
+    uint32_t id;
+    enum storage storage;
+    struct type type; // of an element, for an array
+    int rank;
+    uint32_t dims[MAX_ARRAY_RANK];
+    uint32_t element_count;
+    int parameter;
+    bool is_const;
+    bool is_atomic;
+    bool is_assigned; // after its declaration
+    // Shared memory always holds scalars. These say what it was declared with.
+    bool is_shared_scalar;
+    int shared_width;
+    // The widths of the accesses to memory, each its own bit.
+    uint8_t read_widths;
+    uint8_t write_widths;
+    struct node **elements; // the initial values of an array; those left out are NULL
+};
+
+enum operation {
+    OP_ADD,
+    OP_SUBTRACT,
+    OP_MULTIPLY,
+    OP_DIVIDE,
+    OP_REMAINDER,
+    OP_AND,
+    OP_OR,
+    OP_XOR,
+    OP_SHIFT_LEFT, // the count is a uint below the width
+    OP_SHIFT_RIGHT,
+    OP_MIN,
+    OP_MAX,
+    OP_MULTIPLY_HIGH,
+    OP_LESS,
+    OP_AT_MOST,
+    OP_EQUAL,
+    OP_NOT_EQUAL,
+    OP_NEGATE,
+    OP_NOT,
+    OP_ABS,
+    OP_IS_NAN,
+    OP_POPCOUNT,
+    OP_LEADING_ZEROS,
+    OP_TRAILING_ZEROS,
+    OP_FMA,
+    OP_SELECT, // if true, if false, condition
+    // For atomics alone.
+    OP_EXCHANGE,
+    OP_COMPARE_EXCHANGE,
+    OP_LOAD,
+    OP_STORE,
+};
+
+enum position {
+    POSITION_THREAD,
+    POSITION_BLOCK,
+    POSITION_GRID_SIZE,
+};
+
+enum shuffle {
+    SHUFFLE_INDEX,
+    SHUFFLE_XOR,
+    SHUFFLE_UP,
+    SHUFFLE_DOWN,
+};
+
+enum node_kind {
+    NODE_NOTHING,
+    NODE_CONSTANT, // `bits`, sign-extended for a signed integer
+    NODE_PLACE,    // in the parser alone: a variable or element that is not yet read or written
+    NODE_VARIABLE,
+    NODE_ELEMENT,   // of `variable`, with an operand for each index
+    NODE_COMPONENT, // `detail` of a vector
+    NODE_VECTOR,
+    NODE_OPERATION, // `detail` is the operation; the first operand has the type it works in
+    NODE_CAST,
+    NODE_BITCAST, // between a float and the unsigned integer of its size
+    NODE_CALL,
+    NODE_NATIVE,   // the target's own function, named by `token`
+    NODE_POSITION, // `detail` is the position, `bits` the axis
+    NODE_LENGTH,
+    NODE_DIM,     // `detail` is the axis
+    NODE_ATOMIC,  // `detail` is the operation, the first operand the element
+    NODE_SHUFFLE, // of a uint, with a lane or distance; `detail` is the kind, `bits` the warp's
+                  // size
+    NODE_BALLOT,  // `bits` is the warp's size
+};
+
+struct node {
+    enum node_kind kind;
+    struct type type;
+    int detail;
+    uint8_t count;
+    uint8_t depth;
+    bool is_weak;    // a literal that has yet to take a float type
+    bool is_bare;    // printed as the target's operator, with no guard
+    bool is_guarded; // may not be, or is too costly to be, computed ahead of its condition
+    const struct token *token;
+    union {
+        uint64_t bits;
+        struct variable *variable;
+        struct function *function;
+    };
+    const struct chunk *chunk; // through which a place or element is reached
+    struct node *operands[];
+};
+
+enum statement_kind {
+    STATEMENT_DECLARE,
+    STATEMENT_ASSIGN,
+    STATEMENT_EVALUATE,
+    STATEMENT_IF,
+    STATEMENT_LOOP, // `body`, then `other`, until a break
+    STATEMENT_ONCE, // a block that a break leaves
+    STATEMENT_BREAK,
+    STATEMENT_CONTINUE,
+    STATEMENT_RETURN,
+    STATEMENT_BARRIER,
+    STATEMENT_CHECK, // records a fault unless `value` holds
+    STATEMENT_CHUNK, // marks where a chunk was made, for the safety checks
+};
+
+struct block {
+    struct statement *first;
+    struct statement *last;
+};
+
+struct statement {
+    enum statement_kind kind;
+    const struct token *token;
+    struct statement *next;
+    struct node *value;
+    union {
+        struct variable *variable;
+        struct node *target;
+        const struct lang_fault_site *fault;
+        const struct chunk *chunk;
+        bool is_continued;
+    };
+    struct block body;
+    struct block other;
+};
+
+struct function {
+    const struct declaration *declaration;
+    struct type result;
+    struct variable **parameters;
+    size_t parameter_count;
+    const struct token *body_start;
+    struct block body;
+    bool has_body; // a library function gets its body when it is printed
+    bool is_being_parsed;
+    size_t weight; // nodes, with every call inlined
+};
+
+struct lang_module {
+    struct arena arena;
+    struct unit *units; // the main one, then the imports
+    size_t unit_count;
+    const struct function *kernel;
+    struct lang_parameter *parameters;
+    uint32_t block[3];
+    uint32_t variable_count;
+    bool is_unchecked;
+    bool is_trusted;
+    bool has_untrusted_loop;
+};
+
+static inline uint32_t lang_block_threads(const struct lang_module *module) {
+    return module->block[0] * module->block[1] * module->block[2];
+}
+
+static inline bool lang_is_memory(const struct variable *variable) {
+    return variable->storage == STORAGE_SHARED || variable->storage == STORAGE_ARRAY_ARGUMENT;
+}
+
+static inline bool lang_is_constant(const struct node *node) {
+    return node->kind == NODE_CONSTANT;
+}
+
+static inline struct type lang_scalar(wf_dtype dtype) {
+    return (struct type){dtype, 1};
+}
+
+static inline bool lang_same_type(struct type a, struct type b) {
+    return a.dtype == b.dtype && a.width == b.width;
+}
+
+#define DTYPE_BIT(dtype) (1u << (dtype))
+
+// ---- constant.c: values as the bits that a NODE_CONSTANT holds ----
+
+uint64_t lang_wrap(wf_dtype dtype, uint64_t bits);
+long double lang_constant_value(wf_dtype dtype, uint64_t bits);
+uint64_t lang_constant_cast(wf_dtype from, uint64_t bits, wf_dtype to);
+uint64_t lang_constant_from_value(wf_dtype dtype, long double value);
+uint64_t lang_fold(enum operation operation, wf_dtype dtype, const uint64_t operands[3]);
+
+#endif
