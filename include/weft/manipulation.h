@@ -31,6 +31,10 @@ WF_API wf_array wf_broadcast_to(wf_array x, wf_shape shape);
 WF_API void wf_broadcast_arrays(wf_list arrays, wf_array *results);
 WF_API void wf_unstack(wf_array x, int axis, wf_array *results, size_t count);
 
+// The same value, but no longer a view: evaluating it lays the elements out in row-major order,
+// where evaluating a view stores only the array that it looks into.
+WF_API wf_array wf_contiguous(wf_array x);
+
 // ---- Joining and repeating ----
 
 // Both promote their arrays to one dtype: wf_concat(WF_LIST(a, b), 0).

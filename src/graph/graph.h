@@ -116,6 +116,8 @@ struct node *node_base(struct node *node, struct layout *layout);
 struct node *node_view(struct node *base, const struct layout *layout);
 struct node *node_broadcast(struct node *node, const wf_shape *shape);
 struct node *node_reshape(struct node *node, const wf_shape *shape);
+// The same elements in the same order, perhaps in another shape, in a node that is no view.
+struct node *node_dense_source(struct node *node);
 
 // ---- Computation ----
 

@@ -45,9 +45,6 @@ struct node *node_create(wf_device *device, enum node_kind kind, int op, wf_dtyp
                          struct node *const *inputs, size_t input_count);
 void node_set_shape(struct node *node, const wf_shape *shape);
 
-// The same elements in the same order, in a node that is no view.
-struct node *node_dense_source(struct node *node);
-
 // Turns a pending node into a stored one. Takes over the reference to `buffer`.
 void node_settle(struct node *node, struct buffer *buffer);
 void node_forget_recent(struct node *node);

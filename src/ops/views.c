@@ -262,3 +262,9 @@ void wf_unstack(wf_array x, int axis, wf_array *results, size_t count) {
     op_end_many(op, status, parts, results, count);
     mem_free(parts);
 }
+
+wf_array wf_contiguous(wf_array x) {
+    struct op op = op_begin("contiguous");
+    struct node *node = op_input(x), *dense = op_hold(node_dense_source(node));
+    return op_end(op, dense ? op_hold(node_reshape(dense, &node->shape)) : NULL);
+}

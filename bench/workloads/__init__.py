@@ -1,0 +1,1 @@
+"""The headline benchmark: array programs timed in Weft and in its peers."""

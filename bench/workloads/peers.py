@@ -1,0 +1,138 @@
+"""Runs the peers, each in processes of its own: they compile side by side, then time in turn."""
+
+import multiprocessing
+import os
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any
+
+from .programs import ROWS, Array, Library, Results
+from .timing import seconds_per_call
+
+SAMPLES = 4099
+# Name, the module it needs, and how many processes share its compiling.
+PEERS = [("eager", "torch", 1), ("compile", "torch", 6), ("jax", "jax", 2), ("cupy", "cupy", 2)]
+
+
+@dataclass(frozen=True)
+class Peer:
+    library: Library
+    upload: Callable[[Array], Array]
+    download: Callable[[Array], Array]
+    wait: Callable[[Results], object]
+    compile: Callable[[Callable[..., Results]], Callable[..., Results]] = lambda program: program
+
+
+@dataclass(frozen=True)
+class Measurement:
+    seconds: float
+    samples: list[Array]
+
+
+def sample(result: Array) -> Array:
+    flat = result.reshape(-1)
+    return flat[:: flat.shape[0] // SAMPLES + 1]
+
+
+def open_peer(name: str) -> Peer:
+    if name == "jax":
+        os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
+        jax, jnp = import_module("jax"), import_module("jax.numpy")
+        jax.config.update("jax_default_matmul_precision", "highest")
+        library = Library(jnp, jax.lax.erf, jnp.sort, lambda x: x)
+        return Peer(library, jnp.asarray, jax.device_get, jax.block_until_ready, jax.jit)
+    if name == "cupy":
+        cupy = import_module("cupy")
+        erf = import_module("cupyx.scipy.special").erf
+        library = Library(cupy, erf, cupy.sort, cupy.ascontiguousarray)
+        return Peer(library, cupy.asarray, cupy.asnumpy, lambda _: cupy.cuda.Device().synchronize())
+    os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"
+    torch = import_module("torch")
+    return Peer(
+        Library(torch, torch.erf, lambda x: x.sort().values, lambda x: x.contiguous()),
+        lambda x: torch.from_numpy(x).cuda(),
+        lambda x: x.cpu().numpy(),
+        lambda _: torch.cuda.synchronize(),
+        partial(torch.compile, dynamic=False) if name == "compile" else lambda program: program,
+    )
+
+
+def _bind(peer: Peer, program: Callable[..., Results]) -> Callable[..., Results]:
+    library = peer.library
+    return peer.compile(lambda *inputs: program(library, *inputs))
+
+
+def _time_calls(peer: Peer, call: Callable[[], Results], calls: int) -> float:
+    start = time.perf_counter()
+    for _ in range(calls - 1):
+        call()
+    peer.wait(call())
+    return time.perf_counter() - start
+
+
+def _serve(name: str, row_names: list[str], odd: bool, pipe: Any) -> None:
+    peer = open_peer(name)
+    calls, samples = {}, {}
+    for row in (row for row in ROWS if row.name in row_names):
+        calls[row.name] = partial(_bind(peer, row.program), *map(peer.upload, row.inputs(odd)))
+        samples[row.name] = [peer.download(sample(result)) for result in calls[row.name]()]
+    pipe.send("ready")
+    pipe.recv()
+    timer = partial(_time_calls, peer)
+    pipe.send(
+        {
+            row: Measurement(seconds_per_call(partial(timer, call)), samples[row])
+            for row, call in calls.items()
+        }
+    )
+
+
+class Peers:
+    """The installed peers, which start preparing at once."""
+
+    def __init__(self, row_names: list[str], odd: bool) -> None:
+        context = multiprocessing.get_context("spawn")
+        self._workers = []
+        for name, module, shares in PEERS:
+            for share in range(min(shares, len(row_names)) if find_spec(module) else 0):
+                ours, theirs = context.Pipe()
+                arguments = (name, row_names[share::shares], odd, theirs)
+                process = context.Process(target=_serve, args=arguments, daemon=True)
+                process.start()
+                self._workers.append((name, process, ours))
+
+    def measure(self) -> dict[str, dict[str, Measurement]]:
+        """Leaves the GPU free."""
+        for _, _, pipe in self._workers:
+            pipe.recv()
+        results: dict[str, dict[str, Measurement]] = {}
+        for name, _, pipe in self._workers:
+            pipe.send("go")
+            results.setdefault(name, {}).update(pipe.recv())
+        for _, process, _ in self._workers:
+            process.kill()
+            process.join()
+        return results
+
+
+def plain_bandwidth() -> float | None:
+    """Bytes a second of a hand-written CUDA kernel that adds two arrays of 256 MiB."""
+    if not find_spec("cupy"):
+        return None
+    peer = open_peer("cupy")
+    cupy, count = peer.library.xp, 1 << 26
+    kernel = cupy.RawKernel(
+        """extern "C" __global__ void add(const float4 *a, const float4 *b, float4 *c) {
+            unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
+            float4 x = a[i], y = b[i];
+            c[i] = make_float4(x.x + y.x, x.y + y.y, x.z + y.z, x.w + y.w);
+        }""",
+        "add",
+    )
+    arrays = tuple(peer.upload(x) for x in [*ROWS[0].inputs(False), ROWS[0].inputs(False)[0]])
+    launch = partial(kernel, (count // 1024,), (256,), arrays)
+    return 12 * count / seconds_per_call(partial(_time_calls, peer, launch))
