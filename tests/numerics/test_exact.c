@@ -1,0 +1,167 @@
+// The operations with one right answer, over every dtype: casts, integer functions and nextafter.
+#include "numbers.h"
+
+enum {
+    POINTS = 3000,
+    EDGES = 24,
+};
+
+static number integer_edge(size_t index, wf_dtype dtype) {
+    uint64_t top = (uint64_t)1 << (8 * dtype_size(dtype) - 1);
+    uint64_t sizes[EDGES / 2] = {0, 1, 2, 7, 8, 16, 31, 32, 64, 768, top - 1, top};
+    return number_from_bits(index % 2 ? -sizes[index / 2] : sizes[index / 2], dtype);
+}
+
+static number random_integer(uint64_t *seed, wf_dtype dtype) {
+    uint64_t bits = random_next(seed) >> random_below(seed, 64);
+    return number_from_bits(random_below(seed, 2) ? bits : -bits, dtype);
+}
+
+static number nearest(number x, wf_dtype dtype) {
+    if (dtype == WF_BOOL) return x != 0;
+    if (dtype_is_float(dtype)) return round_to_float(x, dtype);
+    bool is_signed = dtype_kind(dtype) == KIND_SIGNED;
+    number past_end = ldexpl(1, 8 * (int)dtype_size(dtype) - is_signed);
+    return isnan(x) ? 0 : fminl(fmaxl(truncl(x), is_signed ? -past_end : 0), past_end - 1) + 0.0L;
+}
+
+static number cast(number x, wf_dtype from, wf_dtype to) {
+    if (dtype_is_float(from) || dtype_is_float(to) || to == WF_BOOL) return nearest(x, to);
+    return number_from_bits(number_to_bits(x, from), to);
+}
+
+// Most lie on or beside a tie or a limit of a narrower dtype, where rounding twice would show.
+static number cast_point(uint64_t *seed, wf_dtype dtype) {
+    if (dtype == WF_BOOL) return random_below(seed, 2);
+    wf_dtype narrow = WF_FLOAT16 + random_below(seed, 4);
+    number x = round_to_float(ldexpl(random_unit(seed), (int)random_below(seed, 96) - 28), narrow);
+    if (isfinite(x)) x += last_place(x, narrow) / 2;
+    if (random_below(seed, 4) == 0) x = ldexpl(1, (int)random_below(seed, 66));
+    x = nearest(random_below(seed, 2) ? x : -x, dtype);
+    uint64_t bits = number_to_bits(x, dtype) + (uint64_t)random_below(seed, 3) - 1;
+    return number_from_bits(random_below(seed, 5) ? bits : random_next(seed), dtype);
+}
+
+static void check_casts_from(wf_dtype from) {
+    static const number specials[] = {0, -0.0L, INFINITY, -INFINITY, NAN, 65504, 65520, -0.5};
+    number x[POINTS];
+    uint64_t seed = from;
+    for (size_t i = 0; i < POINTS; i++) {
+        x[i] = i < COUNT_OF(specials) ? nearest(specials[i], from) : cast_point(&seed, from);
+        if (may_flush(x[i], from)) x[i] = 0;
+    }
+    wf_array source = numbers_upload(x, from, WF_SHAPE(POINTS));
+    wf_array results[WF_DTYPE_COUNT];
+    for (wf_dtype to = 0; to < WF_DTYPE_COUNT; to++) results[to] = wf_astype(source, to);
+    assert_ok(wf_eval_all(wf_list_of(results, WF_DTYPE_COUNT)));
+    for (wf_dtype to = 0; to < WF_DTYPE_COUNT; to++) {
+        number *got = numbers_download(results[to]);
+        for (size_t i = 0; i < POINTS; i++) {
+            number wanted = cast(x[i], from, to);
+            if (!numbers_identical(got[i], wanted) && !(got[i] == 0 && may_flush(wanted, to)))
+                fail_msg("%s %.21Lg as %s is %.21Lg, not %.21Lg", wf_dtype_name(from), x[i],
+                         wf_dtype_name(to), got[i], wanted);
+        }
+        free(got);
+    }
+}
+
+TEST(casts_between_all_dtypes_round_once_wrap_and_saturate) {
+    wf_scope scope = wf_scope_begin();
+    for (wf_dtype from = 0; from < WF_DTYPE_COUNT; from++) check_casts_from(from);
+    wf_scope_end(scope);
+}
+
+static const char *const integer_functions[] = {
+    "floor_divide", "remainder", "bitwise_left_shift", "bitwise_right_shift", "abs", "sign", "pow"};
+
+static uint64_t integer_result(size_t function, __int128 a, __int128 b) {
+    __int128 rest = b == 0 ? 0 : (a % b + b) % b;
+    bool shifts_all_out = b < 0 || b >= 64;
+    uint64_t power = 1;
+    switch (function) {
+    case 0: return b == 0 ? 0 : (uint64_t)((a - rest) / b);
+    case 1: return (uint64_t)rest;
+    case 2: return shifts_all_out ? 0 : (uint64_t)a << b;
+    case 3: return (uint64_t)(a >> (shifts_all_out ? 64 : b));
+    case 4: return (uint64_t)(a < 0 ? -a : a);
+    case 5: return (uint64_t)((a > 0) - (a < 0));
+    default:
+        for (int i = 0; i < (b & 127); i++) power *= (uint64_t)a;
+        return power;
+    }
+}
+
+static void check_integer_functions(wf_dtype dtype) {
+    number a[POINTS];
+    number b[POINTS];
+    uint64_t seed = dtype;
+    for (size_t i = 0; i < POINTS; i++) {
+        bool is_edge = i < (size_t)EDGES * EDGES;
+        a[i] = is_edge ? integer_edge(i % EDGES, dtype) : random_integer(&seed, dtype);
+        b[i] = is_edge ? integer_edge(i / EDGES, dtype) : random_integer(&seed, dtype);
+    }
+    wf_array operands[] = {numbers_upload(a, dtype, WF_SHAPE(POINTS)),
+                           numbers_upload(b, dtype, WF_SHAPE(POINTS))};
+    wf_array results[COUNT_OF(integer_functions)];
+    for (size_t f = 0; f < COUNT_OF(results); f++) {
+        if (f + 1 == COUNT_OF(results)) operands[1] = wf_bitwise_and(operands[1], 127);
+        results[f] = apply_by_name(integer_functions[f], operands);
+    }
+    assert_ok(wf_eval_all(wf_list_of(results, COUNT_OF(results))));
+    for (size_t f = 0; f < COUNT_OF(results); f++) {
+        number *got = numbers_download(results[f]);
+        for (size_t i = 0; i < POINTS; i++)
+            if (got[i] != number_from_bits(integer_result(f, a[i], b[i]), dtype))
+                fail_msg("%s of %s %.0Lf and %.0Lf is not %.0Lf", integer_functions[f],
+                         wf_dtype_name(dtype), a[i], b[i], got[i]);
+        free(got);
+    }
+}
+
+TEST(integer_functions_match_numpy_in_every_width) {
+    wf_scope scope = wf_scope_begin();
+    for (wf_dtype dtype = WF_INT8; dtype <= WF_UINT64; dtype++) check_integer_functions(dtype);
+    wf_scope_end(scope);
+}
+
+TEST(a_negative_integer_exponent_on_the_device_is_an_error) {
+    wf_scope scope = wf_scope_begin();
+    wf_array x = numbers_upload((number[]){2, -1}, WF_INT32, WF_SHAPE(2));
+    int32_t powers[2];
+    assert_int_equal(wf_read(wf_pow(x, x), powers, sizeof powers), WF_ERROR_VALUE);
+    assert_non_null(strstr(wf_last_error(), "negative"));
+    wf_scope_end(scope);
+}
+
+TEST(nextafter_takes_one_step_in_each_float_dtype) {
+    wf_scope scope = wf_scope_begin();
+    wf_dtype last = wf_device_limit(NULL, WF_LIMIT_FLOAT64) ? WF_FLOAT64 : WF_FLOAT32;
+    for (wf_dtype dtype = WF_FLOAT16; dtype <= last; dtype++) {
+        number step = last_place(1, dtype);
+        number tiny = float_from_bits(1, dtype);
+        number largest = float_from_bits(float_to_bits(INFINITY, dtype) - 1, dtype);
+        number from[] = {1, 1, -1, -1, 0, 0, INFINITY, largest, 3, NAN, 1};
+        number toward[] = {2, -2, -3, 0, -1, -0.0L, 0, INFINITY, 3, 1, NAN};
+        number wanted[] = {1 + step, 1 - step / 2, -1 - step, -1 + step / 2, -tiny, -0.0L,
+                           largest,  INFINITY,     3,         NAN,           NAN};
+        wf_shape shape = WF_SHAPE(COUNT_OF(from));
+        number *got = numbers_download(
+            wf_nextafter(numbers_upload(from, dtype, shape), numbers_upload(toward, dtype, shape)));
+        for (size_t i = 0; i < COUNT_OF(from); i++)
+            if (!numbers_identical(got[i], wanted[i]))
+                fail_msg("%s case %zu gives %La", wf_dtype_name(dtype), i, got[i]);
+        free(got);
+    }
+    wf_scope_end(scope);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(casts_between_all_dtypes_round_once_wrap_and_saturate),
+        cmocka_unit_test(integer_functions_match_numpy_in_every_width),
+        cmocka_unit_test(a_negative_integer_exponent_on_the_device_is_an_error),
+        cmocka_unit_test(nextafter_takes_one_step_in_each_float_dtype),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
