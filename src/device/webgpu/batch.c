@@ -51,7 +51,8 @@ wf_status webgpu_caught(struct webgpu_queue *queue, wf_status refusal_code, cons
     wgpuDevicePopErrorScope(queue->device, callback);
     if (caught.type == WGPUErrorType_NoError) return check_alive(queue);
     // Most calls report a lost device as a validation error.
-    if (strstr(caught.message, "device is lost")) webgpu_note_loss(queue, webgpu_string(caught.message));
+    if (strstr(caught.message, "device is lost"))
+        webgpu_note_loss(queue, webgpu_string(caught.message));
     TRY(check_alive(queue));
     wf_status code = caught.type == WGPUErrorType_OutOfMemory ? WF_ERROR_MEMORY : refusal_code;
     return error_set(code, "WebGPU failed %s: %s", action, caught.message);
@@ -177,11 +178,12 @@ wf_status webgpu_wait(struct webgpu_queue *queue) {
     if (!queue->is_busy) return WF_OK;
     // Waking from the driver's sleep takes longer than a small kernel does.
     double deadline = queue->is_software ? 0 : clock_microseconds() + SPIN_MICROSECONDS;
-    bool is_empty = false;
-    while (!is_empty && clock_microseconds() < deadline)
-        is_empty = wgpuDevicePoll(queue->device, false, NULL);
+    // The library returns one byte where its header says four.
+    while (clock_microseconds() < deadline &&
+           !(uint8_t)wgpuDevicePoll(queue->device, false, NULL)) {
+    }
     WGPUSubmissionIndex last = webgpu_last_submission(queue);
-    if (!is_empty) wgpuDevicePoll(queue->device, true, &last);
+    wgpuDevicePoll(queue->device, true, &last);
     memset(queue->in_flight, 0, sizeof queue->in_flight);
     queue->is_busy = false;
     queue->batch_limit = 0;
