@@ -24,9 +24,9 @@ enum {
 static wf_status zip_failure(zip_error_t *error) {
     int code = zip_error_code_zip(error);
     wf_status status = zip_error_system_type(error) == ZIP_ET_SYS ? WF_ERROR_IO : WF_ERROR_FORMAT;
-    if (code == ZIP_ER_NOZIP)
-        return error_set(WF_ERROR_FORMAT,
-                         "the file is truncated or damaged: it has no zip directory");
+    if (code == ZIP_ER_NOZIP || code == ZIP_ER_INCONS)
+        return error_set(WF_ERROR_FORMAT, "the file is truncated or damaged (%s)",
+                         zip_error_strerror(error));
     return error_set(code == ZIP_ER_MEMORY ? WF_ERROR_MEMORY : status, "zip archive: %s",
                      zip_error_strerror(error));
 }
