@@ -240,7 +240,7 @@ static void add_step(struct program *p) {
         if (shape_count(&shape) <= MAX_ELEMENTS) add_binary(p, x, add_input(p, &shape));
         break;
     case 9: shape = add_slice(p, x, NULL)->shape; x = add_slice(p, x, &shape); // fall through
-    default: add_binary(p, x, &p->pairs[MAX(p->count - 1 - below(p, 4), 0)]);
+    default: add_binary(p, x, &p->pairs[p->count - 1 - below(p, MIN(p->count, 4))]);
     }
 }
 
