@@ -1,0 +1,154 @@
+// Slices, subscripts and assignment. The expected values are NumPy 2's.
+#include "support/arrays.h"
+
+// Checks the status, and that the next host call repeats it once.
+#define assert_refused(call, code, part)     \
+    do {                                     \
+        assert_fails(call, code, part);      \
+        assert_fails(wf_sync(), code, part); \
+        assert_ok(wf_sync());                \
+    } while (0)
+
+TEST(slice_strings_follow_python) {
+    wf_array x = counting(WF_SHAPE(6));
+    assert_array(wf_slice(x, "1:-1:2"), "[1 3]");
+    assert_array(wf_slice(x, " ::-2 , "), "[5 3 1]");
+    assert_array(wf_slice(x, "%d:%d:-1", 99, -99), "[5 4 3 2 1 0]");
+    assert_array(wf_slice(x, "-99999999999999999999::99999999999999999999"), "[0]");
+    assert_array(wf_slice(x, "-2"), "4");
+    assert_shape(wf_slice(x, "4:2"), "(0,)");
+    assert_shape(wf_slice(x, "None, ..., newaxis"), "(1, 6, 1)");
+    assert_shape(wf_slice(wf_slice(x, ":0"), "::-1"), "(0,)");
+}
+
+TEST(bad_subscripts_are_named) {
+    wf_array x = counting(WF_SHAPE(2, 3));
+    assert_error(wf_slice(x, "0, 3"), WF_ERROR_INDEX, "index 3 is out of range for axis 1");
+    assert_error(wf_slice(x, "0, 0, 0"), WF_ERROR_INDEX, "3 indices are too many for shape (2, 3)");
+    assert_error(wf_slice(x, "..., ..."), WF_ERROR_INDEX, "ellipsis");
+    assert_error(wf_slice(x, "::0"), WF_ERROR_VALUE, "step is 0");
+    assert_error(wf_slice(x, "1;2"), WF_ERROR_VALUE, "column 2");
+    assert_error(wf_slice(x, "1,,2"), WF_ERROR_VALUE, "column 3");
+    assert_error(wf_slice(x, "1:2:3:4"), WF_ERROR_VALUE, "column 6");
+    assert_error(wf_slice(x, "%5000d", 1), WF_ERROR_LIMIT, "longer than");
+    assert_error(wf_index(x, WF_SUBSCRIPTS(wf_by(FLOATS(0)))), WF_ERROR_INDEX, "float32");
+    assert_error(wf_index(x, WF_SUBSCRIPTS(wf_by(BOOLS(1, 0, 1)))), WF_ERROR_INDEX, "mask");
+    assert_error(wf_index(x, WF_SUBSCRIPTS(wf_by(INTS(0, 1)), wf_by(INTS(0, 1, 2)))),
+                 WF_ERROR_INDEX, "do not broadcast");
+}
+
+TEST(arrays_place_their_axes_as_in_numpy) {
+    wf_array x = counting(WF_SHAPE(2, 3, 4));
+    wf_subscript five = wf_by(INTS(0, 1, 0, 1, -1));
+    assert_shape(wf_index(x, WF_SUBSCRIPTS(WF_COLON, five, five)), "(2, 5)");
+    assert_shape(wf_index(x, WF_SUBSCRIPTS(WF_COLON, wf_at(0), five)), "(2, 5)");
+    assert_shape(wf_index(x, WF_SUBSCRIPTS(WF_COLON, five, WF_NEW_AXIS, five)), "(5, 2, 1)");
+    assert_shape(wf_index(x, WF_SUBSCRIPTS(WF_COLON, five, WF_ELLIPSIS, five)), "(5, 2)");
+    assert_array(wf_index(x, WF_SUBSCRIPTS(wf_at(1), WF_COLON, wf_by(INTS(3, -4)))),
+                 "[[15 19 23] [12 16 20]]");
+    assert_shape(wf_index(x, WF_SUBSCRIPTS(wf_by(wf_bool(false)))), "(0, 2, 3, 4)");
+}
+
+TEST(masks_read_through_views) {
+    wf_array x = wf_slice(wf_transpose(counting(WF_SHAPE(3, 4))), "::-1");
+    assert_array(wf_index(x, WF_SUBSCRIPTS(wf_by(wf_greater(x, 6)))), "[7 11 10 9 8]");
+    assert_shape(wf_index(x, WF_SUBSCRIPTS(wf_by(wf_less(x, 0)))), "(0,)");
+}
+
+TEST(an_index_on_the_device_is_checked) {
+    wf_array x = INTS(5, 6, 7);
+    assert_fails(wf_print(wf_take(x, INTS(0, 3), 0)), WF_ERROR_INDEX, "");
+    assert_fails(wf_print(wf_take(x, VECTOR_OF(uint64_t, WF_UINT64, UINT64_MAX), 0)),
+                 WF_ERROR_INDEX, "");
+    assert_array(wf_take(x, INTS(0, -3), 0), "[5 5]");
+    assert_error(wf_take(wf_slice(x, ":0"), INTS(0), 0), WF_ERROR_INDEX, "size 0");
+}
+
+TEST(assignment_never_changes_another_handle) {
+    wf_array x = counting(WF_SHAPE(5));
+    wf_array copy = wf_copy(x), view = wf_slice(x, ":2"), pending = wf_add(x, 10);
+    wf_set_slice(x, wf_slice(x, ":-1"), "1:");
+    wf_set_slice(x, 9.7, "0");
+    assert_array(x, "[9 0 1 2 3]");
+    assert_array(copy, "[0 1 2 3 4]");
+    assert_array(view, "[0 1]");
+    assert_array(pending, "[10 11 12 13 14]");
+
+    wf_array square = counting(WF_SHAPE(100, 100));
+    wf_set(square, wf_add(square, wf_transpose(square)));
+    assert_array(wf_all(wf_equal(square, wf_transpose(square)), WF_ALL), "True");
+    wf_set(copy, 2);
+    assert_array(copy, "[2 2 2 2 2]");
+}
+
+TEST(assignment_by_arrays_and_masks) {
+    wf_array x = counting(WF_SHAPE(3, 2));
+    wf_set_index(x, wf_reshape(INTS(10, 11, 20, 21, 30, 31), WF_SHAPE(3, 2)),
+                 WF_SUBSCRIPTS(wf_by(INTS(2, 0, -1))));
+    assert_array(x, "[[20 21] [2 3] [30 31]]");
+    wf_set_index(x, -1, WF_SUBSCRIPTS(wf_by(BOOLS(1, 0, 1)), wf_at(1)));
+    assert_array(x, "[[20 -1] [2 3] [30 -1]]");
+    wf_set_index(x, INTS(7, 8), WF_SUBSCRIPTS(wf_by(wf_less(x, 0))));
+    assert_array(x, "[[20 7] [2 3] [30 8]]");
+    wf_set_index(x, INTS(4), WF_SUBSCRIPTS(wf_range(1, WF_OMITTED, 1), wf_by(INTS(0))));
+    assert_array(x, "[[20 7] [4 3] [4 8]]");
+}
+
+TEST(a_failed_assignment_keeps_the_old_value) {
+    wf_array x = INTS(1, 2, 3);
+    assert_refused(wf_set_slice(x, INTS(1, 2), ":"), WF_ERROR_SHAPE, "(2,) does not broadcast");
+    assert_refused(wf_set_slice(x, 1L << 40, "0"), WF_ERROR_OVERFLOW, "int32");
+    assert_refused(wf_set(x, wf_slice(x, "7")), WF_ERROR_INDEX, "slice: index 7");
+    assert_refused(wf_set_index(x, 0, WF_SUBSCRIPTS(wf_by(INTS(0, -4)))), WF_ERROR_INDEX, "size 3");
+    assert_refused(wf_set(wf_int(3), x), WF_ERROR_HANDLE, "not the handle of an array");
+    assert_array(x, "[1 2 3]");
+}
+
+TEST(a_write_to_a_temporary_view_is_reported) {
+    wf_array x = counting(WF_SHAPE(2, 2));
+    wf_scope scope = wf_scope_begin();
+    wf_set_slice(wf_slice(wf_transpose(x), "0"), 9, "1");
+    wf_scope_end(scope);
+    assert_fails(wf_eval(x), WF_ERROR_VALUE, "assignment to a view");
+    wf_set(wf_slice(x, "0"), INTS(7, 7));
+    assert_fails(wf_print(wf_add(x, 1)), WF_ERROR_VALUE, "assignment to a view");
+    assert_array(x, "[[0 1] [2 3]]");
+}
+
+TEST(a_view_that_is_read_is_a_variable_of_its_own) {
+    wf_array x = counting(WF_SHAPE(4));
+    wf_array shaped = wf_reshape(x, WF_SHAPE(2, 2)), copy = wf_copy(wf_slice(x, ":2"));
+    wf_set_slice(shaped, 9, "0");
+    wf_set_slice(copy, 8, "0");
+    assert_array(shaped, "[[9 9] [2 3]]");
+    assert_array(x, "[0 1 2 3]");
+    assert_array(copy, "[8 1]");
+}
+
+TEST(assignment_reuses_the_storage) {
+    wf_array x = counting(WF_SHAPE(1000, 250));
+    wf_stats_reset(NULL);
+    uint64_t before = wf_stats(NULL, WF_STAT_BYTES_IN_USE);
+    wf_set_slice(x, -1, "3");
+    wf_set_index(x, -2, WF_SUBSCRIPTS(wf_by(INTS(5, 6))));
+    wf_set_slice(x, -3, "4");
+    assert_array(wf_slice(x, "2:8, 0"), "[500 -1 -3 -2 -2 1750]");
+    assert_true(wf_stats(NULL, WF_STAT_PEAK_BYTES) < before + 500000);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        SCOPED_TEST(slice_strings_follow_python),
+        SCOPED_TEST(bad_subscripts_are_named),
+        SCOPED_TEST(arrays_place_their_axes_as_in_numpy),
+        SCOPED_TEST(masks_read_through_views),
+        SCOPED_TEST(an_index_on_the_device_is_checked),
+        SCOPED_TEST(assignment_never_changes_another_handle),
+        SCOPED_TEST(assignment_by_arrays_and_masks),
+        SCOPED_TEST(a_failed_assignment_keeps_the_old_value),
+        SCOPED_TEST(a_write_to_a_temporary_view_is_reported),
+        SCOPED_TEST(a_view_that_is_read_is_a_variable_of_its_own),
+        SCOPED_TEST(assignment_reuses_the_storage),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
