@@ -62,7 +62,8 @@ static struct tiling square_tiling(const struct device_traits *traits,
 static struct tiling choose_tiling(const struct device_traits *traits,
                                    const struct attention_settings *settings) {
     size_t sum_bytes = dtype_size(register_dtype(settings->dtype));
-    bool takes_rows = settings->queries <= FEW_QUERIES &&
+    // A software driver takes seconds to compile the tiles, which only many queries repay.
+    bool takes_rows = settings->queries <= (traits->is_software ? 8 : 1) * (int64_t)FEW_QUERIES &&
                       widest(settings) * (int64_t)sum_bytes <= ATTENTION_MAX_APPEND_BYTES;
     return (takes_rows ? row_tiling : square_tiling)(traits, settings, sum_bytes);
 }

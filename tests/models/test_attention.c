@@ -101,8 +101,8 @@ TEST(few_queries_match_the_formula) {
 }
 
 TEST(many_queries_match_the_formula) {
-    check((struct problem){WF_FLOAT32, 2, 4, 2, 70, 131, 40, 150, false, BOOL_MASK}, false);
-    check((struct problem){WF_BFLOAT16, 1, 2, 2, 90, 70, 16, 16, true, ADDED_MASK}, false);
+    check((struct problem){WF_FLOAT32, 2, 4, 2, 70, 131, 40, 150, true, BOOL_MASK}, false);
+    check((struct problem){WF_BFLOAT16, 1, 2, 2, 60, 45, 16, 16, true, ADDED_MASK}, false);
 }
 
 TEST(long_rows_of_keys_are_split_and_merged) {
