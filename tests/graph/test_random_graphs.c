@@ -4,6 +4,7 @@
 #include "base/dtype.h"
 #include "base/memory.h"
 #include "base/shape.h"
+#include "device/device.h"
 #include "support/test.h"
 
 #include <stdlib.h>
@@ -283,11 +284,13 @@ static void run_program(uint64_t seed) {
     wf_scope_end(scope);
 }
 
-static void run_programs(const char *options, uint64_t first_seed) {
+static void run_programs(const char *options, bool as_on_a_gpu, uint64_t first_seed) {
     const char *count = getenv("WEFT_TEST_GRAPHS"), *seed = getenv("WEFT_TEST_SEED");
     if (seed) first_seed += strtoull(seed, NULL, 10);
     wf_device *device;
     assert_int_equal(wf_device_open(options, &device), WF_OK);
+    // Without this, a machine with no GPU would never run the schedules made for one.
+    if (as_on_a_gpu) ((struct device_traits *)device_traits(device))->is_software = false;
     wf_device_use(device);
     for (uint64_t i = 0; i < (count ? strtoull(count, NULL, 10) : 20); i++)
         run_program(first_seed + i);
@@ -297,19 +300,19 @@ static void run_programs(const char *options, uint64_t first_seed) {
 }
 
 TEST(on_the_device_as_it_is) {
-    run_programs("", 0);
+    run_programs("", false, 0);
 }
 
 TEST(with_one_processor_threads_take_several_items) {
-    run_programs("processors=1", 1000000);
+    run_programs("processors=1", true, 1000000);
 }
 
 TEST(with_small_workgroups_rows_are_looped_over_and_split) {
-    run_programs("workgroup_size=32, subgroup_size=0", 2000000);
+    run_programs("workgroup_size=32, subgroup_size=0", true, 2000000);
 }
 
 TEST(within_the_default_limits) {
-    run_programs("limits=default, features=none", 3000000);
+    run_programs("limits=default, features=none", false, 3000000);
 }
 
 int main(void) {

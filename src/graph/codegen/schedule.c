@@ -6,6 +6,7 @@
 
 enum {
     DEFAULT_BLOCK = 256,
+    SOFTWARE_BLOCK = 64,
     THREADS_PER_PROCESSOR = 1024, // enough to hide the latency of memory
     BLOCKS_PER_PROCESSOR = 16,    // enough that the last wave is a small part
     MAX_LANE_WORK = 1024,         // past these, unrolling costs compile time and gains nothing
@@ -25,6 +26,7 @@ struct chooser {
     const struct device_traits *traits;
     struct schedule *schedule;
     int block, max_block;
+    int max_repeats;
     int64_t fill; // threads that keep the device busy
     int64_t work;
     int passes;
@@ -151,7 +153,7 @@ static bool choose_tile(struct chooser *c) {
         MIN(nest->extents[schedule->repeat_axis], nest->extents[innermost(&schedule->parallel)]);
     for (int tile = 64; tile >= MIN_TILED_EXTENT; tile /= 2) {
         int repeats = tile * tile / c->block;
-        if (tile > c->block || tile > extent || repeats < 1 || repeats > MAX_REPEATS ||
+        if (tile > c->block || tile > extent || repeats < 1 || repeats > MAX(c->max_repeats, 4) ||
             (repeats > 4 && repeats * c->work > MAX_THREAD_WORK))
             continue;
         schedule->tile = tile;
@@ -173,7 +175,7 @@ static bool choose_tile(struct chooser *c) {
 static void choose_repeats(struct chooser *c, int64_t wanted, int64_t threads_per_item) {
     struct schedule *schedule = c->schedule;
     int repeats = 1;
-    while (2L * repeats <= wanted) repeats *= 2;
+    while (2L * repeats <= MIN(wanted, c->max_repeats)) repeats *= 2;
     if (schedule->repeat_axis != NO_AXIS) {
         int64_t items = schedule_items(c->nest, schedule, schedule->repeat_axis);
         repeats = (int)MIN(repeats, items);
@@ -262,7 +264,7 @@ static bool choose_resident(struct chooser *c, int min_parallel_threads) {
     if (parallel_items(c) * usual <= c->fill) threads = items > 4L * usual ? most : usual;
     while (threads < most && ceil_div(items, threads) * registers > ROW_REGISTERS) threads *= 2;
     int64_t repeats = ceil_div(items, threads);
-    if (repeats > MAX_REPEATS || (repeats > 1 && repeats * registers > ROW_REGISTERS) ||
+    if (repeats > c->max_repeats || (repeats > 1 && repeats * registers > ROW_REGISTERS) ||
         repeats * lanes(c) * c->work > 8L * MAX_THREAD_WORK)
         return false;
     schedule->is_resident = true;
@@ -289,7 +291,8 @@ static void choose_looping(struct chooser *c) {
     int64_t work = c->work * lanes(c) * schedule->repeats;
     int64_t budget = schedule->repeats > 1 ? MAX_REUSE_WORK : MAX_THREAD_WORK;
     int64_t wanted = MIN(ROW_REGISTERS / item_registers(c), budget / work);
-    schedule->wide_repeats = clamp_power_of_two(wanted / 2 + 1, 1, lanes(c) > 1 ? 4 : 8);
+    schedule->wide_repeats =
+        clamp_power_of_two(wanted / 2 + 1, 1, MIN(lanes(c) > 1 ? 4 : 8, c->max_repeats));
     int block = c->passes > 1 ? c->max_block : c->block;
     if (schedule->wide_is_fastest) {
         schedule->wide_threads = row_threads(c);
@@ -365,12 +368,15 @@ bool schedule_nest(struct nest *nest, const struct device_traits *traits, bool m
     bool reduces = nest->roles[AXIS_WIDE] | nest->roles[AXIS_SHORT];
     int chosen = (int)traits->workgroup_size[reduces ? FAMILY_REDUCTION : FAMILY_ELEMENTWISE];
     int most = clamp_power_of_two(traits->max_block_threads / 2 + 1, 1, 1024);
+    // A processor gains little from unrolling or large blocks, and its driver compiles slowly.
+    if (traits->is_software) most = MIN(most, SOFTWARE_BLOCK);
     struct chooser c = {
         .nest = nest,
         .traits = traits,
         .schedule = schedule,
         .block = chosen ? chosen : MIN(DEFAULT_BLOCK, most),
         .max_block = chosen ? chosen : most,
+        .max_repeats = traits->is_software ? 1 : MAX_REPEATS,
         .fill = (int64_t)traits->processors * THREADS_PER_PROCESSOR,
         .work = MAX(nest_work(nest), 1),
         .passes = nest_pass_count(nest),
