@@ -160,7 +160,8 @@ static void radix_sort(struct sorter *sorter, struct sort_buffers source,
         scan_counts(job, counts, sorter->index, sort->rows, tiles * DIGITS);
         JOB_LAUNCH(job, move_by_digit, blocks, ARRAY(source.keys), ARRAY(source.order),
                    ARRAY(counts), ARRAY(target.keys), ARRAY(target.order), NUMBER(sort->length),
-                   NUMBER(tiles), NUMBER(blocks), NUMBER(pass * DIGIT_BITS), NUMBER(pass == 0),
+                   NUMBER(tiles), NUMBER(blocks), NUMBER(pass * DIGIT_BITS),
+                   NUMBER((uint64_t)1 << pass * DIGIT_BITS), NUMBER(pass == 0),
                    NUMBER(pass == passes - 1), NUMBER(sorter->flip), NUMBER(sorter->nan_key));
         source = target;
     }

@@ -1,0 +1,159 @@
+#include "kernels/reference.h"
+
+static uint64_t seed = 4;
+
+static wf_array whole(wf_dtype dtype, wf_shape shape) {
+    return random_array(&seed, dtype, shape, dtype == WF_BOOL ? MOSTLY_ZEROS : SMALL_WHOLE);
+}
+
+static wf_array floats(wf_shape shape) {
+    return whole(WF_FLOAT32, shape);
+}
+
+// Which matrix of an operand goes with matrix `index` of the result.
+static int64_t matrix_of(const wf_shape *operand, const wf_shape *result, int64_t index) {
+    int64_t matrix = 0, stride = 1;
+    for (int back = 3; back <= operand->rank; back++) {
+        int64_t size = operand->dims[operand->rank - back];
+        if (size > 1) matrix += index % size * stride;
+        index /= result->dims[result->rank - back];
+        stride *= size;
+    }
+    return matrix;
+}
+
+// The operands have rank 2 or more, and products that their dtype holds exactly.
+static void check_product(wf_array a, wf_array b) {
+    wf_array result = wf_matmul(a, b);
+    assert_ok(wf_check(result));
+    wf_shape a_shape = wf_shape_of(a), b_shape = wf_shape_of(b), shape = wf_shape_of(result);
+    int64_t m = wf_dim(a, -2), k = wf_dim(a, -1), n = wf_dim(b, -1), count = wf_size(result);
+    number *left = download(a), *right = download(b),
+           *expected = calloc(count + 1, sizeof *expected);
+    for (int64_t i = 0; i < count; i++) {
+        const number *row = left + (matrix_of(&a_shape, &shape, i / n / m) * m + i / n % m) * k;
+        const number *column = right + matrix_of(&b_shape, &shape, i / n / m) * k * n + i % n;
+        number sum = 0;
+        for (int64_t step = 0; step < k; step++) sum += row[step] * column[step * n];
+        expected[i] = wrapped(wf_dtype_of(result), sum);
+    }
+    assert_numbers(result, expected, count, false);
+    free(left);
+    free(right);
+    free(expected);
+}
+
+static void check_sizes(wf_dtype dtype, int64_t m, int64_t k, int64_t n) {
+    check_product(whole(dtype, WF_SHAPE(m, k)), whole(dtype, WF_SHAPE(k, n)));
+}
+
+TEST(every_route) {
+    const int64_t sizes[][3] = {{1, 1, 1},       {3, 2, 4},    {1, 700, 50},   {50, 700, 1},
+                                {500, 3, 3},     {3, 5000, 3}, {128, 64, 128}, {131, 67, 121},
+                                {16, 70001, 15}, {7, 300, 200}};
+    for (size_t i = 0; i < COUNT_OF(sizes); i++)
+        check_sizes(WF_FLOAT32, sizes[i][0], sizes[i][1], sizes[i][2]);
+    for (int i = 0; runs_long() && i < 12; i++)
+        check_sizes(WF_FLOAT32, 1 + random_below(&seed, 400), 1 + random_below(&seed, 400),
+                    1 + random_below(&seed, 400));
+}
+
+TEST(views_are_read_in_place) {
+    wf_array a = floats(WF_SHAPE(64, 64)), b = floats(WF_SHAPE(64, 64));
+    uint64_t launches = wf_stats(NULL, WF_STAT_LAUNCHES);
+    assert_ok(wf_eval(wf_matmul(wf_transpose(a), wf_transpose(b))));
+    assert_int_equal(wf_stats(NULL, WF_STAT_LAUNCHES) - launches, 1);
+    check_product(wf_transpose(a), wf_transpose(b));
+    check_product(wf_slice(a, "1:, 3:"), wf_slice(b, "-4::-1, ::-1"));
+}
+
+TEST(batches_broadcast) {
+    check_product(floats(WF_SHAPE(100, 8, 8)), floats(WF_SHAPE(100, 8, 8)));
+    check_product(floats(WF_SHAPE(2, 1, 20, 40)), floats(WF_SHAPE(3, 40, 24)));
+    check_product(floats(WF_SHAPE(2, 1, 2, 1, 20, 40)), floats(WF_SHAPE(3, 1, 2, 40, 24)));
+    check_product(floats(WF_SHAPE(3, 8, 40)), floats(WF_SHAPE(1, 40, 24)));
+    check_product(floats(WF_SHAPE(24, 40)), floats(WF_SHAPE(20, 40, 1)));
+    check_product(wf_swapaxes(floats(WF_SHAPE(2, 20, 3, 40)), 1, 2),
+                  floats(WF_SHAPE(2, 3, 40, 24)));
+    if (!runs_long()) return;
+    check_product(wf_swapaxes(floats(WF_SHAPE(2, 100, 3, 70)), 1, 2),
+                  wf_matrix_transpose(floats(WF_SHAPE(3, 90, 70))));
+    check_product(wf_slice(floats(WF_SHAPE(5, 100, 140)), "::-1, :, ::2"),
+                  wf_slice(floats(WF_SHAPE(5, 71, 91)), ":, 1:, 2:"));
+}
+
+TEST(every_dtype) {
+    for (wf_dtype dtype = 0; dtype < WF_DTYPE_COUNT; dtype++) {
+        if (!runs_long() && dtype != WF_BOOL && dtype != WF_INT64 && dtype != WF_FLOAT16) continue;
+        check_sizes(dtype, 21, 40, 19);
+        check_sizes(dtype, 3, 9, 2);
+        if (runs_long()) check_sizes(dtype, 128, 300, 136);
+    }
+    assert_int_equal(wf_dtype_of(wf_matmul(INTS(1), FLOATS(1))), WF_FLOAT64);
+    wf_array ones = wf_ones(WF_FLOAT16, WF_SHAPE(4096));
+    assert_holds(wf_matmul(ones, ones), 4096);
+}
+
+TEST(nan_and_infinity_stay_in_their_rows_and_columns) {
+    wf_array a = floats(WF_SHAPE(21, 41)), b = floats(WF_SHAPE(41, 19));
+    assert_ok(wf_set_slice(a, NAN, "3, 0"));
+    assert_ok(wf_set_slice(b, INFINITY, "40, 18"));
+    check_product(a, b);
+}
+
+TEST(vectors_and_empty_operands) {
+    wf_array matrix = wf_reshape(FLOATS(1, 2, 3, 4, 5, 6), WF_SHAPE(2, 3));
+    assert_holds(wf_matmul(matrix, FLOATS(1, 0, -1)), -2, -2);
+    assert_holds(wf_matmul(FLOATS(1, 1), matrix), 5, 7, 9);
+    assert_int_equal(wf_rank(wf_matmul(FLOATS(1, 1), matrix)), 1);
+    assert_int_equal(wf_rank(wf_matmul(FLOATS(1, 1), FLOATS(1, 1))), 0);
+    check_sizes(WF_FLOAT32, 2, 0, 3);
+    check_sizes(WF_FLOAT32, 0, 2, 3);
+    assert_refused(wf_matmul(matrix, matrix), WF_ERROR_SHAPE, "(2, 3) and (2, 3)");
+    assert_refused(wf_matmul(matrix, wf_slice(matrix, "0, 0")), WF_ERROR_SHAPE, "no axes");
+    assert_refused(wf_matmul(floats(WF_SHAPE(2, 1, 1)), floats(WF_SHAPE(3, 1, 1))), WF_ERROR_SHAPE,
+                   "broadcast");
+}
+
+TEST(dot_tensordot_and_vecdot) {
+    wf_array matrix = wf_reshape(FLOATS(1, 2, 3, 4, 5, 6), WF_SHAPE(2, 3));
+    wf_array stack = wf_reshape(FLOATS(1, 0, 0, 0, 1, 1), WF_SHAPE(2, 3, 1));
+    assert_holds(wf_dot(FLOATS(1, 2), 3), 3, 6);
+    assert_holds(wf_dot(matrix, stack), 1, 5, 4, 11);
+    assert_int_equal(wf_rank(wf_dot(matrix, stack)), 3);
+    assert_holds(wf_tensordot(matrix, wf_transpose(matrix), WF_AXES(0, 1), WF_AXES(1, 0)), 91);
+    assert_holds(wf_tensordot(FLOATS(1, 2), FLOATS(3, 4), WF_AXES(), WF_AXES()), 3, 4, 6, 8);
+    assert_holds(wf_vecdot(matrix, FLOATS(1, 1, 1), -1), 6, 15);
+    assert_holds(wf_vecdot(matrix, FLOATS(1, -1), 0), -3, -3, -3);
+    assert_refused(wf_tensordot(matrix, matrix, WF_AXES(0, 1), WF_AXES(1, 0)), WF_ERROR_SHAPE,
+                   "differ");
+    assert_refused(wf_tensordot(matrix, matrix, WF_AXES(0, 0), WF_AXES(0, 1)), WF_ERROR_AXIS,
+                   "tensordot");
+    assert_refused(wf_tensordot(matrix, matrix, WF_AXES(0), WF_AXES()), WF_ERROR_VALUE,
+                   "equally many");
+    assert_refused(wf_vecdot(matrix, FLOATS(1), -1), WF_ERROR_SHAPE, "differ");
+}
+
+static void check_one(void) {
+    check_sizes(WF_FLOAT32, 140, 132, 136);
+}
+
+TEST(unusual_devices_and_tile_sizes) {
+    on_unusual_devices(check_one);
+    on_device("matmul_tile=8", check_one);
+    on_device("matmul_tile=128,limits=default", check_one);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        SCOPED(every_route),
+        SCOPED(views_are_read_in_place),
+        SCOPED(batches_broadcast),
+        SCOPED(every_dtype),
+        SCOPED(nan_and_infinity_stay_in_their_rows_and_columns),
+        SCOPED(vectors_and_empty_operands),
+        SCOPED(dot_tensordot_and_vecdot),
+        SCOPED(unusual_devices_and_tile_sizes),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
