@@ -75,7 +75,7 @@ static bool is_shared(Array *x) {
 
 wf_array array_copy(Array *x) {
     wf_array value = array_value(x);
-    return is_shared(x) ? WITHOUT_GIL(wf_snapshot(value)) : wf_copy(value);
+    return is_shared(x) ? WITHOUT_GIL(wf_snapshot(value)) : wf_contiguous(value);
 }
 
 wf_array array_stand_in(Array *x) {

@@ -254,7 +254,7 @@ const struct function host_functions[] = {
     {DOC("astype(x, dtype, /, *, copy=True, device=None)",
          "Cast. Floats become integers by truncating and saturating, with 0 for NaN."),
      .call = astype},
-    {DOC("copy(x, /)", "The same elements, unaffected by assignments to x. It moves no data."),
+    {DOC("copy(x, /)", "The same elements, dense, and unaffected by assignments to x."),
      .call = copy},
     {DOC("to_device(x, device, /, *, stream=None)", "The array on a device, by way of the host."),
      .call = to_device},

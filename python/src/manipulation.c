@@ -27,8 +27,18 @@ static PyObject *reshape_method(PyObject *const *arg) {
     return reshape((PyObject *[]){arg[0], shape, arg[2]});
 }
 
-static wf_array ravel(wf_array x, PyObject *const *Py_UNUSED(arg)) {
+static wf_array flat_view(wf_array x, PyObject *const *Py_UNUSED(arg)) {
     return wf_flatten(x);
+}
+
+// Unlike reshape, NumPy's ravel copies elements that have gaps between them.
+static PyObject *ravel(PyObject *const *arg) {
+    Array *flat = (Array *)array_apply_view(arg, flat_view, false);
+    if (!flat || !flat->base || flat->region->strides[0] == 1 || flat->region->shape.dims[0] < 2)
+        return (PyObject *)flat;
+    PyObject *copy = array_new(array_copy(flat));
+    Py_DECREF(flat);
+    return copy;
 }
 
 static wf_array permute_dims(wf_array x, PyObject *const *arg) {
@@ -154,7 +164,7 @@ const struct function manipulation_functions[] = {
          "The elements in row-major order, in a new shape: a view wherever strides allow one."),
      .call = reshape},
     {DOC("_reshape(x, /, *shape, copy=None)", "As weft.reshape."), .call = reshape_method},
-    {DOC("ravel(x, /)", "The same as reshape(x, -1)."), .view = ravel},
+    {DOC("ravel(x, /)", "One dense axis: a view if x is dense, else a copy."), .call = ravel},
     {DOC("permute_dims(x, /, axes=None)",
          "A view whose axis i is axes[i] of x; None reverses them."),
      .view = permute_dims},

@@ -1,5 +1,7 @@
 """Devices by name, `with device:`, and the standard's inspection namespace."""
 
+from __future__ import annotations
+
 import threading
 
 from weft import _weft

@@ -11,6 +11,7 @@ from weft._weft import Array
 
 __all__ = [
     "array",
+    "ascontiguousarray",
     "broadcast_arrays",
     "broadcast_shapes",
     "conj",
@@ -45,6 +46,12 @@ def pad(x: Any, /, pad_width: Any, mode: str = "constant", *, constant_values: A
     widths = numpy.broadcast_to(pad_width, (x.ndim, 2))
     before, after = ([operator.index(width) for width in side] for side in widths.T)
     return _weft._pad(x, before, after, mode, constant_values)
+
+
+def ascontiguousarray(x: Any, /, dtype: Any = None) -> Array:
+    """A view of x if its elements are dense and row-major, else a copy in which they are."""
+    x = _weft.asarray(x, dtype)
+    return _weft.reshape(_weft.ravel(x), x.shape)
 
 
 def real(x: Any, /) -> Array:

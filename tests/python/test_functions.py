@@ -1,0 +1,155 @@
+"""Each function gets its arguments to the C library, and its errors back, as NumPy's does."""
+
+import numpy as np
+import pytest
+from checks import assert_same, sample_arrays
+
+import weft
+
+SAME_AS_NUMPY = """
+xp.zeros((2, 3)), xp.ones(2, xp.int8), xp.full((2,), 7), xp.full(2, 2**70, dtype=xp.float64)
+xp.zeros_like(i), xp.ones_like(i, dtype=bool), xp.full_like(v, 2.5), xp.zeros(np.int64(2), "f4")
+xp.arange(5), xp.arange(1, 2, 0.25), xp.arange(np.int64(5), 0, -2, dtype=xp.int32)
+xp.linspace(0, 1, 5), xp.linspace(0, 1, 4, endpoint=False, dtype=xp.float32)
+xp.eye(2, 3, k=1), xp.eye(2, dtype=xp.int32), xp.tril(x), xp.triu(x, k=1)
+xp.meshgrid(i, v), xp.meshgrid(i, v, indexing="ij"), xp.broadcast_arrays(x, v)
+x.reshape(2, -1), x.reshape((12,)), xp.reshape(x.T, 12), x.ravel(), x.flatten()
+x.T, x.mT, x.transpose(1, 0), x.transpose(), xp.swapaxes(x, 0, 1), xp.moveaxis(x, 0, -1)
+xp.expand_dims(v, 1), xp.squeeze(x[None], axis=0), xp.flip(x), xp.flip(x, axis=1)
+xp.unstack(x, axis=1), xp.concat([x, x], axis=None), xp.concat((x, v[None])), xp.stack(x)
+xp.tile(v, (2, 2)), xp.repeat(x, 2), xp.repeat(x, i, axis=0), xp.roll(x, (1, -1), axis=(0, 1))
+xp.pad(x, ((1, 0), (0, 2)), constant_values=5), xp.pad(v, 2, "reflect")
+xp.take(x, i), xp.take(x, i, axis=1), xp.take_along_axis(x, i[:, None], axis=1)
+xp.clip(x, 2, 7), xp.clip(x, max=v), xp.clip(x), xp.where(x > 3, x, 0), xp.real(v), xp.imag(v)
+x.sum(), x.sum(0), xp.sum(i, dtype=xp.float32), xp.prod(x, axis=(1,), keepdims=True)
+x.max(1), x.argmin(), xp.any(x > 10, axis=0), x.all(), xp.count_nonzero(x, axis=1)
+xp.diff(x, n=2), xp.diff(x, axis=0, prepend=np.float32(1), append=v[None])
+xp.searchsorted(v, x, side="right", sorter=xp.argsort(v)), xp.searchsorted(xp.sort(v), 2)
+x @ v, xp.matmul(x, x.T), xp.dot(x, 2), xp.vecdot(x, v), xp.einsum("ij,j->i", x, v)
+xp.tensordot(x, x), xp.tensordot(x, x, axes=([0], [0])), xp.einsum("ij->j", x)
+x.cumsum(), xp.cumprod(x, 1), xp.cumulative_sum(i, include_initial=True), xp.sort(x, axis=None)
+xp.nonzero(x > 5), xp.flatnonzero(x > 5), xp.unique_all(v), xp.unique_counts(v)
+xp.unique_inverse(v), xp.isin(x, v, invert=True), xp.bincount(i, minlength=5)
+xp.histogram(x, [0, 2, 12]), xp.histogram(x, 3, (0, 12))[0]
+x + 1, 1 - x, x * v, x // 2, x % 5, -x, +x, abs(x), divmod(x, 4), x * 10**30
+i & 1, i | 4, 3 ^ i, i << 2, 64 >> i, ~i, i**2, 2**i, i * 0.5, i + True
+x < v, x <= 2, x == v, x != v, 3 > x, x >= [1, 2, 3, 4], i < 2**40
+x * np.float64(2), np.float32(2) * x, np.ones(4, np.float32) + x, np.square(x), i + np.int8(1)
+x[1], x[1, 2], x[-1, ::-2], x[..., None, 1:], x[np.int64(1)], x[()], x[1, 2, ...]
+x[10**30 : -(10**30) : -1], x[: -(10**30)], x[-(10**30) :], x[5:]
+x[i], x[[0, 1], [1, 2]], x[:, np.array([True, False, True, False])], x[x > 4], x[[]], x[True]
+x[i.argmax()], x[i[1], 1:], x[np.array(1)], x[(0, 1), :]
+"""
+
+CLOSE_TO_NUMPY = """
+x.mean(0), x.var(), xp.std(x, axis=1, correction=1, keepdims=True), xp.var(x, ddof=1), x / 3
+"""
+
+RAISES_AS_NUMPY = """
+x + i
+x.reshape(5)
+xp.reshape(x.T, 12, copy=False)
+xp.zeros(-1)
+xp.zeros(1.5)
+xp.zeros((1,) * 100)
+xp.zeros(2, dtype="nonsense")
+x.sum(axis=2)
+x.sum(axis=1.0)
+x.sum(axes=0)
+xp.sum()
+xp.exp(x, x, x)
+xp.concat([])
+xp.unstack(x, axis=2)
+xp.cumulative_sum(x)
+x[:0].max()
+x[3]
+x[0, 0, 0]
+x[1.0]
+x["a"]
+x[v]
+x[2**70]
+x[::0]
+x[..., ...]
+x[x[0] > 1]
+x @ x
+~x
+x + "a"
+x < None
+i + 2**40
+i + 2**70
+xp.asarray([300], dtype=xp.uint8)
+xp.asarray([[1], [2, 3]])
+xp.asarray([1], copy=False)
+xp.asarray(x, dtype=xp.int32, copy=False)
+bool(x)
+float(x)
+int(xp.asarray(np.nan))
+range(xp.asarray(1.0))
+len(x.sum())
+iter(x.sum())
+hash(x)
+xp.meshgrid(v, indexing="ji")
+xp.load("/no/such/file.npy")
+"""
+
+
+@pytest.mark.parametrize("expression", SAME_AS_NUMPY.strip().splitlines())
+def test_result(expression: str) -> None:
+    assert_same(eval(expression, sample_arrays(weft)), eval(expression, sample_arrays(np)))
+
+
+@pytest.mark.parametrize("expression", CLOSE_TO_NUMPY.strip().splitlines())
+def test_rounded_result(expression: str) -> None:
+    assert_same(eval(expression, sample_arrays(weft)), eval(expression, sample_arrays(np)), 1e-6)
+
+
+@pytest.mark.parametrize("expression", RAISES_AS_NUMPY.strip().splitlines())
+def test_exception(expression: str) -> None:
+    with pytest.raises(Exception) as from_numpy:  # noqa: B017
+        eval(expression, sample_arrays(np))
+    public = next(kind for kind in from_numpy.type.__mro__ if "._" not in kind.__module__)
+    with pytest.raises(public):
+        eval(expression, sample_arrays(weft))
+    weft.sync()  # nothing is left over for a later call
+
+
+def test_an_index_on_the_device_fails_when_the_result_is_needed() -> None:
+    picked = weft.arange(3.0)[weft.asarray([1, 3])]
+    with pytest.raises(IndexError):
+        np.asarray(picked)
+    weft.sync()
+
+
+def test_functions_that_numpy_lacks() -> None:
+    v = weft.asarray([3.0, 1.0, 2.0, 1.0], weft.float32)
+    assert [part.tolist() for part in weft.topk(v, 2)] == [[3, 2], [0, 2]]
+    assert weft.topk(v, 2, largest=False).indices.tolist() == [1, 3]
+    assert weft.argsort(v, descending=True).tolist() == [0, 2, 1, 3]
+    assert weft.cumulative_min(v).tolist() == [3, 1, 1, 1]
+    assert weft.cumulative_max(v[1:]).tolist() == [1, 2, 2]
+    assert weft.scatter_add(v, [0, 0, 3], [1, 2, 4]).tolist() == [6, 1, 2, 5]
+    assert weft.leaky_relu(-v, 0.5).tolist() == [-1.5, -0.5, -1, -0.5]
+
+
+def test_dtype_questions() -> None:
+    assert weft.result_type(weft.int8, weft.zeros(1, weft.uint8), 1000) == weft.int16
+    assert weft.result_type(weft.int8, 1, 0.5) == weft.float64
+    assert weft.result_type(weft.bfloat16, weft.float16) == weft.float32
+    assert weft.can_cast(weft.int16, weft.float32) and not weft.can_cast("int32", np.float32)
+    assert weft.isdtype(weft.uint8, ("real floating", "integral"))
+    assert weft.float32 == np.float32 and np.dtype(weft.int8) == np.int8 and weft.bool != 1
+    assert weft.iinfo(weft.zeros(1, weft.int8)).min == -128
+    for name in ("float16", "float32", "float64"):
+        ours, theirs = weft.finfo(name), np.finfo(name)
+        assert (ours.eps, ours.max, ours.smallest_normal) == (theirs.eps, theirs.max, theirs.tiny)
+
+
+def test_random_numbers_follow_their_keys() -> None:
+    keys = weft.random.keys(7)
+    first, second = (np.asarray(weft.random.uniform(next(keys), 1000)) for _ in range(2))
+    assert_same(weft.random.uniform(weft.random.key(7), (1000,), weft.float32), first)
+    assert (first != second).mean() > 0.99 and 0.45 < first.mean() < 0.55
+    assert 0.9 < float(weft.random.normal(next(keys), 1000).std()) < 1.1
+    assert set(weft.random.integers(next(keys), -1, 2, 100).tolist()) == {-1, 0, 1}
+    with pytest.raises(ValueError):
+        weft.random.key(-1)
