@@ -73,8 +73,8 @@ const char *io_describe_format(const void *start, size_t bytes) {
         {"\x1f\x8b", "compressed with gzip"},
         {"\x89HDF", "an HDF5 file"},
         {"version http", "a Git LFS pointer, and not the file that it points to"},
-        {"\xef\xbb\xbf\xef\xbf\xbdNUMPY", "a .npy file that was damaged by being saved as text"},
-        {"\xef\xbf\xbdNUMPY", "a .npy file that was damaged by being saved as text"},
+        {"\xc2\x93NUMPY", "a copy that was damaged by being saved as text"},
+        {"\xef\xbf\xbdNUMPY", "a copy that was damaged by being saved as text"},
     };
     for (size_t i = 0; i < COUNT_OF(formats); i++) {
         size_t length = strlen(formats[i][0]);
