@@ -3,10 +3,10 @@
 extern const char wk_histogram[];
 
 enum {
-    ITEMS = 8,
+    
     FEW_BINS = 1024,
     MAX_SHARED_BINS = 12288,
-    MAX_ROUNDS = 64, // lavapipe cuts a thread's loops short after 65,535 rounds in all
+    MAX_ROUNDS = 256, // lavapipe cuts a thread's loops short after 65,535 rounds in all
 };
 
 static int64_t input_count(const struct routine_call *call, size_t input) {
@@ -23,16 +23,17 @@ static wf_status run_histogram(const struct routine_call *call) {
     const struct tensor *x = &call->inputs[0], *edges = &call->inputs[call->input_count - 1];
     int64_t count = input_count(call, 0), bins = shape_count(&call->outputs[0].layout.shape);
     uint32_t threads = block_threads(job.traits, FAMILY_SCATTER, bins > FEW_BINS ? 512 : 256);
+ uint32_t items = unrolled(job.traits, 8, 1);
     struct kernel_variant variant = {
         wk_histogram,
         "histogram",
         threads,
         {DEFINE_TYPE(T, x->dtype), DEFINE_TYPE(E, register_dtype(edges->dtype)),
          DEFINE_TYPE(I, index_dtype(MAX(count, bins))), DEFINE(HAS_EDGES, edges != x),
-         DEFINE(SHARED_BINS, shared_bins(job.traits, bins)), DEFINE(ITEMS, ITEMS)},
+         DEFINE(SHARED_BINS, shared_bins(job.traits, bins)), DEFINE(ITEMS, items)},
         NULL,
     };
-    int64_t tiles = ceil_div(count, (int64_t)threads * ITEMS);
+    int64_t tiles = ceil_div(count, (int64_t)threads * items);
     int64_t rounds = MIN(ceil_div(tiles, 8 * (int64_t)job.traits->processors), MAX_ROUNDS);
     job_zero(&job, call->outputs[0].buffer);
     JOB_LAUNCH(&job, job_kernel(&job, &variant), ceil_div(tiles, rounds), ARRAY(x->buffer),

@@ -49,7 +49,7 @@ struct kernel *job_kernel(struct job *job, const struct kernel_variant *variant)
     if (job->status != WF_OK) return NULL;
     const struct definition common[] = {
         DEFINE(THREADS, variant->threads),
-        DEFINE(LANES, warp_lanes(job->traits, variant->threads)),
+        DEFINE(LANES, warp_lanes(job->traits)),
     };
     struct lang_definition definitions[JOB_MAX_DEFINITIONS + COUNT_OF(common)];
     struct number_text numbers[COUNT_OF(definitions)];
@@ -91,9 +91,8 @@ uint32_t block_threads(const struct device_traits *traits, enum kernel_family fa
     return threads;
 }
 
-uint32_t warp_lanes(const struct device_traits *traits, uint32_t threads) {
-    uint32_t lanes = traits->subgroup_size ? MIN(traits->subgroup_size, 32) : 32;
-    return MIN(lanes, threads);
+uint32_t warp_lanes(const struct device_traits *traits) {
+    return traits->subgroup_size ? MIN(traits->subgroup_size, 32) : 32;
 }
 
 wf_dtype register_dtype(wf_dtype dtype) {

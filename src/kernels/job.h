@@ -73,7 +73,13 @@ void job_launch(struct job *job, struct kernel *kernel, int64_t blocks,
 // The user's workgroup size for the family, or else `preferred`, within the device's limit.
 uint32_t block_threads(const struct device_traits *traits, enum kernel_family family,
                        uint32_t preferred);
-uint32_t warp_lanes(const struct device_traits *traits, uint32_t threads);
+uint32_t warp_lanes(const struct device_traits *traits);
+
+// How far to unroll. A software driver takes some 10 ms to compile each access to memory, and has
+// no latency to hide.
+static inline uint32_t unrolled(const struct device_traits *traits, uint32_t on_gpu, uint32_t on_software) {
+    return traits->is_software ? on_software : on_gpu;
+}
 
 // What kernels index `count` elements with. There is room to round the count up.
 static inline wf_dtype index_dtype(int64_t count) {

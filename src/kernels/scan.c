@@ -41,7 +41,7 @@ static struct scan_geometry row_geometry(const struct device_traits *traits,
     size_t item_bytes = MAX(dtype_size(accumulator_dtype(scan)), 4);
     struct scan_geometry geometry = {.threads =
                                          block_threads(traits, FAMILY_SCAN, tune("SCAN_T", 256)),
-                                     .items = item_bytes == 8 ? 9 : tune("SCAN_I", 15)};
+                                     .items = unrolled(traits, item_bytes == 8 ? 9 : tune("SCAN_I", 15), 5)};
     // One more item for each thread covers the totals, and shuffles that go through memory.
     while (geometry.threads * (geometry.items + 1 + !traits->subgroup_size) * item_bytes >
            traits->max_shared_bytes) {
@@ -65,7 +65,7 @@ static struct scan_geometry column_geometry(const struct device_traits *traits,
                                             const struct scan *scan) {
     int64_t length = scan->extents.length, columns = scan->extents.outer * scan->extents.inner;
     struct scan_geometry geometry = {.threads = block_threads(traits, FAMILY_SCAN, 128),
-                                     .items = length <= 4 ? 4 : COLUMN_ITEMS,
+                                     .items = length <= 4 ? 4 : unrolled(traits, COLUMN_ITEMS, 8),
                                      .span = (int64_t)COLUMN_ITEMS * MAX_CHAIN};
     int64_t enough = (int64_t)traits->processors * (length <= geometry.span ? 128 : 4096);
     while (geometry.span > (int64_t)2 * COLUMN_ITEMS &&

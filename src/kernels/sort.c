@@ -124,7 +124,7 @@ static void merge_sort(struct sorter *sorter, struct sort_buffers source,
 
 static size_t radix_shared_bytes(const struct sorter *sorter, size_t threads, size_t items) {
     const struct device_traits *traits = sorter->job.traits;
-    size_t group = ranks_by_ballot(traits) ? warp_lanes(traits, threads) : 16;
+    size_t group = ranks_by_ballot(traits) ? warp_lanes(traits) : 16;
     size_t totals_and_shuffles = threads * (traits->subgroup_size ? 1 : 5);
     return threads * items * staged_bytes(sorter) + threads / group * DIGITS * 4 +
            DIGITS * dtype_size(sorter->index) + totals_and_shuffles;
@@ -135,9 +135,7 @@ static void radix_sort(struct sorter *sorter, struct sort_buffers source,
     struct job *job = &sorter->job;
     const struct sort *sort = sorter->sort;
     uint32_t threads = block_threads(job->traits, FAMILY_SORT, tune("SORT_T", 256));
-    uint32_t items = job->traits->is_software    ? 8
-                     : staged_bytes(sorter) == 8 ? 12
-                                                 : tune("SORT_I", 16);
+    uint32_t items = unrolled(job->traits, staged_bytes(sorter) == 8 ? 12 : tune("SORT_I", 16), tune("SORT_I", 6));
     while (radix_shared_bytes(sorter, threads, items) > job->traits->max_shared_bytes) {
         if (items > 12)
             items--;
