@@ -103,6 +103,7 @@ class Peers:
                 arguments = (name, row_names[share::shares], odd, theirs)
                 process = context.Process(target=_serve, args=arguments, daemon=True)
                 process.start()
+                theirs.close()  # so that a worker that dies ends the wait for it
                 self._workers.append((name, process, ours))
 
     def measure(self) -> dict[str, dict[str, Measurement]]:
