@@ -3,11 +3,12 @@
 
 enable_language(CXX)
 
-# Tests keep their compiled kernels out of the user's cache.
+set(WEFT_TEST_CACHE "${PROJECT_BINARY_DIR}/cache" CACHE PATH "Where tests keep compiled kernels")
 set(weft_test_environment "WEFT_BUILD_DIR=set:${PROJECT_BINARY_DIR}"
-                          "XDG_CACHE_HOME=set:${PROJECT_BINARY_DIR}/cache")
+                          "XDG_CACHE_HOME=set:${WEFT_TEST_CACHE}")
 if(WEFT_SANITIZE)
-  list(APPEND weft_test_environment "UBSAN_OPTIONS=set:print_stacktrace=1")
+  list(APPEND weft_test_environment "UBSAN_OPTIONS=set:print_stacktrace=1"
+       "LSAN_OPTIONS=set:print_suppressions=0:suppressions=${PROJECT_SOURCE_DIR}/tests/support/leaks.txt")
 endif()
 
 function(weft_add_test name)

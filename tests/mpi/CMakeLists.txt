@@ -6,8 +6,7 @@ endif()
 list(APPEND weft_test_environment
   OMPI_ALLOW_RUN_AS_ROOT=set:1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=set:1
   OMPI_MCA_rmaps_base_oversubscribe=set:1 PRTE_MCA_rmaps_default_mapping_policy=set::oversubscribe
-  OMPI_MCA_mpi_yield_when_idle=set:1 OMPI_MCA_pml=set:ob1 OMPI_MCA_btl=set:^tcp,ofi,uct,openib
-  "LSAN_OPTIONS=set:suppressions=${CMAKE_CURRENT_SOURCE_DIR}/leaks.txt")
+  OMPI_MCA_mpi_yield_when_idle=set:1 OMPI_MCA_pml=set:ob1 OMPI_MCA_btl=set:^tcp,ofi,uct,openib)
 
 add_executable(mpi_collectives collectives.c)
 target_link_libraries(mpi_collectives PRIVATE weft_mpi m)
