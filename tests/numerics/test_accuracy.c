@@ -29,6 +29,10 @@ static number divide(number a, number b) { return a / b; }
 static number reciprocal(number x) { return 1 / x; }
 static number rsqrt(number x) { return 1 / sqrtl(x); }
 static number sign(number x) { return isnan(x) ? x : (x > 0) - (x < 0); }
+static number is_finite(number x) { return isfinite(x) != 0; }
+static number is_infinite(number x) { return isinf(x) != 0; }
+static number is_nan(number x) { return isnan(x) != 0; }
+static number sign_bit(number x) { return signbit(x) != 0; }
 static number sigmoid(number x) { return 1 / (1 + expl(-x)); }
 static number silu(number x) { return x * sigmoid(x); }
 static number gelu_quick(number x) { return x * sigmoid(1.702L * x); }
@@ -65,6 +69,10 @@ static const struct function functions[] = {
     {"trunc", EXACT, truncl, NULL},
     {"round", EXACT, rintl, NULL},
     {"sign", EXACT, sign, NULL},
+    {"isfinite", EXACT, is_finite, NULL},
+    {"isinf", EXACT, is_infinite, NULL},
+    {"isnan", EXACT, is_nan, NULL},
+    {"signbit", EXACT, sign_bit, NULL},
     {"copysign", EXACT, NULL, copysignl},
     {"remainder", EXACT, NULL, floor_remainder},
     {"div", DIVISION, NULL, divide},

@@ -6,7 +6,10 @@
 #define NUMBERS(...) (const number[]){__VA_ARGS__}, COUNT_OF(((const number[]){__VA_ARGS__}))
 #define FLOATS(...) vector(WF_FLOAT32, NUMBERS(__VA_ARGS__))
 #define INTS(...) vector(WF_INT32, NUMBERS(__VA_ARGS__))
-#define assert_values(x, ...) assert_true(has_values(x, NUMBERS(__VA_ARGS__)))
+#define assert_values(x, ...)                             \
+    do {                                                  \
+        if (!has_values(x, NUMBERS(__VA_ARGS__))) fail(); \
+    } while (0)
 
 static wf_array vector(wf_dtype dtype, const number *values, size_t count) {
     number *rounded = numbers_new(count);
