@@ -40,7 +40,9 @@ class DType:
     def __eq__(self, other: object) -> bool:
         if isinstance(other, DType):
             return self is other
-        if not isinstance(other, (str, type, numpy.dtype)):
+        if isinstance(other, str):
+            return self.name == other
+        if not isinstance(other, (type, numpy.dtype)):
             return NotImplemented
         try:
             return self is as_dtype(other)
