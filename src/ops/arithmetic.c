@@ -1,4 +1,5 @@
 // The elementwise operations: NumPy's type rules over the table in graph/elementwise.def.
+#include "ops/handle.h"
 #include "ops/number.h"
 #include "ops/promote.h"
 
@@ -141,8 +142,41 @@ static struct node *clip(struct operand *operands) {
     return apply(OP_MINIMUM, operands);
 }
 
+// Nearly every call has arrays of one float dtype and perhaps host numbers, which need no
+// promotion. Gives one of those arrays, or NULL for any other call. A number's input is left NULL.
+static inline struct node *find_plain_inputs(enum elementwise_op id, const wf_array *arrays,
+                                             int arity, struct node **inputs) {
+    enum type_rule rule = elementwise_table[id].rule;
+    if (rule == RULE_LOGICAL || id == OP_POW) return NULL;
+    struct node *like = NULL;
+    for (int i = 0; i < arity; i++) {
+        inputs[i] = is_number(arrays[i]) ? NULL : handle_read_quietly(arrays[i]);
+        if (i == 0 && rule == RULE_SELECT) {
+            if (!inputs[i] || inputs[i]->dtype != WF_BOOL) return NULL;
+        } else if (!is_number(arrays[i])) {
+            if (!inputs[i] || (like && like->dtype != inputs[i]->dtype)) return NULL;
+            like = inputs[i];
+        }
+    }
+    return like && dtype_is_float(like->dtype) && elementwise_table[id].expression[KIND_FLOAT]
+               ? like
+               : NULL;
+}
+
+static inline struct node *apply_plainly(enum elementwise_op id, const wf_array *arrays, int arity,
+                                         struct node **inputs, const struct node *like) {
+    for (int i = 0; i < arity; i++)
+        if (!inputs[i]) inputs[i] = expr_float(like, number_to_double(arrays[i]));
+    bool is_predicate = elementwise_table[id].rule == RULE_PREDICATE;
+    return op_hold(node_elementwise(id, is_predicate ? WF_BOOL : like->dtype, inputs));
+}
+
 static wf_array run(enum elementwise_op id, const wf_array *arrays, int arity) {
     struct op op = op_begin(elementwise_table[id].name);
+    struct node *inputs[ELEMENTWISE_MAX_ARITY];
+    const struct node *like = find_plain_inputs(id, arrays, arity, inputs);
+    if (like) return op_end(op, apply_plainly(id, arrays, arity, inputs, like));
+
     struct operand operands[ELEMENTWISE_MAX_ARITY] = {0};
     for (int i = 0; i < arity; i++) {
         if (id == OP_CLIP && i > 0 && arrays[i].kind == WF_KIND_NONE) continue;

@@ -27,6 +27,7 @@ struct slot {
 };
 
 _Thread_local struct thread_state handle_thread;
+struct thread_state *handle_operating_thread;
 
 // Slot 0 is never used, so that 0 can mean none.
 static struct slot *slots;
@@ -244,7 +245,7 @@ void wf_scope_end(wf_scope scope) {
 // ---- Handles ----
 
 static inline uint32_t take_owned_slot(void) {
-    struct thread_state *thread = &handle_thread;
+    struct thread_state *thread = handle_operating_thread;
     uint32_t index = ensure_root_scope(thread) ? take_slot() : 0;
     if (index) join_scope(index, thread->scope);
     return index;
@@ -321,11 +322,17 @@ static void settle_writes(struct slot *slot) {
     defer_recorded_error();
 }
 
-struct node *handle_read(wf_array x) {
+struct node *handle_read_quietly(wf_array x) {
     struct slot *slot = find_array(x);
     if (!slot) return NULL;
     slot->was_read = true;
-    if (!slot->has_unread_write && !slot->unread_view_writes) return slot->node;
+    return slot->has_unread_write || slot->unread_view_writes ? NULL : slot->node;
+}
+
+struct node *handle_read(wf_array x) {
+    struct node *node = handle_read_quietly(x);
+    struct slot *slot = node ? NULL : find_array(x);
+    if (!slot) return node;
     settle_writes(slot);
     return handle_node(x); // the error callback may have changed the table
 }

@@ -33,6 +33,10 @@ struct thread_state {
 
 extern _Thread_local struct thread_state handle_thread;
 
+// The same, inside an operation. It saves the call that each thread-local access costs in a shared
+// library.
+extern struct thread_state *handle_operating_thread;
+
 // Arranges for the thread's state to be freed when it ends.
 void handle_watch_thread(void);
 
@@ -58,6 +62,9 @@ struct node *handle_read(wf_array x);
 
 // `x` is live.
 void handle_rebind(wf_array x, struct node *node);
+
+// Likewise, but NULL too where reading might report a lost write, and so call the user's code.
+struct node *handle_read_quietly(wf_array x);
 
 // An assignment to a view leaves its source as it was. These let handle_read notice when the source
 // is used before anything has looked at the view, which means that the write went astray.

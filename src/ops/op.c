@@ -10,31 +10,35 @@
 
 // ---- Beginning and ending ----
 
+static inline void enter(struct thread_state *thread) {
+    graph_lock();
+    thread->is_in_operation = true;
+    handle_operating_thread = thread;
+}
+
 struct op op_begin(const char *name) {
     struct thread_state *thread = &handle_thread;
-    struct op op = {name, thread->input_failure, (uint32_t)thread->held_count,
-                    !thread->is_in_operation};
-    if (op.is_outermost) graph_lock();
-    thread->is_in_operation = true;
-    thread->input_failure = NULL;
+    struct op op = {name, (uint32_t)thread->held_count, !thread->is_in_operation,
+                    thread->input_failure != NULL};
+    if (op.is_outermost) enter(thread);
     return op;
 }
 
 void op_pause(void) {
-    handle_thread.is_in_operation = false;
+    handle_operating_thread->is_in_operation = false;
     graph_unlock();
 }
 
 void op_resume(void) {
-    graph_lock();
-    handle_thread.is_in_operation = true;
+    enter(&handle_thread);
 }
 
 static inline void drop_temporaries(struct op op) {
-    struct thread_state *thread = &handle_thread;
+    struct thread_state *thread = handle_operating_thread;
     while (thread->held_count > op.held_before) node_release(thread->held[--thread->held_count]);
-    if (thread->input_failure) failure_release(thread->input_failure);
-    thread->input_failure = op.outer_failure;
+    if (!thread->input_failure || op.follows_failure) return;
+    failure_release(thread->input_failure);
+    thread->input_failure = NULL;
 }
 
 // `owned` is a result that now has a handle, or NULL.
@@ -47,14 +51,15 @@ static inline void leave(struct op op, const struct node *owned) {
 
 // The error of an input if there was one, else the recorded error under the operation's name.
 static struct failure *capture_failure(struct op op) {
-    if (handle_thread.input_failure) return failure_retain(handle_thread.input_failure);
+    if (handle_operating_thread->input_failure)
+        return failure_retain(handle_operating_thread->input_failure);
     if (op.name) error_record(error_code(), "%s: %s", op.name, error_message());
     return failure_capture();
 }
 
 // Leaves the failure recorded, and tells the callback if this is where it arose.
 static wf_status leave_failed(struct op op, struct failure *failure) {
-    bool is_new = !handle_thread.input_failure;
+    bool is_new = !handle_operating_thread->input_failure;
     drop_temporaries(op);
     wf_status status = failure_record(failure);
     failure_release(failure);
@@ -135,7 +140,7 @@ static bool grow_held(struct thread_state *thread) {
 }
 
 struct node *op_hold(struct node *node) {
-    struct thread_state *thread = &handle_thread;
+    struct thread_state *thread = handle_operating_thread;
     if (!node) return NULL;
     if (thread->held_count == thread->held_capacity && !grow_held(thread)) {
         node_release(node);
@@ -151,7 +156,8 @@ static struct node *refuse_input(wf_array x) {
         handle_explain(x);
         return NULL;
     }
-    if (!handle_thread.input_failure) handle_thread.input_failure = failure_retain(failure);
+    if (!handle_operating_thread->input_failure)
+        handle_operating_thread->input_failure = failure_retain(failure);
     failure_record(failure);
     return NULL;
 }
@@ -237,7 +243,7 @@ wf_status op_check_dtype(wf_dtype dtype) {
 // ---- Errors as values ----
 
 wf_status op_take_deferred_error(void) {
-    struct thread_state *thread = &handle_thread;
+    struct thread_state *thread = handle_operating_thread;
     if (!thread->deferred) return WF_OK;
     failure_release(thread->input_failure);
     thread->input_failure = thread->deferred;

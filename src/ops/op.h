@@ -19,9 +19,9 @@
 
 struct op {
     const char *name;
-    struct failure *outer_failure;
     uint32_t held_before;
     bool is_outermost;
+    bool follows_failure; // of an input of the operation around it
 };
 
 // Operations may nest. An error's message gets the prefix "name: ", unless it came from an input.
