@@ -67,7 +67,9 @@ static struct address address_at(struct writer *w, const struct access *access,
 
 static const char *address_text(struct writer *w, const char *base, int64_t place) {
     if (!base) return writer_format(w, "%" PRId64 "u", place);
-    return place ? writer_format(w, "%s + %" PRId64 "u", base, place) : base;
+    // A sum that cannot wrap lets CUDA put the constant in the instruction.
+    const char *suffix = w->traits->dialect == LANG_CUDA ? "ul" : "u";
+    return place ? writer_format(w, "%s + %" PRId64 "%s", base, place, suffix) : base;
 }
 
 const char *write_position(struct writer *w, const struct access *access,

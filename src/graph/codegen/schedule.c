@@ -15,6 +15,14 @@ enum {
     ROW_REGISTERS = 32,
     REUSE_REGISTERS = 64,
     MIN_TILED_EXTENT = 16,
+    MAX_TILE = 64,
+    THREAD_BYTES = 32, // of the largest stream, which an elementwise thread has in flight
+    MAX_ELEMENTWISE_REPEATS = 8,
+    MAX_REUSE_REPEATS = 4,
+    WORK_PER_SHARED_LOAD = 8, // at which loads no longer hold back the arithmetic
+    MAX_VECTOR_TURNS = 4,
+    MAX_SCALAR_TURNS = 8,
+    COLUMN_THREADS = 32,
     // A block gets through this much of a row in less time than a second launch takes.
     MAX_LONE_BLOCK_ELEMENTS = 1 << 15,
     // Software drivers end a thread's loops after 65,535 rounds in all.
@@ -151,7 +159,7 @@ static bool choose_tile(struct chooser *c) {
     struct schedule *schedule = c->schedule;
     int64_t extent =
         MIN(nest->extents[schedule->repeat_axis], nest->extents[innermost(&schedule->parallel)]);
-    for (int tile = 64; tile >= MIN_TILED_EXTENT; tile /= 2) {
+    for (int tile = MAX_TILE; tile >= MIN_TILED_EXTENT; tile /= 2) {
         int repeats = tile * tile / c->block;
         if (tile > c->block || tile > extent || repeats < 1 || repeats > MAX(c->max_repeats, 4) ||
             (repeats > 4 && repeats * c->work > MAX_THREAD_WORK))
@@ -210,7 +218,9 @@ static void choose_elementwise(struct chooser *c) {
     if (has_reuse) // a small matrix product: lanes should follow its output
         c->largest.access = &nest->accesses[nest->stores[0].access];
     choose_lanes(c, innermost(parallel));
-    int64_t wanted = has_reuse ? 4 : MIN(32 / (largest_element_bytes(c) * lanes(c)), 8);
+    int64_t wanted = has_reuse ? MAX_REUSE_REPEATS
+                               : MIN(THREAD_BYTES / (largest_element_bytes(c) * lanes(c)),
+                                     MAX_ELEMENTWISE_REPEATS);
     int64_t budget = has_reuse ? MAX_REUSE_WORK : MAX_THREAD_WORK;
     choose_repeats(c, MIN(wanted, budget / (c->work * lanes(c))), 1);
 }
@@ -243,13 +253,16 @@ static void choose_reuse(struct chooser *c) {
             registers = MAX(registers, nest_copies(nest, value->axes));
     }
     int64_t wanted = MIN(REUSE_REGISTERS / registers, MAX_REUSE_WORK / (c->work * lanes(c)));
-    choose_repeats(c, MIN(wanted, 4), MAX(wide_items(c) / 8, 1));
+    // Heavy work needs no reuse, and does better with few registers and so many threads.
+    int64_t loads = nest_copies(nest, c->largest.axes);
+    wanted = MIN(wanted, 2 * WORK_PER_SHARED_LOAD * loads / c->work);
+    choose_repeats(c, MIN(wanted, MAX_REUSE_REPEATS), MAX(wide_items(c) / 8, 1));
 }
 
-// Rounds up to 1, 2, 3, 4, 6, 8, 12, ..., so that a few kernels serve all lengths.
+// Rounds up to one of four steps in each octave, so that a few kernels serve all lengths.
 static int size_class(int64_t repeats) {
-    int64_t power = next_power_of_two(repeats);
-    return (int)(power >= 4 && repeats <= power / 4 * 3 ? power / 4 * 3 : power);
+    int64_t step = MAX(next_power_of_two(repeats) / 8, 1);
+    return (int)(ceil_div(repeats, step) * step);
 }
 
 static bool choose_resident(struct chooser *c, int min_parallel_threads) {
@@ -261,14 +274,15 @@ static bool choose_resident(struct chooser *c, int min_parallel_threads) {
     if (schedule->wide_is_fastest)
         threads = MAX(threads, clamp_power_of_two(items / 2, 1, MIN(8, most)));
     // With few rows latency is all that counts.
-    if (parallel_items(c) * usual <= c->fill) threads = items > 4L * usual ? most : usual;
+    bool has_few_rows = parallel_items(c) * usual <= c->fill;
+    if (has_few_rows) threads = items > 4L * usual ? most : usual;
     while (threads < most && ceil_div(items, threads) * registers > ROW_REGISTERS) threads *= 2;
     int64_t repeats = ceil_div(items, threads);
     if (repeats > c->max_repeats || (repeats > 1 && repeats * registers > ROW_REGISTERS) ||
         repeats * lanes(c) * c->work > 8L * MAX_THREAD_WORK)
         return false;
     schedule->is_resident = true;
-    schedule->wide_repeats = size_class(repeats);
+    schedule->wide_repeats = has_few_rows ? (int)next_power_of_two(repeats) : size_class(repeats);
     schedule->wide_threads = threads;
     schedule->parallel_threads = MAX(c->block / threads, min_parallel_threads);
     return true;
@@ -276,9 +290,7 @@ static bool choose_resident(struct chooser *c, int min_parallel_threads) {
 
 static int row_threads(const struct chooser *c) {
     int64_t items = wide_items(c), rows = parallel_items(c);
-    // A stream that is the same for all rows needs no neighbours to read it well.
-    bool is_shared = !(c->largest.axes & c->nest->roles[AXIS_PARALLEL]) && rows > 1;
-    if (is_shared) return clamp_power_of_two(MIN(c->fill / rows, items / 4), 1, c->block);
+
     if (c->passes > 1) return c->max_block;
     if (rows * c->block <= c->fill) return c->block;
     int64_t rounds = items / c->schedule->wide_repeats;
@@ -291,9 +303,19 @@ static void choose_looping(struct chooser *c) {
     int64_t work = c->work * lanes(c) * schedule->repeats;
     int64_t budget = schedule->repeats > 1 ? MAX_REUSE_WORK : MAX_THREAD_WORK;
     int64_t wanted = MIN(ROW_REGISTERS / item_registers(c), budget / work);
-    schedule->wide_repeats =
-        clamp_power_of_two(wanted / 2 + 1, 1, MIN(lanes(c) > 1 ? 4 : 8, c->max_repeats));
+    schedule->wide_repeats = clamp_power_of_two(
+        wanted / 2 + 1, 1, MIN(lanes(c) > 1 ? MAX_VECTOR_TURNS : MAX_SCALAR_TURNS, c->max_repeats));
     int block = c->passes > 1 ? c->max_block : c->block;
+    // A stream that is the same for all rows is read best by a warp that spans many rows.
+    if (!(c->largest.axes & c->nest->roles[AXIS_PARALLEL]) && parallel_items(c) > 1) {
+        int64_t threads = MIN(2 * c->fill / parallel_items(c), wide_items(c) / 64);
+        if (parallel_items(c) < c->fill / 8)
+            threads = MAX(threads, MIN(c->fill / parallel_items(c), wide_items(c) / 2));
+        schedule->wide_is_fastest = false;
+        schedule->wide_threads = clamp_power_of_two(threads, 1, c->block);
+        schedule->parallel_threads = c->block / schedule->wide_threads;
+        return;
+    }
     if (schedule->wide_is_fastest) {
         schedule->wide_threads = row_threads(c);
         schedule->parallel_threads = MAX(c->block / schedule->wide_threads, 1);
@@ -304,7 +326,7 @@ static void choose_looping(struct chooser *c) {
         schedule->parallel_threads = c->block;
         return;
     }
-    int widest = c->passes > 1 ? 32 / lanes(c) : 32;
+    int widest = c->passes > 1 ? 32 / lanes(c) : COLUMN_THREADS;
     schedule->parallel_threads = clamp_power_of_two(columns, 1, MIN(widest, block));
     schedule->wide_threads = block / schedule->parallel_threads;
 }
