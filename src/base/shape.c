@@ -103,7 +103,7 @@ bool layout_broadcast(struct layout *layout, const wf_shape *shape) {
 }
 
 bool layout_reshape(struct layout *layout, const wf_shape *shape) {
-    struct layout result = {.shape = *shape, .offset = layout->offset};
+    int64_t strides[WF_MAX_RANK];
     // From the last axis on, each new axis is cut from a run of evenly spaced elements, which
     // grows over the next old axis when it is too short or does not divide.
     int source = layout->shape.rank - 1;
@@ -117,10 +117,11 @@ bool layout_reshape(struct layout *layout, const wf_shape *shape) {
             if (layout->strides[source] != stride * run) return false;
             run *= layout->shape.dims[source];
         }
-        result.strides[axis] = stride;
+        strides[axis] = stride;
         stride *= size;
         run /= size;
     }
-    *layout = result;
+    layout->shape = *shape;
+    for (int axis = 0; axis < shape->rank; axis++) layout->strides[axis] = strides[axis];
     return true;
 }

@@ -93,7 +93,10 @@ struct node *node_create(wf_device *device, enum node_kind kind, int op, wf_dtyp
     struct graph *graph = input_count ? inputs[0]->graph : graph_of(device);
     struct node *node = graph ? allocate_node() : NULL;
     if (!node) return NULL;
-    memset(node, 0, offsetof(struct node, shape.dims));
+    // In two pieces, which compile to a few stores; one would be a slow string instruction.
+    memset(node, 0, offsetof(struct node, inputs));
+    memset((void *)&node->inputs, 0,
+           offsetof(struct node, shape.dims) - offsetof(struct node, inputs));
     node->inputs = input_count <= COUNT_OF(node->inline_inputs)
                        ? node->inline_inputs
                        : mem_zeroed(input_count, sizeof(struct node *));

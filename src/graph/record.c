@@ -201,7 +201,8 @@ static struct node *record_reduce(enum reduce_op op, struct node *const *inputs,
                                   uint32_t axes, bool keep_dims) {
     if (!inputs_are_usable(inputs, count)) return NULL;
     struct node *input = inputs[0];
-    wf_shape shape = {0};
+    wf_shape shape;
+    shape.rank = 0;
     int64_t extent = 1;
     for (int axis = 0; axis < input->shape.rank; axis++) {
         bool is_reduced = axes >> axis & 1;

@@ -27,9 +27,16 @@ struct node *expr_gather_axes(struct node *x, struct node *const *positions) {
     return expr_gather(base, expr_binary(OP_ADD, starts, offsets));
 }
 
+// During a wait another thread may store a view, which then lets go of its base.
+static struct node *hold_base(struct node *x, struct layout *layout) {
+    return op_hold(node_retain(node_base(x, layout)));
+}
+
 static struct node *read_selection(struct node *base, struct selection *selection) {
+    if (!base) return NULL;
     if (!selection->picker_count) return op_hold(node_view(base, &selection->layout));
-    struct node *offsets = selection_resolve(selection, false);
+    // An empty result runs no kernel that could fault.
+    struct node *offsets = selection_resolve(selection, shape_count(&selection->layout.shape) == 0);
     return expr_gather(base, selection_positions(selection, offsets, base->count));
 }
 
@@ -38,8 +45,7 @@ static wf_array end_with_subscripts(struct op op, wf_array x, struct node *node,
     if (!node) return op_end(op, NULL);
     struct layout layout;
     struct selection selection;
-    // A wait for a mask lets another thread store a view, which then lets go of its base.
-    struct node *base = op_hold(node_retain(node_base(node, &layout)));
+    struct node *base = hold_base(node, &layout);
     if (!base || selection_from_subscripts(&layout, subscripts, &selection) != WF_OK)
         return op_end(op, NULL);
     return op_end_view(op, read_selection(base, &selection), x);
@@ -65,7 +71,7 @@ struct node *expr_take(struct node *x, struct node *indices, int axis) {
     if (!x || axis < 0 || check_integer_indices(indices) != WF_OK) return NULL;
     struct selection selection = {
         .pickers = {{indices, axis, axis}}, .picker_count = 1, .picked_axis = axis};
-    return read_selection(node_base(x, &selection.layout), &selection);
+    return read_selection(hold_base(x, &selection.layout), &selection);
 }
 
 wf_array wf_take(wf_array x, wf_array indices, int axis) {
