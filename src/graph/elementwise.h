@@ -3,6 +3,7 @@
 #define WEFT_GRAPH_ELEMENTWISE_H
 
 #include "base/dtype.h"
+#include "base/text.h"
 
 enum {
     ELEMENTWISE_MAX_ARITY = 3
@@ -38,5 +39,9 @@ struct elementwise_info {
 };
 
 extern const struct elementwise_info elementwise_table[OP_COUNT];
+
+// Appends the operation's expression over the named operands, the last of which has `dtype`.
+void elementwise_write(struct text *text, enum elementwise_op op, wf_dtype dtype,
+                       const char *const *operands);
 
 #endif

@@ -1,6 +1,6 @@
 // Runs plans. Each step's results are stored as soon as it is queued, so a failure part of the way
 // leaves a sound graph, and a buffer is freed right after its last reader.
-#include "graph/plan.h"
+#include "graph/epilogue.h"
 
 enum {
     MAX_PLANS = 1024,
@@ -112,14 +112,19 @@ static wf_status create_output(const struct node *node, const struct call_result
     return initial ? buffer_copy(output->buffer, initial->buffer) : WF_OK;
 }
 
+size_t call_inputs(const struct node *node, struct tensor *inputs, struct buffer **buffers) {
+    for (size_t i = 0; i < node->input_count; i++) {
+        inputs[i].dtype = node->inputs[i]->dtype;
+        buffers[i] = inputs[i].buffer = node_base(node->inputs[i], &inputs[i].layout)->buffer;
+    }
+    return node->input_count;
+}
+
 static wf_status run_call(struct node *node) {
     struct call *call = node->call;
     struct tensor inputs[2 * ROUTINE_MAX_OPERANDS], outputs[ROUTINE_MAX_OPERANDS];
     struct buffer *read[2 * ROUTINE_MAX_OPERANDS], *written[ROUTINE_MAX_OPERANDS];
-    for (size_t i = 0; i < node->input_count; i++) {
-        inputs[i].dtype = node->inputs[i]->dtype;
-        read[i] = inputs[i].buffer = node_base(node->inputs[i], &inputs[i].layout)->buffer;
-    }
+    call_inputs(node, inputs, read);
     wf_status status = faults_prepare(node->graph);
     size_t count = 0;
     for (; status == WF_OK && count < call->output_count; count++) {
@@ -157,6 +162,7 @@ wf_status graph_evaluate(struct node *const *nodes, size_t count) {
     for (int i = 0; i < plan->step_count; i++) {
         const struct step *step = &plan->steps[i];
         TRY(step->call == NO_NODE ? run_kernels(&walk, step)
+            : step->epilogue      ? epilogue_run(&walk, step)
                                   : run_call(walk.entries[step->call].node));
     }
     return WF_OK;

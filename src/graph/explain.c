@@ -1,5 +1,5 @@
 // Puts a plan into words.
-#include "graph/plan.h"
+#include "graph/epilogue.h"
 
 #include <inttypes.h>
 
@@ -36,8 +36,10 @@ static const char *operation_name(const struct node *node) {
 static void explain_step(const struct fusion *fusion, const struct step *step, int *kernels,
                          struct text *text) {
     if (step->call != NO_NODE) {
-        text_format(text, "// routine %s: runs as tuned kernels, which do not fuse\n\n",
-                    fusion_node(fusion, step->call)->call->routine->name);
+        text_format(text, "// routine %s: runs as tuned kernels, which %s\n%s\n",
+                    fusion_node(fusion, step->call)->call->routine->name,
+                    step->epilogue ? "also do this to each result" : "do not fuse",
+                    step->epilogue ? step->epilogue->text.statements : "");
         return;
     }
     for (int i = 0; i < step->buffer_count; i++) {

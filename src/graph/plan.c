@@ -2,6 +2,7 @@
 #include "graph/plan.h"
 
 #include "graph/codegen/split.h"
+#include "graph/epilogue.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -156,7 +157,8 @@ static wf_status build_step(struct builder *b) {
     const struct group *group = &b->fusion->groups[b->group];
     const struct node *first = fusion_node(b->fusion, group->members[0]);
     b->step = (struct step){.call = first->kind == NODE_CALL ? group->members[0] : NO_NODE};
-    if (first->kind == NODE_CALL) return WF_OK;
+    if (first->kind == NODE_CALL)
+        return epilogue_plan(b->fusion, b->group, &b->plan->arena, &b->step.epilogue);
     for (int i = 0; i < group->member_count; i++)
         b->buffers[b->step.buffer_count++] = (struct planned_buffer){
             node_bytes(fusion_node(b->fusion, group->members[i])), group->members[i], NO_NODE};
@@ -186,6 +188,7 @@ static wf_status build_steps(struct fusion *fusion, struct plan *plan) {
             arena_copy(&plan->arena, b.launches, (size_t)b.step.launch_count * sizeof *b.launches);
         if (!b.step.buffers || !b.step.launches) return WF_ERROR_MEMORY;
         plan->steps[plan->step_count++] = b.step;
+        b.group += b.step.epilogue != NULL;
     }
     return WF_OK;
 }

@@ -27,7 +27,8 @@ struct planned_buffer {
 };
 
 struct step {
-    int call; // the node whose routine this runs, or NO_NODE
+    int call;                                // the node whose routine this runs, or NO_NODE
+    const struct planned_epilogue *epilogue; // work that the routine does too, or NULL
     int buffer_count, launch_count;
     struct planned_buffer *buffers;
     struct planned_launch *launches;

@@ -40,6 +40,9 @@ struct call {
     max_align_t settings[];
 };
 
+// Describes a call's inputs, which are stored, and returns their count.
+size_t call_inputs(const struct node *node, struct tensor *inputs, struct buffer **buffers);
+
 // A new node of rank 0 that retains its inputs, which the caller has checked.
 struct node *node_create(wf_device *device, enum node_kind kind, int op, wf_dtype dtype,
                          struct node *const *inputs, size_t input_count);

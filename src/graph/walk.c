@@ -80,7 +80,8 @@ static uint64_t *describe(uint64_t *key, const struct walk_entry *entry) {
     if (node->kind == NODE_ELEMENTWISE || node->kind == NODE_REDUCE)
         *key++ = (uintptr_t)node->function;
     if (node->kind == NODE_REDUCE) *key++ = node->axes;
-    if (node->kind == NODE_CALL) *key++ = node->call->input_count;
+    if (node->kind == NODE_CALL)
+        *key++ = node->call->input_count << 1 | node->call->routine->takes_epilogue;
     if (node->kind != NODE_ELEMENTWISE) key = append_words(key, node->shape.dims, node->shape.rank);
     if (node->kind == NODE_VIEW || node->kind == NODE_UPDATE) {
         const struct node *region = node->kind == NODE_VIEW ? node : node->inputs[1];

@@ -20,7 +20,7 @@ enum {
     PREFERENCE_WORKSPACE = 1,
     PREFERENCE_REDUCTIONS = 3,
     PREFERENCE_ALIGNMENT_A = 5,    // and B, C and D next
-    REDUCTION_IN_COMPUTE_TYPE = 2, // splits of k are added in a fixed order, at full precision
+    REDUCTION_IN_COMPUTE_TYPE = 2, // splits of k are not rounded to 16 bits
 };
 
 enum {
@@ -155,7 +155,9 @@ static wf_status describe(struct plan *plan, const struct problem *problem, void
     SET(MatmulPreference, preference, PREFERENCE_ALIGNMENT_A + 3, uint32_t,
         problem->matrices[2].alignment);
     SET(MatmulPreference, preference, PREFERENCE_WORKSPACE, uint64_t, problem->workspace_bytes);
-    SET(MatmulPreference, preference, PREFERENCE_REDUCTIONS, uint32_t, REDUCTION_IN_COMPUTE_TYPE);
+    if (dtype_size(dtype) == 2)
+        SET(MatmulPreference, preference, PREFERENCE_REDUCTIONS, uint32_t,
+            REDUCTION_IN_COMPUTE_TYPE);
     return WF_OK;
 }
 

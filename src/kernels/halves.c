@@ -137,7 +137,7 @@ static wf_status run_halves(const struct routine_call *call) {
     job_zero(&job, notes);
     for (int i = 1; i >= 0; i--) split_in_halves(&job, call, i, &splits[i], notes);
     if (job.status == WF_OK) job_check(&job, multiply_halves(call, sizes, splits, notes));
-    matmul_run_tiles(&job, tiling, call->inputs, &call->outputs[0], notes);
+    matmul_run_tiles(&job, call, tiling, notes);
     return job_end(&job);
 }
 

@@ -3,7 +3,7 @@
 extern const char wk_histogram[];
 
 enum {
-    
+
     FEW_BINS = 1024,
     MAX_SHARED_BINS = 12288,
     MAX_ROUNDS = 256, // lavapipe cuts a thread's loops short after 65,535 rounds in all
@@ -23,7 +23,7 @@ static wf_status run_histogram(const struct routine_call *call) {
     const struct tensor *x = &call->inputs[0], *edges = &call->inputs[call->input_count - 1];
     int64_t count = input_count(call, 0), bins = shape_count(&call->outputs[0].layout.shape);
     uint32_t threads = block_threads(job.traits, FAMILY_SCATTER, bins > FEW_BINS ? 512 : 256);
- uint32_t items = unrolled(job.traits, 8, 1);
+    uint32_t items = unrolled(job.traits, 8, 1);
     struct kernel_variant variant = {
         wk_histogram,
         "histogram",

@@ -8,7 +8,7 @@
 
 enum {
     JOB_MAX_SCRATCH = 8,
-    JOB_MAX_DEFINITIONS = 24,
+    JOB_MAX_DEFINITIONS = 28,
 };
 
 struct job {
@@ -77,7 +77,8 @@ uint32_t warp_lanes(const struct device_traits *traits);
 
 // How far to unroll. A software driver takes some 10 ms to compile each access to memory, and has
 // no latency to hide.
-static inline uint32_t unrolled(const struct device_traits *traits, uint32_t on_gpu, uint32_t on_software) {
+static inline uint32_t unrolled(const struct device_traits *traits, uint32_t on_gpu,
+                                uint32_t on_software) {
     return traits->is_software ? on_software : on_gpu;
 }
 

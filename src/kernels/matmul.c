@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 extern const char wk_matmul[];
 
@@ -144,67 +145,139 @@ static int64_t buffer_elements(const struct tensor *tensor) {
     return (int64_t)(tensor->buffer->bytes / dtype_size(tensor->dtype));
 }
 
-void matmul_run_tiles(struct job *job, const struct matmul_tiling *tiling,
-                      const struct tensor operands[2], const struct tensor *result,
-                      struct buffer *wanted) {
-    const struct layout *a = &operands[0].layout, *b = &operands[1].layout;
-    struct matmul_sizes sizes = matmul_sizes(&a->shape, &b->shape);
-    struct matmul_access a_access = matmul_access(&operands[0], 0);
-    struct matmul_access b_access = matmul_access(&operands[1], 1);
-    wf_dtype dtype = operands[0].dtype, accumulator = register_dtype(dtype);
-    int64_t reach = MAX(MAX(buffer_elements(&operands[0]), buffer_elements(&operands[1])),
-                        MAX(buffer_elements(result), sizes.k));
-    struct vector_name vectors[] = {vector_of(dtype), vector_of(accumulator),
-                                    vector_of(result->dtype)};
+static wf_dtype signed_index(const struct routine_call *call, const struct tensor *result,
+                             int64_t k) {
+    int64_t reach = MAX(MAX(buffer_elements(&call->inputs[0]), buffer_elements(&call->inputs[1])),
+                        MAX(buffer_elements(result), k));
+    for (size_t i = 0; call->epilogue && i < call->epilogue->argument_count; i++)
+        if (call->epilogue->arguments[i].buffer)
+            reach = MAX(reach, (int64_t)call->epilogue->arguments[i].buffer->bytes);
+    return reach < INT32_MAX - MATMUL_MAX_TILE ? WF_INT32 : WF_INT64;
+}
+
+static const char *splice_epilogue(struct job *job, const struct epilogue *epilogue,
+                                   struct text *source) {
+    static const char mark[] = "/* epilogue */";
+    if (!epilogue) return wk_matmul;
+    const char *rest = wk_matmul, *parts[] = {epilogue->parameters, epilogue->statements};
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        const char *place = strstr(rest, mark);
+        text_append_bytes(source, rest, (size_t)(place - rest));
+        text_append(source, parts[i]);
+        rest = place + strlen(mark);
+    }
+    text_append(source, rest);
+    job_check(job, text_status(source));
+    return text_string(source);
+}
+
+struct product {
+    const struct routine_call *call;
+    const struct matmul_tiling *tiling;
+    struct matmul_sizes sizes;
+    struct matmul_access a, b;
+    const struct tensor *result; // the output, or what the epilogue makes of it
+    struct buffer *wanted;
+};
+
+static struct kernel *get_kernel(struct job *job, const struct product *product) {
+    const struct routine_call *call = product->call;
+    const struct matmul_tiling *tiling = product->tiling;
+    wf_dtype dtype = call->inputs[0].dtype;
+    struct vector_name vectors[] = {vector_of(dtype), vector_of(register_dtype(dtype)),
+                                    vector_of(call->outputs[0].dtype),
+                                    vector_of(product->result->dtype)};
+    bool fits_twice = 2 * stage_bytes(tiling, dtype) <= job->traits->max_shared_bytes;
+    struct text source = {0};
     struct kernel_variant variant = {
-        wk_matmul,
+        splice_epilogue(job, call->epilogue, &source),
         "matmul",
         tiling_threads(tiling),
         {DEFINE_TYPE(T, dtype),
-         DEFINE_TYPE(A, accumulator),
-         DEFINE_TYPE(OUT, result->dtype),
+         DEFINE_TYPE(A, register_dtype(dtype)),
+         DEFINE_TYPE(OUT, call->outputs[0].dtype),
+         DEFINE_TYPE(RESULT, product->result->dtype),
          {"T4", vectors[0].text, 0},
          {"A4", vectors[1].text, 0},
          {"OUT4", vectors[2].text, 0},
-         DEFINE_TYPE(I, reach < INT32_MAX - MATMUL_MAX_TILE ? WF_INT32 : WF_INT64),
+         {"RESULT4", vectors[3].text, 0},
+         DEFINE_TYPE(I, signed_index(call, product->result, product->sizes.k)),
          DEFINE(IS_FLOAT, dtype_is_float(dtype)),
          DEFINE(ROWS, tiling->rows),
          DEFINE(COLUMNS, tiling->columns),
          DEFINE(DEPTH, tiling->depth),
          DEFINE(OWN_ROWS, tiling->own_rows),
          DEFINE(OWN_COLUMNS, tiling->own_columns),
-         DEFINE(PADDING, PADDING), DEFINE(UNROLLED_STEPS, unrolled(job->traits, tiling->depth, 1)),
-         DEFINE(STAGES,
-                tune("MM_STAGES",
-                     2 * stage_bytes(tiling, dtype) <= job->traits->max_shared_bytes ? 2 : 1)),
-         DEFINE(A_ALONG_K, a_access.is_along_k),
-         DEFINE(A_VECTORS, a_access.has_vectors),
-         DEFINE(B_ALONG_K, b_access.is_along_k),
-         DEFINE(B_VECTORS, b_access.has_vectors),
-         DEFINE(OUT_VECTORS, sizes.n % 4 == 0),
-         DEFINE(IS_GUARDED, wanted != NULL)},
+         DEFINE(PADDING, PADDING),
+         DEFINE(UNROLLS, unrolled(job->traits, true, false)),
+         DEFINE(STAGES, tune("MM_STAGES", fits_twice ? 2 : 1)),
+         DEFINE(A_ALONG_K, product->a.is_along_k),
+         DEFINE(A_VECTORS, product->a.has_vectors),
+         DEFINE(B_ALONG_K, product->b.is_along_k),
+         DEFINE(B_VECTORS, product->b.has_vectors),
+         DEFINE(OUT_VECTORS, product->sizes.n % 4 == 0),
+         DEFINE(IS_GUARDED, product->wanted != NULL),
+         DEFINE(KEEPS_OUTPUT, call->epilogue && call->outputs[0].buffer)},
         NULL,
     };
+    struct kernel *kernel = job_kernel(job, &variant);
+    text_free(&source);
+    return kernel;
+}
+
+void matmul_run_tiles(struct job *job, const struct routine_call *call,
+                      const struct matmul_tiling *tiling, struct buffer *wanted) {
+    const struct layout *a = &call->inputs[0].layout, *b = &call->inputs[1].layout;
+    struct matmul_sizes sizes = matmul_sizes(&a->shape, &b->shape);
+    struct product product = {call,
+                              tiling,
+                              sizes,
+                              matmul_access(&call->inputs[0], 0),
+                              matmul_access(&call->inputs[1], 1),
+                              call->epilogue ? &call->epilogue->result : &call->outputs[0],
+                              wanted};
     int64_t blocks = tile_count(tiling, sizes) * tiling->splits;
-    JOB_LAUNCH(job, job_kernel(job, &variant), blocks, ARRAY(operands[0].buffer),
-               ARRAY(operands[1].buffer), ARRAY(wanted ? wanted : result->buffer),
-               ARRAY(result->buffer), NUMBER(sizes.m), NUMBER(sizes.n), NUMBER(sizes.k),
-               NUMBER(tiling->split_length), NUMBER(blocks), NUMBER(sizes.batch),
-               NUMBER(a->shape.dims[1]), NUMBER(a->shape.dims[2]), NUMBER(a->offset),
-               NUMBER(a->strides[0]), NUMBER(a->strides[1]), NUMBER(a->strides[2]),
-               NUMBER(a_access.line_stride), NUMBER(a_access.step_stride), NUMBER(b->offset),
-               NUMBER(b->strides[0]), NUMBER(b->strides[1]), NUMBER(b->strides[2]),
-               NUMBER(b_access.line_stride), NUMBER(b_access.step_stride));
+    const struct argument own[] = {ARRAY(call->inputs[0].buffer),
+                                   ARRAY(call->inputs[1].buffer),
+                                   ARRAY(wanted),
+                                   ARRAY(call->outputs[0].buffer),
+                                   ARRAY(product.result->buffer),
+                                   NUMBER(sizes.m),
+                                   NUMBER(sizes.n),
+                                   NUMBER(sizes.k),
+                                   NUMBER(tiling->split_length),
+                                   NUMBER(blocks),
+                                   NUMBER(sizes.batch),
+                                   NUMBER(a->shape.dims[1]),
+                                   NUMBER(a->shape.dims[2]),
+                                   NUMBER(a->offset),
+                                   NUMBER(a->strides[0]),
+                                   NUMBER(a->strides[1]),
+                                   NUMBER(a->strides[2]),
+                                   NUMBER(product.a.line_stride),
+                                   NUMBER(product.a.step_stride),
+                                   NUMBER(b->offset),
+                                   NUMBER(b->strides[0]),
+                                   NUMBER(b->strides[1]),
+                                   NUMBER(b->strides[2]),
+                                   NUMBER(product.b.line_stride),
+                                   NUMBER(product.b.step_stride)};
+    struct argument arguments[COUNT_OF(own) + EPILOGUE_MAX_ARGUMENTS];
+    size_t count = COUNT_OF(own);
+    memcpy(arguments, own, sizeof own);
+    for (size_t i = 0; call->epilogue && i < call->epilogue->argument_count; i++)
+        arguments[count++] = call->epilogue->arguments[i];
+    job_launch(job, get_kernel(job, &product), blocks, arguments, count);
 }
 
 static wf_status run_tiled(const struct routine_call *call) {
     struct job job = job_begin(call->device);
-    matmul_run_tiles(&job, call->settings, call->inputs, &call->outputs[0], NULL);
+    matmul_run_tiles(&job, call, call->settings, NULL);
     return job_end(&job);
 }
 
 const struct routine matmul_tiled_routine = {
-    .name = "matmul", .run = run_tiled, .takes_views = true};
+    .name = "matmul", .run = run_tiled, .takes_views = true, .takes_epilogue = true};
 
 // ---- cuBLASLt ----
 
@@ -224,7 +297,7 @@ static wf_status run_library(const struct routine_call *call) {
         struct matmul_tiling tiling = matmul_tiling(call->device, call->inputs[0].dtype, sizes);
         tiling.splits = 1;
         tiling.split_length = sizes.k;
-        matmul_run_tiles(&job, &tiling, call->inputs, &call->outputs[0], NULL);
+        matmul_run_tiles(&job, call, &tiling, NULL);
     }
     return job_end(&job);
 }

@@ -39,11 +39,10 @@ struct matmul_tiling {
 
 struct matmul_tiling matmul_tiling(wf_device *device, wf_dtype dtype, struct matmul_sizes sizes);
 
-// Writes [splits, batch, m, n] to `result`. `wanted` is NULL, or has a word for each square of
+// Writes [splits, batch, m, n] to the output. `wanted` is NULL, or has a word for each square of
 // MATMUL_MAX_TILE results, and those with a zero are left as they are.
-void matmul_run_tiles(struct job *job, const struct matmul_tiling *tiling,
-                      const struct tensor operands[2], const struct tensor *result,
-                      struct buffer *wanted);
+void matmul_run_tiles(struct job *job, const struct routine_call *call,
+                      const struct matmul_tiling *tiling, struct buffer *wanted);
 
 // The settings are a struct matmul_tiling.
 extern const struct routine matmul_tiled_routine;

@@ -39,9 +39,9 @@ static struct scan_geometry row_geometry(const struct device_traits *traits,
                                          const struct scan *scan) {
     int64_t rows = scan->extents.outer, length = scan->extents.length;
     size_t item_bytes = MAX(dtype_size(accumulator_dtype(scan)), 4);
-    struct scan_geometry geometry = {.threads =
-                                         block_threads(traits, FAMILY_SCAN, tune("SCAN_T", 256)),
-                                     .items = unrolled(traits, item_bytes == 8 ? 9 : tune("SCAN_I", 15), 5)};
+    struct scan_geometry geometry = {
+        .threads = block_threads(traits, FAMILY_SCAN, tune("SCAN_T", 256)),
+        .items = unrolled(traits, item_bytes == 8 ? 9 : tune("SCAN_I", 15), 5)};
     // One more item for each thread covers the totals, and shuffles that go through memory.
     while (geometry.threads * (geometry.items + 1 + !traits->subgroup_size) * item_bytes >
            traits->max_shared_bytes) {
@@ -117,7 +117,8 @@ void scan_run(struct job *job, const struct scan *scan, struct buffer *input, //
     struct job level = job_begin(job->device);
     if (geometry.pieces == 1) {
         launch_pass(&level, scan, &geometry, MODE_WALK, input, output, output);
-    } else if (has_rows && traits->has_forward_progress && tune("SCAN_LB", 1)) {
+    } else if (has_rows && traits->has_forward_progress && warp_lanes(traits) == 32 &&
+               tune("SCAN_LB", 1)) {
         // A ticket counter, then twice the entries of level 0, of up to 3 words each.
         struct buffer *board = job_scratch(&level, 1 + geometry.blocks * 2 * 3, WF_UINT32);
         job_zero(&level, board);

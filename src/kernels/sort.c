@@ -135,7 +135,8 @@ static void radix_sort(struct sorter *sorter, struct sort_buffers source,
     struct job *job = &sorter->job;
     const struct sort *sort = sorter->sort;
     uint32_t threads = block_threads(job->traits, FAMILY_SORT, tune("SORT_T", 256));
-    uint32_t items = unrolled(job->traits, staged_bytes(sorter) == 8 ? 12 : tune("SORT_I", 16), tune("SORT_I", 6));
+    uint32_t items = unrolled(job->traits, staged_bytes(sorter) == 8 ? 12 : tune("SORT_I", 16),
+                              tune("SORT_I", 6));
     while (radix_shared_bytes(sorter, threads, items) > job->traits->max_shared_bytes) {
         if (items > 12)
             items--;

@@ -134,6 +134,47 @@ TEST(dot_tensordot_and_vecdot) {
     assert_refused(wf_vecdot(matrix, FLOATS(1), -1), WF_ERROR_SHAPE, "differ");
 }
 
+static uint64_t launches_to_evaluate(wf_array x) {
+    uint64_t before = wf_stats(NULL, WF_STAT_LAUNCHES);
+    assert_ok(wf_eval(x));
+    return wf_stats(NULL, WF_STAT_LAUNCHES) - before;
+}
+
+static void assert_same(wf_array x, wf_array y) {
+    number *expected = download(y);
+    assert_numbers(x, expected, wf_size(y), true);
+    free(expected);
+}
+
+static wf_array layer(wf_array product, wf_array bias, wf_array residual) {
+    return wf_add(wf_mul(wf_relu(wf_add(product, bias)), 0.5), residual);
+}
+
+TEST(elementwise_work_joins_the_tiled_kernel) {
+    wf_array a = floats(WF_SHAPE(2, 30, 64)), b = floats(WF_SHAPE(64, 64));
+    wf_array bias = floats(WF_SHAPE(64)),
+             residual = wf_slice(floats(WF_SHAPE(2, 30, 65)), "..., 1:");
+    wf_array stored = wf_matmul(a, b);
+    assert_ok(wf_eval(stored));
+
+    wf_scope scope = wf_scope_begin();
+    wf_array alone = wf_scope_return(scope, layer(wf_matmul(a, b), bias, residual));
+    assert_int_equal(launches_to_evaluate(alone), 1);
+    assert_same(alone, layer(stored, bias, residual));
+
+    // A product that the program still holds is stored on the way.
+    wf_array held = wf_matmul(a, b), signs = wf_less(held, 0);
+    assert_int_equal(launches_to_evaluate(signs), 1);
+    assert_int_equal(launches_to_evaluate(held), 0);
+    assert_same(held, stored);
+    assert_same(signs, wf_less(stored, 0));
+
+    // These do not follow the product's rows and columns, and get a kernel of their own.
+    wf_array by_batch = floats(WF_SHAPE(2, 1, 64));
+    assert_same(wf_add(wf_matmul(a, b), by_batch), wf_add(stored, by_batch));
+    assert_same(wf_negative(wf_transpose(wf_matmul(a, b))), wf_negative(wf_transpose(stored)));
+}
+
 static void check_one(void) {
     check_sizes(WF_FLOAT32, 140, 132, 136);
 }
@@ -149,6 +190,7 @@ int main(void) {
         SCOPED(every_route),
         SCOPED(views_are_read_in_place),
         SCOPED(batches_broadcast),
+        SCOPED(elementwise_work_joins_the_tiled_kernel),
         SCOPED(every_dtype),
         SCOPED(nan_and_infinity_stay_in_their_rows_and_columns),
         SCOPED(vectors_and_empty_operands),

@@ -1,8 +1,6 @@
 // Writes values depth first, so that few are alive at once.
 #include "graph/codegen/writer.h"
 
-#include <string.h>
-
 static const char *write_operation(struct writer *w, const struct value *value,
                                    const struct point *point) {
     const char *operands[APPLY_MAX_INPUTS] = {0};
@@ -19,12 +17,7 @@ static const char *write_operation(struct writer *w, const struct value *value,
             text_format(text, "%s%s", i ? ", " : "(", operands[i]);
         text_append(text, ")");
     } else {
-        const char *rest = elementwise_table[value->op].expression[dtype_kind(last)];
-        for (const char *mark; (mark = strchr(rest, '$')); rest = mark + 2) {
-            text_append_bytes(text, rest, (size_t)(mark - rest));
-            text_append(text, operands[mark[1] - '0']);
-        }
-        text_append(text, rest);
+        elementwise_write(text, value->op, last, operands);
     }
     const char *type = type_name(value->dtype);
     return define(w, value->axes, type, "(%s)(%s)", type, text_string(text));

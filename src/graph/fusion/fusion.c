@@ -114,7 +114,7 @@ static wf_status order_nodes(struct fusion *fusion) {
 
 // ---- One kernel for each stored node ----
 
-static bool can_fault(const struct nest *nest, const struct value *value) {
+bool value_can_fault(const struct nest *nest, const struct value *value) {
     return value->function || (value->kind == VALUE_OP && elementwise_table[value->op].cost >= 4 &&
                                !dtype_is_float(nest->values[value->operands[0]].dtype));
 }
@@ -127,7 +127,7 @@ bool fusion_can_overwrite(const struct nest *nest, int slot, const struct store 
     bool overlaps = false, faults = false;
     for (int i = 0; i < nest->value_count; i++) {
         const struct value *value = &nest->values[i];
-        faults |= can_fault(nest, value);
+        faults |= value_can_fault(nest, value);
         if (!value_reads_array(value) || value->slot != slot) continue;
         if (value->kind == VALUE_GATHER) return false;
         access_range(nest, &nest->accesses[value->access], &lowest, &highest);
