@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import pytest
+
 import weft
 
 SHAPES = [(), (1,), (5,), (40,), (0,), (2, 0), (3, 4), (2, 30), (2, 3, 9), (2, 1, 2, 2), (1000,)]

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pytest
+
 import weft
 
 CASES = int(os.environ.get("WEFT_SUBSCRIPT_CASES", "12"))  # each compiles a few kernels
