@@ -210,6 +210,8 @@ static number error_at(const struct function *function, wf_dtype dtype, number x
     if (function->bound == ACTIVATION && dtype_size(dtype) > 2)
         return ldexpl(miss / fmaxl(4e-6L * fabsl(wanted), 1e-7L), float_format(dtype).digits - 24);
     if (function->bound == DIVISION && rounded == wanted && miss > 0) return INFINITY;
+    if (function->bound == LOG_OF_SUM && may_flush(expl(-fabsl(x - y)), dtype))
+        miss = fminl(miss, fabsl(got - fmaxl(x, y)));
     if (function->bound == LOG_OF_SUM) wanted = fmaxl(fabsl(wanted), fabsl(fmaxl(x, y)));
     return miss / last_place(wanted, dtype);
 }
