@@ -3,6 +3,16 @@
 
 #include <math.h>
 
+// A kernel may start before the one ahead of it has ended, and so first waits. The exit, which is
+// never taken, keeps the compilers from moving loads of read-only memory above the wait.
+static const char await_earlier_kernels[] =
+    "#if __CUDA_ARCH__ >= 900\n"
+    "    u32 never;\n"
+    "    asm volatile(\"griddepcontrol.wait; mov.u32 %0, %%dynamic_smem_size;\"\n"
+    "                 : \"=r\"(never) :: \"memory\");\n"
+    "    if (never) return;\n"
+    "#endif\n";
+
 static const char preamble[] =
     "typedef signed char i8;\n"
     "typedef short i16;\n"
@@ -268,6 +278,7 @@ static void finish(struct printer *printer, const char *body) {
     text_append(source, text_string(&printer->functions));
     text_format(source, "\nextern \"C\" __global__ void __launch_bounds__(%u) weft_main(%s) {\n",
                 lang_block_threads(&printer->module), print_join(printer, parameters, count));
+    text_append(source, await_earlier_kernels);
     // With these the compiler drops most checks of indices into shared memory.
     for (int axis = 0; axis < 3; axis++)
         if (printer->module.block[axis] > 1)

@@ -30,6 +30,46 @@ TEST(dependent_launches_run_in_order) {
     add_many_times("limits=default,features=none", 100, 5000);
 }
 
+// Launches are batched, and both back ends treat what comes between them specially.
+TEST(launches_and_transfers_interleave_in_order) {
+    enum {
+        ARRAYS = 4,
+        WORDS = 1500
+    };
+    wf_device *device = open_device(NULL);
+    static uint32_t model[ARRAYS][WORDS];
+    struct buffer *arrays[ARRAYS];
+    uint64_t seed = 5;
+    for (int i = 0; i < ARRAYS; i++) arrays[i] = buffer_of(device, model[i], sizeof model[i]);
+    for (uint32_t step = 0; step < 6000; step++) {
+        int64_t to = random_below(&seed, ARRAYS), from = (to + 1 + step % 3) % ARRAYS;
+        uint32_t count = 1 + (uint32_t)random_below(&seed, WORDS);
+        switch (random_below(&seed, 80)) {
+        case 0:
+            assert_ok(buffer_zero(arrays[to]));
+            memset(model[to], 0, sizeof model[to]);
+            break;
+        case 1:
+            assert_ok(buffer_copy(arrays[to], arrays[from]));
+            memcpy(model[to], model[from], sizeof model[to]);
+            break;
+        case 2:
+            assert_ok(buffer_upload(arrays[to], 0, model[from], (size_t)count * 4));
+            memcpy(model[to], model[from], (size_t)count * 4);
+            break;
+        case 3: assert_holds(arrays[to], model[to]); break;
+        default:
+            assert_ok(launch_add(arrays[to], arrays[from], step, count));
+            for (uint32_t i = 0; i < count; i++) model[to][i] = model[from][i] + step;
+        }
+    }
+    for (int i = 0; i < ARRAYS; i++) {
+        assert_holds(arrays[i], model[i]);
+        buffer_release(arrays[i]);
+    }
+    wf_device_close(device);
+}
+
 TEST(arrays_span_bindings_and_grids_fold) {
     add_many_times("binding_bytes=16K,grid_blocks=8", 12289, 3);
 }
@@ -210,6 +250,7 @@ TEST(the_trace_is_whole_json_with_every_kernel) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(dependent_launches_run_in_order),
+        cmocka_unit_test(launches_and_transfers_interleave_in_order),
         cmocka_unit_test(arrays_span_bindings_and_grids_fold),
         cmocka_unit_test(folded_grids_cover_the_count_with_little_over),
         cmocka_unit_test(scalars_and_sizes_arrive),

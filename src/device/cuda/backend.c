@@ -107,6 +107,7 @@ static void destroy_event(CUevent event) {
 
 static void release_resources(struct cuda_queue *queue) {
     if (queue->stream) cuda.cuStreamSynchronize(queue->stream);
+    cuda_drop_replays(queue);
     if (queue->attachment.free_state) queue->attachment.free_state(queue->attachment.state);
     for (struct cuda_program *program; (program = queue->programs);) {
         queue->programs = program->next;
@@ -138,11 +139,12 @@ static void close_queue(void *state) {
 }
 
 static wf_status submit(void *state, bool wait) {
-    const struct cuda_queue *queue = state;
-    if (!wait) return WF_OK;
+    struct cuda_queue *queue = state;
     bool was_pushed = cuda_enter(queue);
-    CUresult result = cuda.cuStreamSynchronize(queue->stream);
-    return cuda_leave(was_pushed, cuda_check(result, "running queued work"));
+    wf_status status = cuda_flush(queue);
+    if (status == WF_OK && wait)
+        status = cuda_check(cuda.cuStreamSynchronize(queue->stream), "running queued work");
+    return cuda_leave(was_pushed, status);
 }
 
 // ---- Memory ----
@@ -156,10 +158,9 @@ static wf_status allocate(void *queue, uint64_t bytes, void **block) {
 }
 
 // A failure of the queued work is sticky, so the next call reports it.
-static void free_block(void *state, void *block, bool was_adopted) {
-    const struct cuda_queue *queue = state;
+static void free_block(void *queue, void *block, bool was_adopted) {
     bool was_pushed = cuda_enter(queue);
-    cuda.cuStreamSynchronize(queue->stream);
+    (void)submit(queue, true);
     if (!was_adopted) cuda.cuMemFree((CUdeviceptr)(uintptr_t)block);
     cuda_leave(was_pushed, WF_OK);
 }
@@ -194,7 +195,8 @@ static wf_status download(void *queue, struct span source, void *target) {
 }
 
 static wf_status copy(void *state, struct span target, struct span source) {
-    const struct cuda_queue *queue = state;
+    struct cuda_queue *queue = state;
+    TRY(submit(queue, false));
     bool was_pushed = cuda_enter(queue);
     CUresult result = cuda.cuMemcpyDtoDAsync(cuda_address(target), cuda_address(source),
                                              target.bytes, queue->stream);
@@ -202,7 +204,8 @@ static wf_status copy(void *state, struct span target, struct span source) {
 }
 
 static wf_status zero(void *state, struct span target) {
-    const struct cuda_queue *queue = state;
+    struct cuda_queue *queue = state;
+    TRY(submit(queue, false));
     bool was_pushed = cuda_enter(queue);
     CUresult result = cuda.cuMemsetD8Async(cuda_address(target), 0, target.bytes, queue->stream);
     return cuda_leave(was_pushed, cuda_check(result, "clearing"));
@@ -257,30 +260,9 @@ wf_status cuda_timer_mark(struct cuda_queue *queue, int timer, bool is_end) {
     return cuda_check(cuda.cuEventRecord(events[is_end], queue->stream), "timing a kernel");
 }
 
-static wf_status launch_timed(struct cuda_queue *queue, const struct dispatch *dispatch) {
-    struct cuda_program *program = dispatch->program;
-    void *arguments[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, (void *)dispatch->arguments,
-                         CU_LAUNCH_PARAM_BUFFER_SIZE, &program->argument_bytes,
-                         CU_LAUNCH_PARAM_END};
-    CUlaunchConfig config = {
-        .gridDimX = dispatch->grid[0],
-        .gridDimY = dispatch->grid[1],
-        .gridDimZ = dispatch->grid[2],
-        .blockDimX = program->block[0],
-        .blockDimY = program->block[1],
-        .blockDimZ = program->block[2],
-        .hStream = queue->stream,
-    };
-    TRY(cuda_timer_mark(queue, dispatch->timer, false));
-    TRY(cuda_check(cuda.cuLaunchKernelEx(&config, program->function, NULL,
-                                         program->argument_bytes ? arguments : NULL),
-                   "launching a kernel"));
-    return cuda_timer_mark(queue, dispatch->timer, true);
-}
-
 static wf_status launch(void *queue, const struct dispatch *dispatch) {
     bool was_pushed = cuda_enter(queue);
-    return cuda_leave(was_pushed, launch_timed(queue, dispatch));
+    return cuda_leave(was_pushed, cuda_launch(queue, dispatch));
 }
 
 static wf_status read_timers(void *state, struct interval *intervals, size_t count) {

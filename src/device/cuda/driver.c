@@ -18,6 +18,7 @@ static bool find(const char *name, void *function_address) {
 wf_status cuda_driver_load(void) {
     if (!native_cuda_symbol("cuInit"))
         return error_set(WF_ERROR_DEVICE, "NVIDIA's driver (libcuda.so.1) is not installed");
+    find("cuGraphAddDependencies_v2", &cuda.add_typed_edges);
     bool is_whole = find("cuEventElapsedTime", &cuda.elapsed_time);
 #define FIND(name) is_whole &= find(VERSIONED_NAME(name), &cuda.name);
     DRIVER_FUNCTIONS(FIND)

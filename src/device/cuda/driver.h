@@ -7,42 +7,49 @@
 #include <cuda.h>
 
 // cuda.h maps many of these names to versioned ones, here and where they are called alike.
-#define DRIVER_FUNCTIONS(X)      \
-    X(cuInit)                    \
-    X(cuDriverGetVersion)        \
-    X(cuGetErrorString)          \
-    X(cuDeviceGet)               \
-    X(cuDeviceGetCount)          \
-    X(cuDeviceGetName)           \
-    X(cuDeviceGetAttribute)      \
-    X(cuDeviceTotalMem)          \
-    X(cuDevicePrimaryCtxRetain)  \
-    X(cuDevicePrimaryCtxRelease) \
-    X(cuCtxGetCurrent)           \
-    X(cuCtxPushCurrent)          \
-    X(cuCtxPopCurrent)           \
-    X(cuStreamCreate)            \
-    X(cuStreamDestroy)           \
-    X(cuStreamSynchronize)       \
-    X(cuStreamWaitEvent)         \
-    X(cuEventCreate)             \
-    X(cuEventDestroy)            \
-    X(cuEventRecord)             \
-    X(cuEventSynchronize)        \
-    X(cuMemAlloc)                \
-    X(cuMemFree)                 \
-    X(cuMemHostAlloc)            \
-    X(cuMemFreeHost)             \
-    X(cuPointerGetAttribute)     \
-    X(cuMemcpyHtoDAsync)         \
-    X(cuMemcpyDtoHAsync)         \
-    X(cuMemcpyDtoDAsync)         \
-    X(cuMemsetD8Async)           \
-    X(cuModuleLoadData)          \
-    X(cuModuleUnload)            \
-    X(cuModuleGetFunction)       \
-    X(cuFuncSetAttribute)        \
-    X(cuLaunchKernel)            \
+#define DRIVER_FUNCTIONS(X)           \
+    X(cuInit)                         \
+    X(cuDriverGetVersion)             \
+    X(cuGetErrorString)               \
+    X(cuDeviceGet)                    \
+    X(cuDeviceGetCount)               \
+    X(cuDeviceGetName)                \
+    X(cuDeviceGetAttribute)           \
+    X(cuDeviceTotalMem)               \
+    X(cuDevicePrimaryCtxRetain)       \
+    X(cuDevicePrimaryCtxRelease)      \
+    X(cuCtxGetCurrent)                \
+    X(cuCtxPushCurrent)               \
+    X(cuCtxPopCurrent)                \
+    X(cuStreamCreate)                 \
+    X(cuStreamDestroy)                \
+    X(cuStreamSynchronize)            \
+    X(cuStreamWaitEvent)              \
+    X(cuEventCreate)                  \
+    X(cuEventDestroy)                 \
+    X(cuEventRecord)                  \
+    X(cuEventSynchronize)             \
+    X(cuMemAlloc)                     \
+    X(cuMemFree)                      \
+    X(cuMemHostAlloc)                 \
+    X(cuMemFreeHost)                  \
+    X(cuPointerGetAttribute)          \
+    X(cuMemcpyHtoDAsync)              \
+    X(cuMemcpyDtoHAsync)              \
+    X(cuMemcpyDtoDAsync)              \
+    X(cuMemsetD8Async)                \
+    X(cuModuleLoadData)               \
+    X(cuModuleUnload)                 \
+    X(cuModuleGetFunction)            \
+    X(cuFuncSetAttribute)             \
+    X(cuGraphCreate)                  \
+    X(cuGraphDestroy)                 \
+    X(cuGraphAddKernelNode)           \
+    X(cuGraphInstantiateWithFlags)    \
+    X(cuGraphExecKernelNodeSetParams) \
+    X(cuGraphExecDestroy)             \
+    X(cuGraphLaunch)                  \
+    X(cuLaunchKernel)                 \
     X(cuLaunchKernelEx)
 
 struct cuda_driver {
@@ -51,6 +58,9 @@ struct cuda_driver {
 #undef DECLARE
     // CUDA 13's header names a version of this that the drivers of CUDA 12 lack.
     CUresult (*elapsed_time)(float *milliseconds, CUevent start, CUevent end);
+    // NULL before CUDA 12.3.
+    CUresult (*add_typed_edges)(CUgraph graph, const CUgraphNode *from, const CUgraphNode *to,
+                                const void *edges, size_t count);
 };
 
 extern struct cuda_driver cuda;

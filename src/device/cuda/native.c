@@ -10,7 +10,8 @@ static wf_status enter(wf_device *device, bool *was_pushed) {
         return error_set(WF_ERROR_UNSUPPORTED, "%s is not a CUDA device", device->adapter.id);
     TRY(device_enter(device));
     *was_pushed = cuda_enter(device->queue);
-    return WF_OK;
+    wf_status status = cuda_flush(device->queue);
+    return status == WF_OK ? WF_OK : device_leave(device, cuda_leave(*was_pushed, status));
 }
 
 static wf_status order_streams(wf_device *device, CUstream other, bool is_ours_first) {

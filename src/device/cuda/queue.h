@@ -8,6 +8,8 @@
 #include "device/device.h"
 
 enum {
+    CUDA_BATCH_LAUNCHES = 16,
+    CUDA_BATCHED_ARGUMENT_BYTES = 748,
     CUDA_STAGES = 4,
     CUDA_STAGE_BYTES = 8 << 20,
 };
@@ -24,7 +26,23 @@ struct cuda_program {
     uint32_t block[3];
     size_t argument_bytes;
     uint32_t dynamic_shared_bytes; // the most that it is allowed so far
+    bool has_run;
     struct cuda_program *next;
+};
+
+struct cuda_launch {
+    struct cuda_program *program;
+    uint32_t grid[3];
+    char arguments[CUDA_BATCHED_ARGUMENT_BYTES];
+};
+
+// Launches that have not reached the stream yet.
+struct cuda_batch {
+    struct cuda_launch launches[CUDA_BATCH_LAUNCHES];
+    size_t count;
+    uint64_t run_length; // launches since anything else used the stream
+    struct map replays;  // by their programs, in order
+    CUresult failure;
 };
 
 struct cuda_queue {
@@ -34,6 +52,7 @@ struct cuda_queue {
     CUstream stream;
     CUevent ordering;
     struct cuda_program *programs;
+    struct cuda_batch batch;
     struct map native_programs;
     struct device_attachment attachment;
 
@@ -57,6 +76,9 @@ static inline CUdeviceptr cuda_address(struct span span) {
 // These need the context to be current.
 wf_status cuda_program_create(struct cuda_queue *queue, const char *source, const char *entry,
                               struct cuda_program **program, bool *was_on_disk);
+wf_status cuda_launch(struct cuda_queue *queue, const struct dispatch *dispatch);
+wf_status cuda_flush(struct cuda_queue *queue); // comes before any other use of the stream
+void cuda_drop_replays(struct cuda_queue *queue);
 wf_status cuda_timer_mark(struct cuda_queue *queue, int timer, bool is_end);
 wf_status cuda_stage_prepare(struct cuda_queue *queue, size_t index);
 wf_status cuda_upload(struct cuda_queue *queue, struct span target, const char *source);

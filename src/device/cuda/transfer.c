@@ -50,6 +50,7 @@ static wf_status upload_pieces(struct cuda_queue *queue, struct copy_crew *crew,
 }
 
 wf_status cuda_upload(struct cuda_queue *queue, struct span target, const char *source) {
+    TRY(cuda_flush(queue));
     struct copy_crew crew;
     crew_start(&crew, target.bytes);
     wf_status status = upload_pieces(queue, &crew, target, source);
@@ -83,6 +84,7 @@ static wf_status download_pieces(struct cuda_queue *queue, struct copy_crew *cre
 }
 
 wf_status cuda_download(struct cuda_queue *queue, struct span source, char *target) {
+    TRY(cuda_flush(queue));
     uint64_t pieces = (source.bytes + CUDA_STAGE_BYTES - 1) / CUDA_STAGE_BYTES;
     for (size_t i = 1; i < MIN(pieces, CUDA_STAGES); i++) TRY(cuda_stage_prepare(queue, i));
     struct copy_crew crew;

@@ -11,6 +11,7 @@ static wf_status open_queue(const struct wf_adapter *adapter, void *own_device, 
     if (!queue) return WF_ERROR_MEMORY;
     if (!(queue->inline_data = mem_zeroed(WEBGPU_INLINE_BYTES, 1))) return WF_ERROR_MEMORY;
     queue->is_software = adapter->kind == ADAPTER_SOFTWARE;
+    queue->max_binding_bytes = adapter->limits[WF_LIMIT_BINDING_BYTES];
     if (own_device)
         wgpuDeviceAddRef(queue->device = own_device);
     else

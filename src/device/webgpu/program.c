@@ -162,8 +162,8 @@ static wf_status prepare_timers(struct webgpu_queue *queue) {
     return webgpu_caught(queue, WF_ERROR_DEVICE, "creating timers");
 }
 
-wf_status webgpu_launch(void *state, const struct dispatch *dispatch) {
-    struct webgpu_queue *queue = state;
+wf_status webgpu_dispatch(struct webgpu_queue *queue, const struct dispatch *dispatch,
+                          uint32_t argument_bytes) {
     struct webgpu_batch *batch = &queue->batch;
     const struct webgpu_program *program = dispatch->program;
     WGPUBindGroup group;
@@ -172,7 +172,7 @@ wf_status webgpu_launch(void *state, const struct dispatch *dispatch) {
     if (dispatch->timer != NO_TIMER) TRY(prepare_timers(queue));
     TRY(find_bind_group(queue, dispatch->bindings, program->binding_count, &group));
     if (uses_argument_buffer(program))
-        TRY(webgpu_place_inline(queue, dispatch->arguments, program->argument_bytes, &offset));
+        TRY(webgpu_place_inline(queue, dispatch->arguments, argument_bytes, &offset));
     TRY(webgpu_pass(queue, dispatch->timer, &pass));
 
     if (batch->pipeline != program->pipeline)
@@ -180,11 +180,15 @@ wf_status webgpu_launch(void *state, const struct dispatch *dispatch) {
     if (batch->group != group)
         wgpuComputePassEncoderSetBindGroup(pass, 0, batch->group = group, 0, NULL);
     if (program->uses_push_constants)
-        wgpuComputePassEncoderSetPushConstants(pass, 0, program->argument_bytes,
-                                               dispatch->arguments);
+        wgpuComputePassEncoderSetPushConstants(pass, 0, argument_bytes, dispatch->arguments);
     if (uses_argument_buffer(program))
         wgpuComputePassEncoderSetBindGroup(pass, 1, queue->argument_group, 1, &offset);
     wgpuComputePassEncoderDispatchWorkgroups(pass, dispatch->grid[0], dispatch->grid[1],
                                              dispatch->grid[2]);
     return webgpu_recorded(queue, dispatch->bytes_moved);
+}
+
+wf_status webgpu_launch(void *queue, const struct dispatch *dispatch) {
+    const struct webgpu_program *program = dispatch->program;
+    return webgpu_dispatch(queue, dispatch, program->argument_bytes);
 }

@@ -13,6 +13,7 @@
 enum {
     WEBGPU_INLINE_BYTES = 1 << 20,
     WEBGPU_BATCHES_IN_FLIGHT = 4,
+    WEBGPU_MOVER_WRITE_BYTES = MAX_ARGUMENT_BYTES - 16,
     WEBGPU_STAGES = 3,
     WEBGPU_STAGE_BYTES = 16 << 20,
 };
@@ -47,6 +48,7 @@ struct webgpu_queue {
     WGPUDevice device;
     WGPUQueue queue;
     bool is_software;
+    uint64_t max_binding_bytes;
     atomic_bool is_lost;
     char loss[ERROR_MESSAGE_BYTES];
 
@@ -67,11 +69,11 @@ struct webgpu_queue {
     WGPUBindGroupLayout layouts[MAX_BINDINGS + 1];
     struct map bind_groups; // by their spans
     struct webgpu_program *programs;
+    void *mover; // one of them, once it is needed
 
     struct webgpu_stage upload_stages[WEBGPU_STAGES];
     struct webgpu_stage download_stages[WEBGPU_STAGES];
     size_t next_upload_stage;
-    WGPUBuffer bounce; // a copy within one buffer passes through here
 
     WGPUQuerySet timers;
     WGPUBuffer timer_results;
@@ -79,6 +81,10 @@ struct webgpu_queue {
 
 static inline WGPUStringView webgpu_string(const char *string) {
     return (WGPUStringView){string, WGPU_STRLEN};
+}
+
+static inline uint64_t webgpu_whole_words(uint64_t bytes) {
+    return (bytes + 3) & ~(uint64_t)3;
 }
 
 // Copies a view into a terminated string, cutting it short if need be.
@@ -123,13 +129,22 @@ void webgpu_drop_bind_groups(struct webgpu_queue *queue);
 wf_status webgpu_compile(void *queue, const struct program_source *source, void **program,
                          bool *was_on_disk);
 wf_status webgpu_launch(void *queue, const struct dispatch *dispatch);
+// Likewise, for a program that reads only the first `argument_bytes` of its arguments.
+wf_status webgpu_dispatch(struct webgpu_queue *queue, const struct dispatch *dispatch,
+                          uint32_t argument_bytes);
 
 // ---- transfer.c ----
 
 wf_status webgpu_upload(void *queue, struct span target, const void *source);
 wf_status webgpu_download(void *queue, struct span source, void *target);
+wf_status webgpu_record_copy(struct webgpu_queue *queue, struct span target, struct span source);
+void webgpu_transfers_close(struct webgpu_queue *queue);
+
+// ---- mover.c ----
+
 wf_status webgpu_copy(void *queue, struct span target, struct span source);
 wf_status webgpu_zero(void *queue, struct span target);
-void webgpu_transfers_close(struct webgpu_queue *queue);
+bool webgpu_mover_pays(const struct webgpu_queue *queue, struct span target);
+wf_status webgpu_mover_write(struct webgpu_queue *queue, struct span target, const void *source);
 
 #endif

@@ -1,4 +1,4 @@
-// Copies. Small uploads ride in their batch. Other transfers pass through rings of mapped stages,
+// Transfers. Small uploads ride in their batch. The others pass through rings of mapped stages,
 // where the host copies one while the bus moves another.
 #include "base/memory.h"
 #include "base/shape.h"
@@ -10,10 +10,6 @@ enum {
     LEAST_STAGE_BYTES = 64 << 10,
 };
 
-static uint64_t whole_words(uint64_t bytes) {
-    return (bytes + 3) & ~(uint64_t)3;
-}
-
 static struct span piece_of(struct span span, uint64_t piece) {
     uint64_t start = piece * WEBGPU_STAGE_BYTES;
     return (struct span){span.block, span.offset + start,
@@ -24,11 +20,11 @@ static uint64_t piece_count(struct span span) {
     return (span.bytes + WEBGPU_STAGE_BYTES - 1) / WEBGPU_STAGE_BYTES;
 }
 
-static wf_status record_copy(struct webgpu_queue *queue, struct span target, struct span source) {
+wf_status webgpu_record_copy(struct webgpu_queue *queue, struct span target, struct span source) {
     WGPUCommandEncoder encoder;
     TRY(webgpu_encoder(queue, &encoder));
     wgpuCommandEncoderCopyBufferToBuffer(encoder, source.block, source.offset, target.block,
-                                         target.offset, whole_words(source.bytes));
+                                         target.offset, webgpu_whole_words(source.bytes));
     return WF_OK;
 }
 
@@ -67,7 +63,7 @@ static wf_status stage_request(struct webgpu_queue *queue, struct webgpu_stage *
     stage->map_status = 0;
     stage->is_requested = true;
     webgpu_catch(queue);
-    wgpuBufferMapAsync(stage->buffer, mode, 0, whole_words(bytes),
+    wgpuBufferMapAsync(stage->buffer, mode, 0, webgpu_whole_words(bytes),
                        (WGPUBufferMapCallbackInfo){.mode = WGPUCallbackMode_AllowSpontaneous,
                                                    .callback = on_mapped,
                                                    .userdata1 = stage});
@@ -98,7 +94,6 @@ void webgpu_transfers_close(struct webgpu_queue *queue) {
         stage_release(&queue->upload_stages[i]);
         stage_release(&queue->download_stages[i]);
     }
-    if (queue->bounce) wgpuBufferRelease(queue->bounce);
 }
 
 // ---- Uploads ----
@@ -110,19 +105,22 @@ static wf_status upload_piece(struct webgpu_queue *queue, struct copy_crew *crew
                       WGPUBufferUsage_MapWrite | WGPUBufferUsage_CopySrc));
     TRY(stage_request(queue, stage, WGPUMapMode_Write, target.bytes));
     TRY(stage_await(queue, stage));
-    crew_copy(crew, wgpuBufferGetMappedRange(stage->buffer, 0, whole_words(target.bytes)), source,
-              target.bytes);
+    crew_copy(crew, wgpuBufferGetMappedRange(stage->buffer, 0, webgpu_whole_words(target.bytes)),
+              source, target.bytes);
     stage_unmap(stage);
-    TRY(record_copy(queue, target, (struct span){stage->buffer, 0, target.bytes}));
+    TRY(webgpu_record_copy(queue, target, (struct span){stage->buffer, 0, target.bytes}));
     return submit_with(queue, stage);
 }
 
 wf_status webgpu_upload(void *state, struct span target, const void *source) {
     struct webgpu_queue *queue = state;
+    if (target.bytes <= WEBGPU_MOVER_WRITE_BYTES && webgpu_mover_pays(queue, target))
+        return webgpu_mover_write(queue, target, source);
     if (target.bytes <= MAX_INLINE_UPLOAD) {
         uint32_t offset;
         TRY(webgpu_place_inline(queue, source, target.bytes, &offset));
-        TRY(record_copy(queue, target, (struct span){queue->inline_buffer, offset, target.bytes}));
+        TRY(webgpu_record_copy(queue, target,
+                               (struct span){queue->inline_buffer, offset, target.bytes}));
         return webgpu_recorded(queue, target.bytes);
     }
     struct copy_crew crew;
@@ -141,7 +139,7 @@ static wf_status fetch_piece(struct webgpu_queue *queue, struct webgpu_stage *st
                              struct span source) {
     TRY(stage_prepare(queue, stage, source.bytes,
                       WGPUBufferUsage_MapRead | WGPUBufferUsage_CopyDst));
-    TRY(record_copy(queue, (struct span){stage->buffer, 0, source.bytes}, source));
+    TRY(webgpu_record_copy(queue, (struct span){stage->buffer, 0, source.bytes}, source));
     TRY(submit_with(queue, stage));
     return stage_request(queue, stage, WGPUMapMode_Read, source.bytes);
 }
@@ -158,7 +156,8 @@ static wf_status download_pieces(struct webgpu_queue *queue, struct copy_crew *c
         if (piece + 1 == pieces) TRY(webgpu_wait(queue));
         TRY(stage_await(queue, stage));
         crew_copy(crew, target + piece * WEBGPU_STAGE_BYTES,
-                  wgpuBufferGetConstMappedRange(stage->buffer, 0, whole_words(bytes)), bytes);
+                  wgpuBufferGetConstMappedRange(stage->buffer, 0, webgpu_whole_words(bytes)),
+                  bytes);
         stage_unmap(stage);
     }
     return WF_OK;
@@ -173,32 +172,4 @@ wf_status webgpu_download(void *state, struct span source, void *target) {
     for (size_t i = 0; i < WEBGPU_STAGES; i++)
         if (queue->download_stages[i].is_requested) stage_release(&queue->download_stages[i]);
     return status;
-}
-
-// ---- On the device ----
-
-wf_status webgpu_copy(void *state, struct span target, struct span source) {
-    struct webgpu_queue *queue = state;
-    if (target.block != source.block) {
-        TRY(record_copy(queue, target, source));
-        return webgpu_recorded(queue, target.bytes * 2);
-    }
-    // WebGPU refuses a copy from a buffer to itself.
-    if (!queue->bounce)
-        TRY(webgpu_create_buffer(queue, WEBGPU_STAGE_BYTES,
-                                 WGPUBufferUsage_CopySrc | WGPUBufferUsage_CopyDst,
-                                 &queue->bounce));
-    for (uint64_t piece = 0; piece < piece_count(source); piece++) {
-        struct span bounce = {queue->bounce, 0, piece_of(source, piece).bytes};
-        TRY(record_copy(queue, bounce, piece_of(source, piece)));
-        TRY(record_copy(queue, piece_of(target, piece), bounce));
-    }
-    return webgpu_recorded(queue, target.bytes * 4);
-}
-
-wf_status webgpu_zero(void *queue, struct span target) {
-    WGPUCommandEncoder encoder;
-    TRY(webgpu_encoder(queue, &encoder));
-    wgpuCommandEncoderClearBuffer(encoder, target.block, target.offset, whole_words(target.bytes));
-    return webgpu_recorded(queue, target.bytes);
 }
