@@ -9,6 +9,8 @@ enum {
     INLINE_ALIGNMENT = 256,
     // A device moves about this much in the time that the host takes to record a launch.
     BYTES_PER_WEIGHT = 16 << 20,
+    // Each pass takes command buffers, which wgpu keeps for good.
+    PASS_WEIGHT = 20,
     // An idle device gets work soon. While it is busy the batches grow, and so cost less.
     FIRST_BATCH_LIMIT = 8,
     LAST_BATCH_LIMIT = 512,
@@ -106,6 +108,7 @@ wf_status webgpu_encoder(struct webgpu_queue *queue, WGPUCommandEncoder *encoder
 wf_status webgpu_pass(struct webgpu_queue *queue, int timer, WGPUComputePassEncoder *pass) {
     if (!queue->batch.pass || timer != NO_TIMER) {
         WGPUCommandEncoder encoder;
+        if (queue->batch.encoder) queue->batch.weight += PASS_WEIGHT;
         TRY(webgpu_encoder(queue, &encoder));
         WGPUComputePassTimestampWrites stamps = {queue->timers, (uint32_t)timer * 2,
                                                  (uint32_t)timer * 2 + 1};
