@@ -13,7 +13,8 @@ enum {
 __attribute__((visibility("default"))) const char *__tsan_default_suppressions(void) { // NOLINT
     return "called_from_lib:libwgpu_native.so\n"
            "called_from_lib:libvulkan_lvp.so\n"
-           "race:libLLVM\n"
+           "called_from_lib:libLLVM\n"
+           "called_from_lib:libvulkan.so\n"
            "race:libcuda.so\n";
 }
 
