@@ -49,6 +49,7 @@ struct program_source {
     const char *name;
     const struct lang_output *output;
     uint32_t block[3];
+    bool may_wait; // for the next launch, to be compiled together with others
 };
 
 struct dispatch {

@@ -1,14 +1,10 @@
-#ifndef _GNU_SOURCE
-#define _GNU_SOURCE // NOLINT: for sched_getaffinity
-#endif
-
 #include "device/copy_crew.h"
 
 #include "base/memory.h"
 #include "device/clock.h"
+#include "device/threads.h"
 
 #include <sched.h>
-#include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -18,15 +14,6 @@ enum {
     SPIN_MICROSECONDS = 1000, // the next copy is usually nearer than a sleeping thread's waking
     NAP_MICROSECONDS = 100,
 };
-
-unsigned crew_processors(void) {
-#ifdef __linux__
-    cpu_set_t allowed;
-    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) return (unsigned)CPU_COUNT(&allowed);
-#endif
-    long online = sysconf(_SC_NPROCESSORS_ONLN);
-    return (unsigned)MAX(online, 1);
-}
 
 static bool copy_one_piece(struct copy_crew *crew) {
     long left = atomic_load(&crew->unclaimed);
@@ -57,19 +44,14 @@ void crew_start(struct copy_crew *crew, uint64_t transfer_bytes) {
     crew->helper_count = 0;
     uint64_t threads = MIN(transfer_bytes / BYTES_PER_THREAD, CREW_MAX_HELPERS + 1);
     if (threads < 2) return;
-    unsigned processors = crew_processors();
+    unsigned processors = thread_processors();
     threads = MIN(threads, processors);
     atomic_init(&crew->unclaimed, 0);
     atomic_init(&crew->unfinished, 0);
     atomic_init(&crew->is_dismissed, false);
-    // The program's signals are not for these threads.
-    sigset_t all, earlier;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &earlier);
     while (crew->helper_count + 1 < threads &&
-           pthread_create(&crew->helpers[crew->helper_count], NULL, help, crew) == 0)
+           thread_start(&crew->helpers[crew->helper_count], help, crew))
         crew->helper_count++;
-    pthread_sigmask(SIG_SETMASK, &earlier, NULL);
 }
 
 void crew_copy(struct copy_crew *crew, void *target, const void *source, size_t bytes) {

@@ -27,7 +27,4 @@ void crew_start(struct copy_crew *crew, uint64_t transfer_bytes);
 void crew_copy(struct copy_crew *crew, void *target, const void *source, size_t bytes);
 void crew_dismiss(struct copy_crew *crew);
 
-// The processors that this process may run on.
-unsigned crew_processors(void);
-
 #endif

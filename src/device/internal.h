@@ -108,6 +108,7 @@ struct kernel {
     const struct lang_parameter *parameters;
     size_t parameter_count;
     uint32_t block[3];
+    bool is_trusted;
     struct variant *plain;
     struct map segmented; // by the parameters' segment counts
 };

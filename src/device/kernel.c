@@ -46,8 +46,11 @@ static wf_status variant_build(struct kernel *kernel, const uint32_t *segment_co
         return error_set(WF_ERROR_LIMIT,
                          "%s; an array takes one for each binding_bytes=%" PRIu64 " of its size",
                          error_message(), target.segment_bytes);
-    struct program_source source = {
-        kernel->name, output, {kernel->block[0], kernel->block[1], kernel->block[2]}};
+    // A user hears at once that a kernel is refused, and a trace shows each compile's own time.
+    struct program_source source = {kernel->name,
+                                    output,
+                                    {kernel->block[0], kernel->block[1], kernel->block[2]},
+                                    kernel->is_trusted && !device->trace};
     bool was_on_disk = false;
     TRY(device->backend->compile(device->queue, &source, &variant->program, &was_on_disk));
     text_free(&output->source);
@@ -70,6 +73,7 @@ wf_status kernel_segmented_variant(struct kernel *kernel, const uint32_t *segmen
 
 static wf_status kernel_build(struct kernel *kernel, const struct lang_request *request) {
     TRY(lang_compile(request, &kernel->module));
+    kernel->is_trusted = request->trusted;
     kernel->name = lang_kernel_name(kernel->module);
     kernel->parameters = lang_parameters(kernel->module, &kernel->parameter_count);
     uint64_t threads = 1;

@@ -22,8 +22,9 @@ static wf_status compile_file(const char *path) {
     for (size_t bytes; (bytes = fread(piece, 1, sizeof piece, file));)
         text_append_bytes(&source, piece, bytes);
     fclose(file);
-    bool was_on_disk;
-    wf_status status = cuda_compile(text_string(&source), HOPPER, &cubin, &was_on_disk);
+    wf_status status = WF_OK;
+    if (!cuda_find_compiled(text_string(&source), HOPPER, &cubin))
+        status = cuda_compile(text_string(&source), HOPPER, &cubin);
     text_free(&source);
     text_free(&cubin);
     return status;

@@ -150,15 +150,14 @@ TEST(cubins_are_keyed_by_source_and_card) {
     };
     if (cuda_compiler_load(99) != WF_OK) skip();
     struct text cubin = {0};
-    bool was_on_disk;
     for (size_t i = 0; i < COUNT_OF(steps); i++) {
-        assert_ok(cuda_compile(steps[i].source, steps[i].capability, &cubin, &was_on_disk));
-        assert_int_equal(was_on_disk, steps[i].is_on_disk);
+        bool is_on_disk = cuda_find_compiled(steps[i].source, steps[i].capability, &cubin);
+        assert_int_equal(is_on_disk, steps[i].is_on_disk);
+        if (!is_on_disk) assert_ok(cuda_compile(steps[i].source, steps[i].capability, &cubin));
         assert_memory_equal(cubin.data, "\177ELF", 4);
         text_free(&cubin);
     }
-    assert_refused(cuda_compile("int x = unheard_of;", 90, &cubin, &was_on_disk), WF_ERROR_COMPILE,
-                   "unheard_of");
+    assert_refused(cuda_compile("int x = unheard_of;", 90, &cubin), WF_ERROR_COMPILE, "unheard_of");
 #else
     skip();
 #endif

@@ -109,12 +109,7 @@ static void release_resources(struct cuda_queue *queue) {
     if (queue->stream) cuda.cuStreamSynchronize(queue->stream);
     cuda_drop_replays(queue);
     if (queue->attachment.free_state) queue->attachment.free_state(queue->attachment.state);
-    for (struct cuda_program *program; (program = queue->programs);) {
-        queue->programs = program->next;
-        if (program->module) cuda.cuModuleUnload(program->module);
-        mem_free(program);
-    }
-    map_clear(&queue->native_programs, NULL);
+    cuda_drop_programs(queue);
     for (size_t i = 0; i < CUDA_STAGES; i++) {
         if (queue->stages[i].memory) cuda.cuMemFreeHost(queue->stages[i].memory);
         destroy_event(queue->stages[i].drained);
@@ -213,35 +208,13 @@ static wf_status zero(void *state, struct span target) {
 
 // ---- Programs ----
 
-static wf_status load_cubin(struct cuda_queue *queue, const struct text *cubin, const char *entry,
-                            struct cuda_program **result) {
-    struct cuda_program *program = *result = mem_zeroed(1, sizeof *program);
-    if (!program) return WF_ERROR_MEMORY;
-    program->next = queue->programs;
-    queue->programs = program;
-    TRY(cuda_check(cuda.cuModuleLoadData(&program->module, cubin->data), "loading a kernel"));
-    CUresult found = cuda.cuModuleGetFunction(&program->function, program->module, entry);
-    if (found == CUDA_ERROR_NOT_FOUND)
-        return error_set(WF_ERROR_COMPILE, "there is no kernel named %s", entry);
-    return cuda_check(found, "loading a kernel");
-}
-
-wf_status cuda_program_create(struct cuda_queue *queue, const char *source, const char *entry,
-                              struct cuda_program **program, bool *was_on_disk) {
-    struct text cubin = {0};
-    wf_status status = cuda_compile(source, queue->capability, &cubin, was_on_disk);
-    if (status == WF_OK) status = load_cubin(queue, &cubin, entry, program);
-    text_free(&cubin);
-    return status;
-}
-
 static wf_status compile(void *queue, const struct program_source *source, void **result,
                          bool *was_on_disk) {
     const struct lang_output *output = source->output;
     struct cuda_program *program = NULL;
     bool was_pushed = cuda_enter(queue);
-    wf_status status =
-        cuda_program_create(queue, output->source.data, "weft_main", &program, was_on_disk);
+    wf_status status = cuda_program_create(queue, output->source.data, "weft_main",
+                                           source->may_wait, &program, was_on_disk);
     if (cuda_leave(was_pushed, status) != WF_OK)
         return error_set(status, "kernel %s: %s", source->name, error_message());
     memcpy(program->block, source->block, sizeof program->block);

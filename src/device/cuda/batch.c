@@ -4,7 +4,6 @@
 #include "base/memory.h"
 #include "device/cuda/queue.h"
 
-#include <stdio.h>
 #include <string.h>
 
 enum {
@@ -158,6 +157,7 @@ wf_status cuda_flush(struct cuda_queue *queue) {
 static wf_status launch_directly(struct cuda_queue *queue, const struct dispatch *dispatch) {
     struct cuda_program *program = dispatch->program;
     TRY(start_batch(queue));
+    TRY(cuda_program_prepare(queue, program));
     TRY(cuda_timer_mark(queue, dispatch->timer, false));
     TRY(cuda_check(launch_now(queue, program, dispatch->grid, dispatch->arguments),
                    "launching a kernel"));
@@ -169,8 +169,8 @@ wf_status cuda_launch(struct cuda_queue *queue, const struct dispatch *dispatch)
     struct cuda_batch *batch = &queue->batch;
     struct cuda_program *program = dispatch->program;
     // A kernel's first launch is direct too: that is the one which can lack resources.
-    if (batch->run_length++ < DIRECT_LAUNCHES || !program->has_run || dispatch->timer != NO_TIMER ||
-        program->argument_bytes > CUDA_BATCHED_ARGUMENT_BYTES)
+    if (batch->run_length++ < DIRECT_LAUNCHES || !program->has_run || queue->waiting ||
+        dispatch->timer != NO_TIMER || program->argument_bytes > CUDA_BATCHED_ARGUMENT_BYTES)
         return launch_directly(queue, dispatch);
     struct cuda_launch *launch = &batch->launches[batch->count++];
     launch->program = program;

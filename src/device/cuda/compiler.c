@@ -141,19 +141,29 @@ static wf_status run_compiler(const char *source, const struct compiler_options 
     return status;
 }
 
-wf_status cuda_compile(const char *source, int capability, struct text *cubin, bool *was_on_disk) {
+static wf_status write_key(struct text *key, const char *source,
+                           const struct compiler_options *options) {
+    text_format(key, "nvrtc %s %lld", nvrtc.version_text, nvrtc.file_bytes);
+    for (int i = 0; i < options->count; i++) text_format(key, " %s", options->list[i]);
+    text_format(key, "\n%s", source);
+    return text_status(key);
+}
+
+bool cuda_find_compiled(const char *source, int capability, struct text *cubin) {
     struct compiler_options options;
-    choose_options(&options, capability);
     struct text key = {0};
-    text_format(&key, "nvrtc %s %lld", nvrtc.version_text, nvrtc.file_bytes);
-    for (int i = 0; i < options.count; i++) text_format(&key, " %s", options.list[i]);
-    text_format(&key, "\n%s", source);
-    wf_status status = text_status(&key);
-    *was_on_disk = status == WF_OK && disk_cache_get(&key, cubin);
-    if (status == WF_OK && !*was_on_disk) {
-        status = run_compiler(source, &options, cubin);
-        if (status == WF_OK) disk_cache_put(&key, cubin);
-    }
+    choose_options(&options, capability);
+    bool is_found = write_key(&key, source, &options) == WF_OK && disk_cache_get(&key, cubin);
     text_free(&key);
-    return status;
+    return is_found;
+}
+
+wf_status cuda_compile(const char *source, int capability, struct text *cubin) {
+    struct compiler_options options;
+    struct text key = {0};
+    choose_options(&options, capability);
+    TRY(run_compiler(source, &options, cubin));
+    if (write_key(&key, source, &options) == WF_OK) disk_cache_put(&key, cubin);
+    text_free(&key);
+    return WF_OK;
 }

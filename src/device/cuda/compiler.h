@@ -11,7 +11,9 @@ wf_status cuda_compiler_load(int driver_major);
 const char *cuda_compiler_version(void);
 bool cuda_compiler_supports(int capability);
 
-// Appends the cubin to `cubin`, which starts empty.
-wf_status cuda_compile(const char *source, int capability, struct text *cubin, bool *was_on_disk);
+// Both append the cubin to `cubin`, which starts empty. The first only looks in the disk cache; the
+// second compiles, and stores its result there.
+bool cuda_find_compiled(const char *source, int capability, struct text *cubin);
+wf_status cuda_compile(const char *source, int capability, struct text *cubin);
 
 #endif

@@ -61,7 +61,7 @@ static wf_status find_program(wf_device *device, const struct native_cuda_kernel
     TRY(text_status(key));
     if ((*program = map_get(&queue->native_programs, key->data, key->length))) return WF_OK;
     bool was_on_disk;
-    TRY(cuda_program_create(queue, kernel->source, kernel->entry, program, &was_on_disk));
+    TRY(cuda_program_create(queue, kernel->source, kernel->entry, false, program, &was_on_disk));
     device->stats[WF_STAT_COMPILES]++;
     device->stats[WF_STAT_DISK_HITS] += was_on_disk;
     return map_put(&queue->native_programs, key->data, key->length, *program);

@@ -21,13 +21,15 @@ struct cuda_stage {
 };
 
 struct cuda_program {
+    const char *entry;
+    struct text source; // until it is built
     CUmodule module;
     CUfunction function;
     uint32_t block[3];
     size_t argument_bytes;
     uint32_t dynamic_shared_bytes; // the most that it is allowed so far
     bool has_run;
-    struct cuda_program *next;
+    struct cuda_program *next, *next_waiting;
 };
 
 struct cuda_launch {
@@ -52,6 +54,7 @@ struct cuda_queue {
     CUstream stream;
     CUevent ordering;
     struct cuda_program *programs;
+    struct cuda_program *waiting; // to be built
     struct cuda_batch batch;
     struct map native_programs;
     struct device_attachment attachment;
@@ -75,7 +78,10 @@ static inline CUdeviceptr cuda_address(struct span span) {
 
 // These need the context to be current.
 wf_status cuda_program_create(struct cuda_queue *queue, const char *source, const char *entry,
-                              struct cuda_program **program, bool *was_on_disk);
+                              bool may_wait, struct cuda_program **program, bool *was_on_disk);
+// Builds it, and all others that wait, so that any failure comes before the launches start.
+wf_status cuda_program_prepare(struct cuda_queue *queue, struct cuda_program *program);
+void cuda_drop_programs(struct cuda_queue *queue);
 wf_status cuda_launch(struct cuda_queue *queue, const struct dispatch *dispatch);
 wf_status cuda_flush(struct cuda_queue *queue); // comes before any other use of the stream
 void cuda_drop_replays(struct cuda_queue *queue);

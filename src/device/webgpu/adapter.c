@@ -1,6 +1,6 @@
 // WebGPU adapters: what there is, what each can do, and getting a device from one.
 #include "base/memory.h"
-#include "device/copy_crew.h"
+#include "device/threads.h"
 #include "device/webgpu/queue.h"
 
 #include <stdio.h>
@@ -93,7 +93,7 @@ static void take_limits(const struct all_limits *all, struct wf_adapter *adapter
     limits[WF_LIMIT_GRID_BLOCKS] = MIN(given->maxComputeWorkgroupsPerDimension, INT32_MAX);
     limits[WF_LIMIT_ARGUMENT_BYTES] = MAX_ARGUMENT_BYTES;
     limits[WF_LIMIT_PUSH_CONSTANT_BYTES] = MIN(all->native.maxPushConstantSize, MAX_ARGUMENT_BYTES);
-    limits[WF_LIMIT_PROCESSORS] = is_software                         ? crew_processors()
+    limits[WF_LIMIT_PROCESSORS] = is_software                         ? thread_processors()
                                   : adapter->kind == ADAPTER_DISCRETE ? 128
                                                                       : 16;
     limits[WF_LIMIT_FLOAT64] = limits[WF_LIMIT_INT64] = limits[WF_LIMIT_TIMESTAMPS] = 1;
