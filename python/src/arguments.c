@@ -151,6 +151,13 @@ wf_array as_operand_like(PyObject *object, wf_array like) {
     return value;
 }
 
+void as_operands(PyObject *const *objects, int count, wf_array *operands) {
+    wf_array like = wf_none();
+    for (int i = 0; i < count; i++)
+        if (is_array(objects[i])) like = array_base((Array *)objects[i])->value;
+    for (int i = 0; i < count; i++) operands[i] = as_operand_like(objects[i], like);
+}
+
 wf_array as_operand(PyObject *object) {
     return as_operand_like(object, wf_none());
 }

@@ -82,6 +82,7 @@ wf_array as_optional(PyObject *object); // and None is wf_none()
 // Likewise beside the array `like`, which gives the device, and says whether an integer past 64
 // bits is taken as a float.
 wf_array as_operand_like(PyObject *object, wf_array like);
+void as_operands(PyObject *const *objects, int count, wf_array *operands); // beside each other
 
 // The elements of a sequence, with room for as many results after them. Free it with list_free.
 wf_list as_list(PyObject *sequence, wf_array (*convert)(PyObject *));

@@ -153,6 +153,13 @@ static wf_array take_along_axis(PyObject *const *arg) {
     return pick(wf_take_along_axis, arg);
 }
 
+// Unlike the other elementwise functions, NumPy's never gives a scalar.
+static wf_array where(PyObject *const *arg) {
+    wf_array operands[3];
+    as_operands(arg, 3, operands);
+    return wf_where(operands[0], operands[1], operands[2]);
+}
+
 static wf_array clip(PyObject *const *arg) {
     wf_array x = as_array(arg[0]);
     return wf_clip(x, arg[1] == Py_None ? wf_none() : as_operand_like(arg[1], x),
@@ -191,7 +198,9 @@ const struct function manipulation_functions[] = {
     {DOC("take(x, indices, /, axis=None)", "Elements at indices along an axis."), .compute = take},
     {DOC("take_along_axis(x, indices, /, axis=-1)", "Elements at each row's own indices."),
      .compute = take_along_axis},
-    {DOC("clip(x, /, min=None, max=None)", "Limit to a range. NaN passes through."),
+    {DOC("where(condition, x1, x2, /)", "Elementwise, x1 where the condition holds and else x2."),
+     .create = where},
+    {DOC("clip(x, /, min=None, max=None)", "Elementwise, limit to a range. NaN passes through."),
      .compute = clip},
     {0},
 };

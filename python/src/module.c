@@ -58,7 +58,7 @@ static int fill_module(PyObject *module) {
         return -1;
     for (size_t number = 0; number < wf_elementwise_count(); number++)
         if (function_add_elementwise(module, number) < 0) return -1;
-    // These come second, as a few replace an elementwise function to give it optional arguments.
+    // These come second, as a few replace an elementwise function to follow NumPy's details.
     const struct function *lists[] = {algorithm_functions, creation_functions,     device_functions,
                                       dlpack_functions,    file_functions,         host_functions,
                                       kernel_functions,    manipulation_functions, model_functions,

@@ -19,13 +19,6 @@ static bool plain_operand(PyObject *object, wf_array *operand) {
     return !overflow;
 }
 
-static void convert_operands(PyObject *const *objects, int count, wf_array *operands) {
-    wf_array like = wf_none();
-    for (int i = 0; i < count; i++)
-        if (is_array(objects[i])) like = array_base((Array *)objects[i])->value;
-    for (int i = 0; i < count; i++) operands[i] = as_operand_like(objects[i], like);
-}
-
 PyObject *elementwise_call(size_t number, PyObject *const *objects, int count) {
     wf_array operands[3];
     int plain = 0;
@@ -33,7 +26,7 @@ PyObject *elementwise_call(size_t number, PyObject *const *objects, int count) {
     if (plain == count) return array_computed(wf_elementwise_apply(number, operands));
 
     wf_scope scope = wf_scope_begin();
-    convert_operands(objects, count, operands);
+    as_operands(objects, count, operands);
     PyObject *result = array_computed(wf_elementwise_apply(number, operands));
     wf_scope_end(scope);
     return result;
@@ -166,7 +159,7 @@ static PyObject *operator_matmul(PyObject *left, PyObject *right) {
     if (!is_array_like(is_array(left) ? right : left)) Py_RETURN_NOTIMPLEMENTED;
     wf_scope scope = wf_scope_begin();
     wf_array operands[2];
-    convert_operands((PyObject *[]){left, right}, 2, operands);
+    as_operands((PyObject *[]){left, right}, 2, operands);
     PyObject *result = array_computed(wf_matmul(operands[0], operands[1]));
     wf_scope_end(scope);
     return result;

@@ -85,10 +85,18 @@ struct span {
     uint64_t bytes;
 };
 
+// CuPy divides a negative stride in bytes as an unsigned number, so only its product with the
+// element's size, modulo 2^64, is right.
+static int64_t mended_stride(const struct foreign_memory *memory, int axis) {
+    int64_t size = (int64_t)dtype_size(memory->dtype), stride = memory->strides[axis];
+    return memory->kind == FOREIGN_CUDA ? (int64_t)((uint64_t)stride * (uint64_t)size) / size
+                                        : stride;
+}
+
 static wf_status measure_span(const struct foreign_memory *memory, struct span *span) {
     layout_dense(&span->layout, &memory->shape);
     for (int axis = 0; memory->strides && axis < memory->shape.rank; axis++)
-        if (memory->shape.dims[axis] > 1) span->layout.strides[axis] = memory->strides[axis];
+        if (memory->shape.dims[axis] > 1) span->layout.strides[axis] = mended_stride(memory, axis);
     int64_t lowest, highest, size = (int64_t)dtype_size(memory->dtype);
     TRY(region_bounds(&span->layout, &lowest, &highest));
     const int64_t most = (INT64_MAX >> 2) / size;

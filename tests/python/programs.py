@@ -110,7 +110,7 @@ class Program:
 
     def define(self, expression: str, expected: Any, error: Any, is_view: bool = False) -> Value:
         # Weft's results are always row-major, which decides whether a later reshape is a view.
-        if not is_view or np.isscalar(expected) or expected.base is None:
+        if not is_view or np.isscalar(expected):
             expected = expected if np.isscalar(expected) else np.array(expected, order="C")
             error = np.array(np.broadcast_to(error, expected.shape), np.float64, order="C")
             error[np.isnan(error)] = np.inf

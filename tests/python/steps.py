@@ -30,7 +30,7 @@ ELEMENTWISE = {
     name: len(inspect.signature(function).parameters)
     for name, function in vars(weft).items()
     if getattr(function, "__name__", "") == name
-    and ((function.__doc__ or "").startswith("Elementwise") or name in ("clip", "leaky_relu"))
+    and (function.__doc__ or "").startswith("Elementwise")
 }
 EXACT = """add subtract multiply scale add_scalar negative positive abs sign square copysign ceil
     floor round trunc minimum maximum clip where step relu nextafter""".split()
@@ -172,10 +172,7 @@ class Steps:
             "xp.squeeze({})",
         ]
         expression = random.choice(templates).format(x.name)
-        if rank == 0 and np.isscalar(x.expected):
-            self.moved(expression, x)
-        else:
-            self.moved(expression, x, is_view=True)
+        self.moved(expression, x, is_view=not np.isscalar(x.expected) or "broadcast" in expression)
 
     def without_signed_zeros(self, x: Value) -> Value:
         plain = (x.expected != 0) & (x.expected == x.expected)

@@ -1,0 +1,51 @@
+"""Random array programs give NumPy's results, however they are fused.
+
+WEFT_TEST_PROGRAMS=5000 runs that many, and WEFT_TEST_SEED picks other ones. A failure shows the
+shortest program found, which runs as it is printed after `from programs import *; xp = weft`.
+"""
+
+import contextlib
+import os
+from random import Random
+
+import numpy as np
+import pytest
+import reference
+from hypothesis import HealthCheck, given, note, seed, settings
+from hypothesis import strategies as st
+from programs import Program, Refused
+from steps import ELEMENTWISE, Steps
+
+COUNT = int(os.environ.get("WEFT_TEST_PROGRAMS", 100))
+
+
+def build_and_check(program: Program, salt: int, step_seeds: list[int]) -> None:
+    random = Random(salt)
+    Steps(program, random).source()
+    # A step draws from its own seed, so Hypothesis shrinks a program by dropping steps.
+    for step_seed in step_seeds:
+        with contextlib.suppress(Refused):
+            Steps(program, Random(f"{salt} {step_seed}")).any_step()
+    outputs = [program.values[-1], *random.choices(program.values, k=2)]
+    if random.random() < 0.6:
+        program.run(f"xp.eval({', '.join(x.name for x in outputs)})")
+    for output in outputs:
+        program.check(output)
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@seed(int(os.environ.get("WEFT_TEST_SEED", 0)))
+@settings(max_examples=COUNT, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+@given(st.integers(0, 2**48), st.lists(st.integers(0, 2**16), min_size=1, max_size=20, unique=True))
+def test_random_programs_match_numpy(salt: int, step_seeds: list[int]) -> None:
+    program = Program()
+    try:
+        with np.errstate(all="ignore"):
+            build_and_check(program, salt, step_seeds)
+    finally:
+        note("\n".join(program.lines))
+
+
+def test_every_elementwise_operation_has_a_reference() -> None:
+    assert len(ELEMENTWISE) > 70
+    assert [name for name in ELEMENTWISE if not hasattr(reference, name)] == []
