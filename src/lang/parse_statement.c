@@ -5,7 +5,8 @@
 static void parse_statement(struct compiler *compiler);
 
 static bool starts_unrolled_loop(const struct token *token) {
-    return lang_is_word(token, "unroll") && token[1].kind == TOKEN_FOR;
+    return lang_is_word(token, "unroll") &&
+           (token[1].kind == TOKEN_FOR || token[1].kind == TOKEN_IF);
 }
 
 static void skip_bracket(struct compiler *compiler, int kind, const char *what) {
@@ -14,7 +15,10 @@ static void skip_bracket(struct compiler *compiler, int kind, const char *what) 
 
 static void skip_statement(struct compiler *compiler) {
     lang_enter(compiler);
-    if (starts_unrolled_loop(lang_peek(compiler))) lang_next(compiler);
+    if (starts_unrolled_loop(lang_peek(compiler))) {
+        lang_next(compiler);
+        if (lang_accept(compiler, TOKEN_IF)) skip_bracket(compiler, '(', "'('");
+    }
     int kind = lang_peek(compiler)->kind;
     if (kind == '{') {
         skip_bracket(compiler, '{', "'{'");
@@ -176,9 +180,25 @@ static void parse_round(struct compiler *compiler, struct loop *loop, bool has_j
     lang_close_block(compiler, outer);
 }
 
-// unrolled = "unroll" "for" "(" type counter "=" value ";" expression ";" step ")" statement
+static bool parse_unrolling_condition(struct compiler *compiler) {
+    if (!lang_accept(compiler, TOKEN_IF)) return true;
+    lang_expect(compiler, '(', "'('");
+    struct node *condition = lang_parse_condition(compiler);
+    if (!lang_is_constant(condition))
+        lang_error(compiler, condition->token, "'unroll if' needs a constant condition");
+    lang_expect(compiler, ')', "')'");
+    return condition->bits;
+}
+
+// unrolled = "unroll" ("if" "(" constant ")")?
+//            "for" "(" type counter "=" value ";" expression ";" step ")" statement
 static void parse_unrolled_loop(struct compiler *compiler) {
-    lang_next(compiler);
+    bool unrolls = parse_unrolling_condition(compiler);
+    const struct token *keyword = lang_expect(compiler, TOKEN_FOR, "'for'");
+    if (!unrolls) {
+        parse_loop(compiler, keyword);
+        return;
+    }
     const struct token *body = lang_after(lang_expect(compiler, '(', "'('"));
     struct type type = lang_parse_type(compiler);
     const struct token *name = lang_expect(compiler, TOKEN_NAME, "the counter's name");
