@@ -1,4 +1,5 @@
 // Rebinding a handle to a value that differs in some or all of its elements.
+#include "base/memory.h"
 #include "ops/algorithms.h"
 #include "ops/handle.h"
 #include "ops/number.h"
@@ -57,6 +58,20 @@ static int64_t split_off_rows(const struct node *x, struct selection *selection)
     return row;
 }
 
+// Likewise for the first axes, over which the same indices serve again. Each keeps a size of 1.
+static int64_t split_off_sheets(const struct node *x, struct selection *selection) {
+    struct layout *layout = &selection->layout;
+    int64_t sheets = 1;
+    for (int axis = 0; axis < MIN(selection->picked_axis, x->shape.rank); axis++) {
+        int64_t size = x->shape.dims[axis];
+        if (layout->shape.dims[axis] != size || layout->strides[axis] != x->count / sheets / size)
+            break;
+        sheets *= size;
+        layout->shape.dims[axis] = 1;
+    }
+    return sheets;
+}
+
 static struct node *scatter_selection(struct node *x, struct selection *selection,
                                       struct node *value) {
     bool is_distinct = is_one_mask(selection);
@@ -67,13 +82,13 @@ static struct node *scatter_selection(struct node *x, struct selection *selectio
     if (!value) return NULL;
     if (!elements->count) return x;
 
-    int64_t row = split_off_rows(x, selection);
+    int64_t sheets = split_off_sheets(x, selection), row = split_off_rows(x, selection);
     struct node *rows = expr_flatten(selection_positions(selection, offsets, x->count));
     if (row > 1) rows = expr_with_int(OP_FLOOR_DIVIDE, rows, row);
-    wf_shape by_rows = {2, {-1, row}};
+    wf_shape by_rows = {3, {sheets, -1, row}};
     struct node *result =
         expr_scatter_along(is_distinct ? SCATTER_SET_DISTINCT : SCATTER_SET,
-                           expr_reshape(x, &by_rows), 0, rows, expr_reshape(value, &by_rows));
+                           expr_reshape(x, &by_rows), 1, rows, expr_reshape(value, &by_rows));
     return expr_reshape(result, &x->shape);
 }
 

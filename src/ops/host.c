@@ -118,18 +118,36 @@ wf_status wf_item_as(wf_array x, wf_dtype dtype, void *number) {
 
 // ---- Between devices ----
 
+// In pieces, so that the host need not hold the whole array.
+static wf_status copy_through_host(struct buffer *target, struct buffer *source) {
+    const uint64_t piece_bytes = MIN(target->bytes, (uint64_t)64 << 20);
+    void *piece = mem_alloc(piece_bytes);
+    wf_status status = piece ? WF_OK : WF_ERROR_MEMORY;
+    for (uint64_t done = 0; status == WF_OK && done < target->bytes; done += piece_bytes) {
+        uint64_t bytes = MIN(piece_bytes, target->bytes - done);
+        status = buffer_download(source, done, piece, bytes);
+        if (status == WF_OK) status = buffer_upload(target, done, piece, bytes);
+    }
+    mem_free(piece);
+    return status;
+}
+
 static struct node *move_to_device(struct node *x, wf_device *device) {
     if (x && !device) device = op_device();
     if (!x || !device) return NULL;
     if (x->device == device) return x;
-    size_t bytes;
-    if (count_bytes(&x->shape, x->dtype, &bytes) != WF_OK) return NULL;
-    void *elements = mem_alloc(bytes);
-    struct node *result = NULL;
-    if (elements && op_download(x, elements) == WF_OK)
-        result = op_upload(device, elements, x->dtype, &x->shape);
-    mem_free(elements);
-    return result;
+    struct buffer *source, *target = NULL;
+    wf_status status = op_finished_buffer(x, &source);
+    if (source) {
+        op_pause();
+        status = buffer_create(device, (uint64_t)x->count * dtype_size(x->dtype), &target);
+        if (status == WF_OK) status = copy_through_host(target, source);
+        op_resume();
+    }
+    struct node *result = status == WF_OK ? node_stored(device, target, x->dtype, &x->shape) : NULL;
+    buffer_release(source);
+    buffer_release(target);
+    return op_hold(result);
 }
 
 wf_array wf_to_device(wf_array x, wf_device *device) {

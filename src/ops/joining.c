@@ -75,27 +75,53 @@ wf_array wf_stack(wf_list arrays, int axis) {
 
 // ---- Repeating ----
 
-// Repeats each position of the axis, or with `as_whole` the axis from end to end.
-static struct node *repeat_axis(struct node *x, int axis, int64_t times, bool as_whole) {
-    if (!x || times == 1) return x;
-    if (times < 0) return op_fail(WF_ERROR_VALUE, "the count %" PRId64 " is negative", times);
+static wf_status multiply_axis(wf_shape *shape, int axis, int64_t times) {
+    if (times < 0) return error_set(WF_ERROR_VALUE, "the count %" PRId64 " is negative", times);
+    if (!__builtin_mul_overflow(shape->dims[axis], times, &shape->dims[axis]))
+        return shape_check(shape);
+    refuse_size();
+    return WF_ERROR_SHAPE;
+}
+
+// Repeats each position of the axis.
+static struct node *repeat_axis(struct node *x, int axis, int64_t times) {
     wf_shape shape = x->shape;
-    if (__builtin_mul_overflow(shape.dims[axis], times, &shape.dims[axis])) return refuse_size();
-    if (shape_check(&shape) != WF_OK) return NULL;
+    if (multiply_axis(&shape, axis, times) != WF_OK) return NULL;
     if (shape_count(&shape) == 0) return expr_empty(x, &shape);
-    int place = as_whole ? 1 : 2;
-    x = expr_expand_dims(expr_around_axis(x, axis), place);
+    x = expr_expand_dims(expr_around_axis(x, axis), 2);
     if (!x) return NULL;
     wf_shape repeated = x->shape;
-    repeated.dims[place] = times;
+    repeated.dims[2] = times;
     return expr_reshape(expr_broadcast(x, &repeated), &shape);
+}
+
+// Broadcasts along a new axis in front of each one that is too short, then merges the pairs. One
+// round costs one copy, and takes as many axes as the largest rank leaves room for.
+static struct node *tile_round(struct node *x, const wf_shape *target) {
+    wf_shape single = {1, {1}}, repeated = single, merged = x->shape;
+    for (int axis = 0; axis < target->rank; axis++) {
+        int64_t size = x->shape.dims[axis];
+        if (size != target->dims[axis] && single.rank + 2 <= WF_MAX_RANK) {
+            merged.dims[axis] = target->dims[axis];
+            single.dims[single.rank] = single.dims[single.rank + 1] = 1;
+            repeated.dims[single.rank] = target->dims[axis] / size;
+            repeated.rank = single.rank += 2;
+        }
+        repeated.dims[single.rank - 1] = single.dims[single.rank - 1] *= size;
+    }
+    return expr_reshape(expr_broadcast(expr_reshape(x, &single), &repeated), &merged);
 }
 
 static struct node *tile(struct node *x, const wf_shape *times) {
     if (!x || shape_check(times) != WF_OK) return NULL;
     while (x && x->shape.rank < times->rank) x = expr_expand_dims(x, 0);
-    for (int back = 1; x && back <= times->rank; back++)
-        x = repeat_axis(x, x->shape.rank - back, times->dims[times->rank - back], true);
+    if (!x) return NULL;
+    wf_shape shape = x->shape;
+    for (int back = 1; back <= times->rank; back++)
+        if (multiply_axis(&shape, shape.rank - back, times->dims[times->rank - back]) != WF_OK)
+            return NULL;
+    if (shape_count(&shape) == 0) return expr_empty(x, &shape);
+    while (x && !shape_equal(&x->shape, &shape)) x = tile_round(x, &shape);
     return x;
 }
 
@@ -122,7 +148,7 @@ static struct node *repeat_each(struct node *x, int axis, struct node *counts) {
 
 static struct node *repeat(struct node *x, wf_array repeats, int axis) {
     if (axis < 0) return NULL;
-    if (repeats.kind == WF_KIND_INT) return repeat_axis(x, axis, (int64_t)repeats.bits, false);
+    if (repeats.kind == WF_KIND_INT) return repeat_axis(x, axis, (int64_t)repeats.bits);
     struct node *counts = op_input(repeats);
     if (!counts) return NULL;
     if (dtype_is_float(counts->dtype))

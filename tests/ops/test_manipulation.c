@@ -27,6 +27,8 @@ TEST(impossible_shapes_and_axes_are_refused) {
 TEST(the_largest_rank_works) {
     wf_array x = counting(WF_SHAPE(2, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 2));
     assert_array(wf_flatten(wf_tile(wf_transpose(x), WF_SHAPE(2))), "[0 2 0 2 1 3 1 3]");
+    wf_array tiled = wf_tile(INTS(1, 2), WF_SHAPE(2, 2, 2, 2, 2, 2, 2, 2, 3));
+    assert_array(wf_slice(tiled, "1, 1, 1, 1, 1, 1, 1, 1"), "[1 2 1 2 1 2]");
     assert_error(wf_expand_dims(x, 0), WF_ERROR_SHAPE, "rank 17");
     assert_error(wf_slice(x, "None"), WF_ERROR_INDEX, "16 axes");
 }
