@@ -22,7 +22,7 @@ static int written_rank(const struct node *place) {
 
 static struct node *extend(struct compiler *compiler, const struct node *place,
                            struct node *index) {
-    struct node *indices[MAX_ARRAY_RANK + MAX_MAP_AXES];
+    struct node *indices[MAX_ARRAY_RANK];
     memcpy(indices, place->operands, place->count * sizeof(struct node *));
     indices[place->count] = index;
     struct node *extended =
@@ -33,11 +33,12 @@ static struct node *extend(struct compiler *compiler, const struct node *place,
     return extended;
 }
 
-struct node *lang_place(struct compiler *compiler, struct variable *variable) {
+struct node *lang_place(struct compiler *compiler, struct variable *variable, const struct chunk *chunk) {
     struct type type = {variable->type.dtype, MAX(variable->type.width, variable->shared_width)};
     struct node *place = lang_node(compiler, NODE_PLACE, type, 0, NULL);
     place->variable = variable;
-    return variable->is_shared_scalar ? extend(compiler, place, lang_uint(compiler, 0)) : place;
+    place->chunk = chunk;
+    return variable->is_shared_scalar && !chunk ? extend(compiler, place, lang_uint(compiler, 0)) : place;
 }
 
 struct node *lang_pick(struct compiler *compiler, struct node *vector, uint64_t component) {
@@ -84,7 +85,7 @@ struct node *lang_widen(struct compiler *compiler, struct node *place, int width
 }
 
 struct node *lang_length(struct compiler *compiler, struct variable *array) {
-    if (array->storage != STORAGE_ARRAY_ARGUMENT) return lang_uint(compiler, array->element_count);
+    if (array->storage != STORAGE_ARRAY_ARGUMENT) return lang_uint(compiler, array->element_count / (uint32_t)MAX(array->shared_width, 1));
     struct node *node = lang_node(compiler, NODE_LENGTH, lang_scalar(WF_UINT32), 0, NULL);
     node->variable = array;
     return node;
@@ -142,12 +143,12 @@ static struct access resolve(struct compiler *compiler, const struct node *place
         return access;
     }
     struct node *indices[MAX_ARRAY_RANK];
+    if (variable->shared_width > 1)
+        indices[variable->rank - 1] = lang_uint(compiler, (uint32_t)MAX(place->detail - 1, 0));
     if (place->chunk) {
         access.is_valid = lang_chunk_element(compiler, place, indices);
     } else {
         memcpy(indices, place->operands, place->count * sizeof(struct node *));
-        if (variable->shared_width > 1)
-            indices[place->count] = lang_uint(compiler, (uint32_t)MAX(place->detail - 1, 0));
         access.is_valid = check_indices(compiler, place, indices);
     }
     if (lang_is_trusted(compiler)) access.is_valid = lang_bool(compiler, true);
@@ -221,6 +222,7 @@ struct node *lang_read(struct compiler *compiler, struct node *node) {
     if (node->kind != NODE_PLACE) return node;
     refuse_atomic(compiler, node);
     struct access access = resolve(compiler, node);
+    lang_check_ownership(compiler, node, false);
     node->variable->read_widths |= (uint8_t)access.element->type.width;
     struct node *constant = constant_element(compiler, access.element);
     struct node *value = constant ? constant : guard_value(compiler, node, access, access.element);
@@ -238,6 +240,7 @@ void lang_write(struct compiler *compiler, struct node *place, struct node *valu
                    lang_variable_name(variable));
     value = lang_convert(compiler, value, place->type);
     struct access access = resolve(compiler, place);
+    lang_check_ownership(compiler, place, true);
     variable->write_widths |= (uint8_t)access.element->type.width;
     struct node *target = picked(compiler, place, access.element);
     if (is_always_valid(access)) {

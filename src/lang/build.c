@@ -81,7 +81,7 @@ struct node *lang_use(struct compiler *compiler, struct variable *variable) {
 struct node *lang_temporary(struct compiler *compiler, struct node *value) {
     value = lang_settle(compiler, value);
     struct variable *variable = lang_variable(compiler, NULL, value->type);
-    lang_emit(compiler, STATEMENT_DECLARE, value)->variable = variable;
+    lang_emit_declare(compiler, variable, value);
     return lang_use(compiler, variable);
 }
 
@@ -120,8 +120,15 @@ struct statement *lang_emit(struct compiler *compiler, enum statement_kind kind,
     return statement;
 }
 
+void lang_emit_declare(struct compiler *compiler, struct variable *variable, struct node *value) {
+    variable->initial = value;
+    lang_emit(compiler, STATEMENT_DECLARE, value)->variable = variable;
+}
+
 void lang_emit_assign(struct compiler *compiler, struct node *target, struct node *value) {
-    (target->kind == NODE_COMPONENT ? target->operands[0] : target)->variable->is_assigned = true;
+    struct variable *variable = (target->kind == NODE_COMPONENT ? target->operands[0] : target)->variable;
+    variable->is_assigned = true;
+    variable->changes_in_loop |= variable->name && compiler->frame.loop_depth;
     lang_emit(compiler, STATEMENT_ASSIGN, value)->target = target;
 }
 

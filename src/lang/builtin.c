@@ -90,10 +90,7 @@ static struct variable *parse_array(struct compiler *compiler, const struct buil
 }
 
 static struct node *parse_length(struct compiler *compiler, const struct builtin *builtin) {
-    struct variable *array = parse_array(compiler, builtin);
-    if (array->shared_width > 1)
-        return lang_uint(compiler, array->element_count / (uint32_t)array->shared_width);
-    return lang_length(compiler, array);
+    return lang_length(compiler, parse_array(compiler, builtin));
 }
 
 static struct node *parse_dim(struct compiler *compiler, const struct builtin *builtin) {

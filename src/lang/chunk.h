@@ -27,8 +27,56 @@ struct transition {
     struct scope to;
 };
 
+enum map_kind {
+    MAP_LINEAR,
+    MAP_CONTINUOUS,
+    MAP_2D,
+    MAP_RESHAPE,
+};
+
+struct map_axis {
+    struct node *size;
+    struct node *target;
+    bool is_reversed;
+};
+
+// The arguments are uints, captured where the chunk is made.
+struct index_map {
+    enum map_kind kind;
+    struct node *width; // W or X; for map_reshape, the offset
+    struct node *is_sound; // whether the arguments meet the map's preconditions
+    struct map_axis axes[2 * MAX_MAP_AXES]; // the local ones, then those of the threads
+    int local_count;
+    int axis_count;
+    int order[2 * MAX_MAP_AXES]; // fastest first
+    struct node *arguments[4 * MAX_MAP_AXES + 1]; // as written
+    int argument_count;
+};
+
+// One link of a chain.
 struct chunk {
     const struct token *name;
+    struct variable *memory;
+    const struct chunk *parent;
+    struct transition transition;
+    struct index_map map;
+};
+
+static inline bool lang_is_owned(const struct chunk *chunk) {
+    return chunk && chunk->transition.to.level == LEVEL_THREAD;
+}
+
+// An index with what is known of it.
+struct bounded {
+    struct node *value;
+    uint32_t most; // where the index is valid
+};
+
+// Follows an index through maps, and gathers the conditions under which it is valid.
+struct mapping {
+    struct compiler *compiler;
+    struct node *is_valid; // NULL where nobody asks
+    struct bounded row, column; // of the last map_2d
 };
 
 // ---- scope.c ----
@@ -43,9 +91,29 @@ struct node *lang_scope_dim(struct compiler *compiler, struct transition transit
 struct node *lang_parse_position(struct compiler *compiler, const struct token *name);
 struct node *lang_parse_scope_query(struct compiler *compiler, const struct builtin *builtin);
 
+// Notes that the launch must keep the scope's count below 2^32.
+void lang_count_scope(struct compiler *compiler, struct transition transition);
+
+// ---- index_map.c ----
+
+void lang_parse_map(struct compiler *compiler, struct index_map *map);
+void lang_require(struct mapping *mapping, struct node *condition);
+struct bounded lang_local_index(struct mapping *mapping, struct node *index);
+struct bounded lang_apply_map(struct mapping *mapping, const struct chunk *chunk,
+                              const struct bounded indices[]);
+void lang_require_below(struct mapping *mapping, struct bounded *index, struct node *bound);
+// Whether each aligned run of `width` local indices stays an aligned run.
+struct node *lang_keeps_runs(struct compiler *compiler, const struct index_map *map, uint32_t width);
+
+// ---- safety.c ----
+
+// Refuses a kernel whose threads could race, or part ways at a barrier.
+void lang_check_safety(struct compiler *compiler);
+
 // ---- chunk.c ----
 
-void lang_need_shared(struct compiler *compiler, const struct token *token);
+// Refuses an access that does not go through the chunk that it needs.
+void lang_check_ownership(struct compiler *compiler, const struct node *place, bool is_write);
 void lang_parse_chunk(struct compiler *compiler);
 int lang_chunk_rank(const struct chunk *chunk);
 // Gives the indices into the memory of a place in a chunk, and returns whether they are valid.

@@ -52,6 +52,8 @@ struct frame {
     int scope;
     struct binding *newest;
     struct loop *loop;
+    int loop_depth; // of loops that are not unrolled
+    bool may_have_returned;
     const struct token *discarded; // starts an expression whose value nobody needs
     bool is_dead;                  // in an operand that a constant condition leaves out
 };
@@ -74,6 +76,7 @@ struct compiler {
     size_t nodes;
     size_t steps;
     uint32_t shared_bytes;
+    uint32_t shared_count;
 };
 
 // ---- diagnostic.c ----
@@ -154,6 +157,7 @@ struct node *lang_share(struct compiler *compiler, struct node *value);
 struct node *lang_capture(struct compiler *compiler, struct node *value);
 struct statement *lang_emit(struct compiler *compiler, enum statement_kind kind,
                             struct node *value);
+void lang_emit_declare(struct compiler *compiler, struct variable *variable, struct node *value);
 void lang_emit_assign(struct compiler *compiler, struct node *target, struct node *value);
 void lang_emit_check(struct compiler *compiler, struct node *holds, wf_status code,
                      const struct token *token, const char *text);
@@ -188,7 +192,7 @@ struct node *lang_map(struct compiler *compiler, lang_scalar_function *function,
 
 // ---- access.c: places ----
 
-struct node *lang_place(struct compiler *compiler, struct variable *variable);
+struct node *lang_place(struct compiler *compiler, struct variable *variable, const struct chunk *chunk);
 struct node *lang_index(struct compiler *compiler, struct node *base, struct node *index);
 struct node *lang_pick(struct compiler *compiler, struct node *vector, uint64_t component);
 struct node *lang_widen(struct compiler *compiler, struct node *place, int width);

@@ -54,6 +54,12 @@ void lang_module_free(struct lang_module *module);
 const char *lang_kernel_name(const struct lang_module *module);
 const struct lang_parameter *lang_parameters(const struct lang_module *module, size_t *count);
 
+// Whether the kernel can tell the grid's axes apart, so that a long grid cannot be folded.
+bool lang_sees_grid_shape(const struct lang_module *module);
+
+// Appends the names of the source's kernels in their order, each with its closing zero.
+wf_status lang_list_kernels(const struct lang_request *request, struct text *names);
+
 enum lang_dialect {
     LANG_WGSL,
     LANG_CUDA,
@@ -97,6 +103,13 @@ struct lang_field {
     wf_dtype dtype;
     uint32_t offset;
 };
+
+// Gives a scalar's value, or a length or size, for one launch.
+typedef wf_status lang_field_reader(const void *launch, const struct lang_field *field, uint64_t *bits);
+
+// Refuses a launch that breaks a precondition of a scope or map.
+wf_status lang_check_launch(const struct lang_module *module, const uint32_t grid[3],
+                            lang_field_reader *read, const void *launch);
 
 // WGSL: binding i of group 0, always read_write. An array may have several.
 struct lang_binding {

@@ -1,5 +1,5 @@
 // From a request to a checked module.
-#include "lang/compiler.h"
+#include "lang/chunk.h"
 
 #include <string.h>
 
@@ -34,7 +34,8 @@ static void read_import(struct compiler *compiler, struct unit *unit, struct lan
     alias->declarations = (struct declaration *)function;
 }
 
-static void read_units(struct compiler *compiler, const struct lang_request *request) {
+static void read_units(struct compiler *compiler, const void *context) {
+    const struct lang_request *request = context;
     struct lang_module *module = compiler->module;
     if (request->import_count > MAX_IMPORTS)
         lang_refuse(compiler, WF_ERROR_LIMIT, NULL, "a kernel has %d imports at most", MAX_IMPORTS);
@@ -57,7 +58,7 @@ static const struct declaration *find_kernel(struct compiler *compiler, const ch
         if (each->kind != DECLARATION_KERNEL) continue;
         if (entry && strcmp(entry, each->name->symbol->name) != 0) continue;
         if (found)
-            lang_error(compiler, found->name,
+            lang_error(compiler, each->name,
                        "the source has several kernels; name the one to build");
         found = each;
     }
@@ -99,21 +100,42 @@ static void compile(struct compiler *compiler, const void *context) {
             lang_variable_name(parameter), parameter->type.dtype, access_of(parameter)};
     }
     lang_define_function(compiler, kernel);
+    if (!module->is_unchecked) lang_check_safety(compiler);
 }
 
-wf_status lang_compile(const struct lang_request *request, struct lang_module **module) {
+static wf_status build(void (*work)(struct compiler *, const void *), const struct lang_request *request,
+                       struct lang_module **module) {
     *module = NULL;
     struct compiler compiler = {0};
     TRY(lang_library(&compiler.library));
     compiler.module = mem_zeroed(1, sizeof *compiler.module);
     if (!compiler.module) return WF_ERROR_MEMORY;
     compiler.arena = &compiler.module->arena;
-    wf_status status = lang_guard(&compiler, compile, request);
+    wf_status status = lang_guard(&compiler, work, request);
     if (status == WF_OK)
         *module = compiler.module;
     else
         lang_module_free(compiler.module);
     return status;
+}
+
+wf_status lang_compile(const struct lang_request *request, struct lang_module **module) {
+    return build(compile, request, module);
+}
+
+wf_status lang_list_kernels(const struct lang_request *request, struct text *names) {
+    struct lang_module *module;
+    TRY(build(read_units, request, &module));
+    for (const struct declaration *each = module->units->declarations; each; each = each->next) {
+        const char *name = each->name->symbol->name;
+        if (each->kind == DECLARATION_KERNEL) text_append_bytes(names, name, strlen(name) + 1);
+    }
+    lang_module_free(module);
+    return text_status(names);
+}
+
+bool lang_sees_grid_shape(const struct lang_module *module) {
+    return module->sees_grid_shape;
 }
 
 void lang_module_free(struct lang_module *module) {

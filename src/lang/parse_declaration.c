@@ -99,11 +99,12 @@ static bool has_constant_elements(const struct variable *array) {
 }
 
 static void declare_shared(struct compiler *compiler, struct variable *array) {
-    lang_need_shared(compiler, array->name);
+    lang_need_threads(compiler, array->name);
     if (lang_peek(compiler)->kind == '=')
         lang_error(compiler, lang_peek(compiler),
                    "shared memory has no initial value; write to it, then call barrier()");
     array->storage = STORAGE_SHARED;
+    array->shared_index = compiler->shared_count++;
     array->is_shared_scalar = !array->rank;
     if (array->is_shared_scalar) array->dims[array->rank++] = 1;
     array->shared_width = array->type.width;
@@ -127,7 +128,7 @@ static void declare_array(struct compiler *compiler, struct variable *array) {
     if (array->is_const && array->elements && has_constant_elements(array))
         array->storage = STORAGE_TABLE;
     else
-        lang_emit(compiler, STATEMENT_DECLARE, NULL)->variable = array;
+        lang_emit_declare(compiler, array, NULL);
 }
 
 // declarator = name sizes ("=" (value | initializers))?
@@ -152,7 +153,7 @@ static struct binding parse_declarator(struct compiler *compiler, struct specifi
                 : lang_zero(compiler, variable->type);
         if (variable->is_const && lang_is_constant(value))
             return (struct binding){.constant = value};
-        lang_emit(compiler, STATEMENT_DECLARE, value)->variable = variable;
+        lang_emit_declare(compiler, variable, value);
     }
     return (struct binding){.variable = variable};
 }
@@ -304,7 +305,7 @@ static void bind_parameter(struct compiler *compiler, struct variable *parameter
     struct variable *variable = parameter;
     if (!parameter->rank && !parameter->is_const) {
         variable = lang_variable(compiler, parameter->name, parameter->type);
-        lang_emit(compiler, STATEMENT_DECLARE, lang_use(compiler, parameter))->variable = variable;
+        lang_emit_declare(compiler, variable, lang_use(compiler, parameter));
     }
     lang_bind_name(compiler, parameter->name)->variable = variable;
 }

@@ -95,10 +95,8 @@ static struct node *parse_name(struct compiler *compiler, const struct token *to
     }
     if (binding->constant)
         return lang_constant(compiler, binding->constant->type.dtype, binding->constant->bits);
-    if (binding->variable->storage == STORAGE_SHARED) lang_need_shared(compiler, token);
-    struct node *place = lang_place(compiler, binding->variable);
-    place->chunk = binding->chunk;
-    return place;
+    if (binding->variable->storage == STORAGE_SHARED) lang_need_threads(compiler, token);
+    return lang_place(compiler, binding->variable, binding->chunk);
 }
 
 // construction = type "(" value ("," value)* ")"

@@ -111,6 +111,7 @@ static void parse_loop(struct compiler *compiler, const struct token *keyword) {
     struct loop loop = {.statement = lang_emit(compiler, STATEMENT_LOOP, NULL)};
     loop.statement->token = keyword;
     compiler->module->has_untrusted_loop |= !lang_is_trusted(compiler);
+    compiler->frame.loop_depth++;
     struct block *outer = lang_open_block(compiler, &loop.statement->body);
     if (!is_for || lang_peek(compiler)->kind != ';')
         break_unless(compiler, lang_parse_condition(compiler), keyword);
@@ -122,6 +123,7 @@ static void parse_loop(struct compiler *compiler, const struct token *keyword) {
     }
     lang_expect(compiler, ')', "')'");
     parse_loop_body(compiler, &loop);
+    compiler->frame.loop_depth--;
     lang_close_block(compiler, outer);
     lang_close_scope(compiler);
 }
@@ -251,6 +253,7 @@ static void parse_return(struct compiler *compiler, const struct token *keyword)
     if (result.width)
         value =
             lang_convert(compiler, lang_read(compiler, lang_parse_expression(compiler)), result);
+    compiler->frame.may_have_returned = true;
     lang_emit(compiler, STATEMENT_RETURN, value)->token = keyword;
     lang_expect(compiler, ';', "';'");
 }

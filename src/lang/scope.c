@@ -108,6 +108,7 @@ static struct node *warp_id(struct compiler *compiler, struct transition transit
                            lang_uint(compiler, transition.from.warp_size - 1));
     uint32_t size = transition.to.warp_size;
     struct node *warp = lang_binary(compiler, OP_DIVIDE, rank, lang_uint(compiler, size));
+    if (size > 1) warp->agreement = (uint8_t)size;
     if (transition.from.level == LEVEL_BLOCK) return warp;
     return multiply_add(compiler, lang_scope_id(compiler, grid_to_block, LINEAR_AXIS),
                         lang_uint(compiler, lang_block_threads(compiler->module) / size), warp);
@@ -147,14 +148,26 @@ struct node *lang_scope_id(struct compiler *compiler, struct transition transiti
                         position(compiler, POSITION_THREAD, axis));
 }
 
+void lang_count_scope(struct compiler *compiler, struct transition transition) {
+    if (transition.from.level != LEVEL_GRID) return;
+    struct lang_module *module = compiler->module;
+    uint32_t ids = lang_block_threads(module) / MAX(transition.to.warp_size, 1);
+    module->ids_per_block = MAX(module->ids_per_block, transition.to.level == LEVEL_BLOCK ? 1 : ids);
+}
+
+static struct node *query(struct compiler *compiler, struct transition transition, bool is_size, int axis) {
+    if (!lang_is_trusted(compiler)) lang_count_scope(compiler, transition);
+    compiler->module->sees_grid_shape |= transition.from.level == LEVEL_GRID && axis != LINEAR_AXIS;
+    return (is_size ? lang_scope_dim : lang_scope_id)(compiler, transition, axis);
+}
+
 struct node *lang_parse_position(struct compiler *compiler, const struct token *name) {
     for (size_t i = 0; i < COUNT_OF(positions); i++) {
         if (strcmp(name->symbol->name, positions[i].name) != 0) continue;
         lang_need_threads(compiler, name);
         lang_expect(compiler, '.', "'.x', '.y' or '.z'");
         struct transition transition = {{positions[i].from, 0}, {positions[i].to, 0}};
-        return (positions[i].is_size ? lang_scope_dim : lang_scope_id)(
-            compiler, transition, lang_parse_axis(compiler, 3));
+        return query(compiler, transition, positions[i].is_size, lang_parse_axis(compiler, 3));
     }
     return NULL;
 }
@@ -164,5 +177,5 @@ struct node *lang_parse_scope_query(struct compiler *compiler, const struct buil
     struct transition transition = lang_parse_transition(compiler);
     int axis = LINEAR_AXIS;
     if (lang_accept(compiler, ',')) axis = (int)lang_parse_constant(compiler, "the axis", 0, 2);
-    return (builtin->detail ? lang_scope_dim : lang_scope_id)(compiler, transition, axis);
+    return query(compiler, transition, builtin->detail, axis);
 }

@@ -35,6 +35,10 @@ struct variable {
     // The widths of the accesses to memory, each its own bit.
     uint8_t read_widths;
     uint8_t write_widths;
+    bool changes_in_loop;
+    uint32_t shared_index;
+    const struct chunk *last_link; // of the chain on an array parameter
+    const struct node *initial;
     struct node **elements; // the initial values of an array; those left out are NULL
 };
 
@@ -116,6 +120,7 @@ struct node {
     bool is_weak;    // a literal that has yet to take a float type
     bool is_bare;    // printed as the target's operator, with no guard
     bool is_guarded; // may not be, or is too costly to be, computed ahead of its condition
+    uint8_t agreement; // the value is known to be the same within warps of this size
     const struct token *token;
     union {
         uint64_t bits;
@@ -174,6 +179,13 @@ struct function {
     size_t weight; // nodes, with every call inlined
 };
 
+// What the arguments of a map must meet, where the host may be able to tell before a launch.
+struct precondition {
+    const struct node *holds;
+    const char *message;
+    const struct precondition *next;
+};
+
 struct lang_module {
     struct arena arena;
     struct unit *units; // the main one, then the imports
@@ -185,6 +197,10 @@ struct lang_module {
     bool is_unchecked;
     bool is_trusted;
     bool has_untrusted_loop;
+    bool sees_grid_shape;
+    const struct token *needs_flat_grid; // a map_2d from GRID
+    uint32_t ids_per_block; // in the finest scope that is numbered across the grid
+    const struct precondition *preconditions;
 };
 
 static inline uint32_t lang_block_threads(const struct lang_module *module) {

@@ -51,9 +51,9 @@ static void declare(struct compiler *compiler, struct unit *unit, struct declara
     }
     declaration.unit = unit;
     declaration.index = unit->declaration_count++;
-    declaration.next = unit->declarations;
     *link = lang_need(compiler, arena_copy(compiler->arena, &declaration, sizeof declaration));
-    unit->declarations = *link;
+    *(unit->last_declaration ? &unit->last_declaration->next : &unit->declarations) = *link;
+    unit->last_declaration = *link;
 }
 
 static const struct token *index_function(struct compiler *compiler, struct unit *unit,

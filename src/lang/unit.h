@@ -106,6 +106,7 @@ struct unit {
     size_t token_capacity;
     struct map symbols;
     struct declaration *declarations;
+    struct declaration *last_declaration;
     uint32_t declaration_count;
 };
 

@@ -1,5 +1,5 @@
 // Warp operations, built from shuffles of 32-bit words. A reduction is the same butterfly on every
-// device, so it gives the same bits in every lane and on every back end.
+// device, so it rounds the same on every back end.
 #include "lang/chunk.h"
 
 struct exchange {
@@ -49,6 +49,14 @@ static struct node *reduce(struct compiler *compiler, const void *context, size_
         value =
             lang_binary(compiler, operation, value, shuffle(compiler, &exchange, count, &value));
     }
+    if (exchange.size == 1) return value;
+    // Lanes may differ in a zero's sign or a NaN's bits, and a checked kernel counts on them agreeing.
+    if (dtype_is_float(value->type.dtype) && !compiler->module->is_unchecked && !lang_is_trusted(compiler)) {
+        exchange.detail = SHUFFLE_INDEX;
+        exchange.lane = lang_uint(compiler, 0);
+        value = shuffle(compiler, &exchange, count, &value);
+    }
+    value->agreement = (uint8_t)exchange.size;
     return value;
 }
 
