@@ -32,6 +32,10 @@ static const char preamble[] =
     "return x; }\n"
     "INLINE u16 to_half(f32 x) { u16 h; asm(\"cvt.rn.f16.f32 %0, %1;\" : \"=h\"(h) : \"f\"(x)); "
     "return h; }\n"
+    // ptxas 13.0 takes |x| >= 0 to be true even for NaN, but leaves the opposite test alone.
+    "#define UNLESS(test) u32 r; asm(\"set.\" #test \".u32.f32 %0, %1, %2;\" : \"=r\"(r) : \"f\"(a), \"f\"(b)); return !r\n"
+    "INLINE bool less(f32 a, f32 b) { UNLESS(geu); }\n"
+    "INLINE bool at_most(f32 a, f32 b) { UNLESS(gtu); }\n"
     "#if __CUDA_ARCH__ >= 800\n"
     "#define PICK(name, order) asm(#name \".NaN.f32 %0, %0, %1;\" : \"+f\"(a) : \"f\"(b)); return "
     "a\n"
@@ -66,6 +70,8 @@ static const struct operation_rule operations[] = {
     {OP_REMAINDER, ANY, ALWAYS, "($1 == 0 ? 0 : $0 % $1)"},
     {OP_AND, BOOLS, ALWAYS, "bool($0 & $1)"},
     {OP_OR, BOOLS, ALWAYS, "bool($0 | $1)"},
+    {OP_LESS, FLOATS, ALWAYS, "less($0, $1)"},
+    {OP_AT_MOST, FLOATS, ALWAYS, "at_most($0, $1)"},
     {OP_MIN, FLOATS, ALWAYS, "least($0, $1)"},
     {OP_MAX, FLOATS, ALWAYS, "greatest($0, $1)"},
     {OP_MIN, DOUBLES, ALWAYS, "($0 < $1 || $0 != $0 ? $0 : $1)"},

@@ -77,6 +77,46 @@ void wf_kernel_free(wf_kernel *kernel) {
     mem_free(kernel);
 }
 
+static wf_status check_one(wf_source source, wf_kernel_options options, const char *target,
+                           wf_text_writer *write, void *user) {
+    wf_kernel kernel = {0};
+    struct lang_output output = {0};
+    wf_status status = build(source, options, &kernel);
+    if (status == WF_OK && target) {
+        struct lang_target full = {.dialect = strcmp(target, "cuda") == 0 ? LANG_CUDA : LANG_WGSL,
+                                   .has_int64 = true, .has_float64 = true, .subgroup_size = 32,
+                                   .push_constant_bytes = 128};
+        status = lang_print(kernel.module, &full, &output);
+        if (status == WF_OK) write(text_string(&output.source), user);
+    }
+    lang_output_free(&output);
+    lang_module_free(kernel.module);
+    arena_free(&kernel.arena);
+    return status;
+}
+
+wf_status wf_kernel_check(wf_source source, const wf_kernel_options *given, const char *target,
+                          wf_text_writer *write, void *user) {
+    if (target && strcmp(target, "wgsl") != 0 && strcmp(target, "cuda") != 0)
+        return wf_fail(WF_ERROR_VALUE, "kernel_check: the target is wgsl or cuda, not '%s'", target);
+    if (target && !write) return wf_fail(WF_ERROR_VALUE, "kernel_check: a target needs a writer");
+    wf_kernel_options options = given ? *given : (wf_kernel_options){0};
+    struct arena arena = {0};
+    struct lang_request request = {0};
+    struct text names = {0};
+    wf_status status = user_source_load(source, &arena, &request);
+    if (status == WF_OK && !options.entry) status = lang_list_kernels(&request, &names);
+    source = wf_source_at(request.source, request.file, request.first_line);
+    if (status == WF_OK && !names.length) status = check_one(source, options, target, write, user);
+    for (size_t at = 0; status == WF_OK && at < names.length; at += strlen(names.data + at) + 1) {
+        options.entry = names.data + at;
+        status = check_one(source, options, target, write, user);
+    }
+    text_free(&names);
+    arena_free(&arena);
+    return report(status);
+}
+
 const char *wf_kernel_name(const wf_kernel *kernel) {
     return kernel ? kernel->request.entry : NULL;
 }

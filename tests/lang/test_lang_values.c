@@ -163,7 +163,11 @@ static void check_operators(wf_device *device, wf_dtype dtype) {
         uint64_t got = 0;
         memcpy(&got, (char *)results + i * dtype_size(dtype), dtype_size(dtype));
         const uint64_t *pair = values[i % COUNT];
-        if (!is_same(dtype, got, expected(formulas[i / COUNT].operation, dtype, pair[0], pair[1])))
+        // Of -0 and 0, either may count as the smaller.
+        bool is_tie = dtype_is_float(dtype) && lang_fold(OP_EQUAL, dtype, (uint64_t[3]){pair[0], pair[1]});
+        enum operation operation = formulas[i / COUNT].operation;
+        if (is_tie && (operation == OP_MIN || operation == OP_MAX) && got == pair[0]) continue;
+        if (!is_same(dtype, got, expected(operation, dtype, pair[0], pair[1])))
             fail_msg("%s: %s at %Lg, %Lg gave %#" PRIx64, wf_dtype_name(dtype),
                      formulas[i / COUNT].text, lang_constant_value(dtype, pair[0]),
                      lang_constant_value(dtype, pair[1]), got);
@@ -211,6 +215,12 @@ static const struct {
     {"!(n < b)", 1},
     {"abs(n) >= 0", 0},
     {"n * n >= 0", 0},
+    {"abs(n) > -1", 0},
+    {"-abs(n) < 1", 0},
+    {"(1 + b * b * b) - 1", 0},
+    {"(b * b * b - 2) + 2", 0},
+    {"(b * b * b + 3) - 3", 0},
+    {"(b * 2 + huge) - huge", 0},
     {"n <= INFINITY", 0},
     {"i == INFINITY", 1},
     {"n < b ? b : n", NAN},
