@@ -58,7 +58,8 @@ int command_check(int argc, char **argv) {
         }
     }
     if (optind != argc - 1) return show_usage(stderr, 2);
-    if (wf_kernel_check(wf_source_file(argv[optind]), &options, target, write_text, stdout) != WF_OK) {
+    if (wf_kernel_check(wf_source_file(argv[optind]), &options, target, write_text, stdout) !=
+        WF_OK) {
         fprintf(stderr, "%s\n", wf_last_error());
         return 1;
     }

@@ -8,17 +8,21 @@ if(NOT weft_with_cuda)
 endif()
 
 # src/**/NAME.EXT becomes `const char EXT_NAME[]`.
-file(GLOB_RECURSE embedded CONFIGURE_DEPENDS src/*.wk src/*.wgsl src/*.cuh)
-foreach(input IN LISTS embedded)
-  string(REGEX REPLACE ".*/([^/]+)\\.([a-z]+)$" "\\2_\\1" name "${input}")
-  set(output "${PROJECT_BINARY_DIR}/embedded/${name}.c")
-  add_custom_command(
-    OUTPUT "${output}"
-    COMMAND "${CMAKE_COMMAND}" "-DINPUT=${input}" "-DOUTPUT=${output}" "-DNAME=${name}" -P
-            "${PROJECT_SOURCE_DIR}/cmake/Embed.cmake"
-    DEPENDS "${input}" cmake/Embed.cmake)
-  list(APPEND sources "${output}")
-endforeach()
+function(weft_embed list)
+  file(GLOB_RECURSE embedded CONFIGURE_DEPENDS ${ARGN})
+  foreach(input IN LISTS embedded)
+    string(REGEX REPLACE ".*/([^/]+)\\.([a-z]+)$" "\\2_\\1" name "${input}")
+    set(output "${PROJECT_BINARY_DIR}/embedded/${name}.c")
+    add_custom_command(
+      OUTPUT "${output}"
+      COMMAND "${CMAKE_COMMAND}" "-DINPUT=${input}" "-DOUTPUT=${output}" "-DNAME=${name}" -P
+              "${PROJECT_SOURCE_DIR}/cmake/Embed.cmake"
+      DEPENDS "${input}" "${PROJECT_SOURCE_DIR}/cmake/Embed.cmake")
+    list(APPEND ${list} "${output}")
+  endforeach()
+  set(${list} "${${list}}" PARENT_SCOPE)
+endfunction()
+weft_embed(sources src/*.wk src/*.wgsl src/*.cuh)
 
 add_library(weft_headers INTERFACE)
 target_include_directories(weft_headers INTERFACE include src)

@@ -18,6 +18,7 @@ function(weft_add_test name)
 endfunction()
 
 file(GLOB support CONFIGURE_DEPENDS tests/support/*.c)
+weft_embed(support tests/lang/*.wk)
 add_library(test_support STATIC ${support})
 target_include_directories(test_support PUBLIC tests)
 target_include_directories(test_support SYSTEM PUBLIC "${CMOCKA_INCLUDE_DIR}")

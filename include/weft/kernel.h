@@ -52,7 +52,8 @@ WF_API void wf_kernel_free(wf_kernel *kernel); // takes NULL
 // "wgsl" or "cuda", `write` gets each one as it is printed for a device with every feature.
 typedef void wf_text_writer(const char *text, void *user);
 WF_API WF_MUST_CHECK wf_status wf_kernel_check(wf_source source, const wf_kernel_options *options,
-                                               const char *target, wf_text_writer *write, void *user);
+                                               const char *target, wf_text_writer *write,
+                                               void *user);
 
 typedef enum wf_access {
     WF_ACCESS_SCALAR,

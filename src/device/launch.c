@@ -129,7 +129,8 @@ static wf_status read_field(const void *context, const struct lang_field *field,
     const struct launched *launched = context;
     const struct argument *argument = &launched->launch->arguments[field->parameter];
     if (field->kind != LANG_FIELD_SCALAR) return size_of(launched->kernel, argument, field, bits);
-    *bits = scalar_bits(argument->value, launched->kernel->parameters[field->parameter].dtype, field->dtype);
+    *bits = scalar_bits(argument->value, launched->kernel->parameters[field->parameter].dtype,
+                        field->dtype);
     return WF_OK;
 }
 
@@ -165,7 +166,8 @@ static wf_status launch_locked(struct kernel *kernel, const struct launch *launc
                 WF_ERROR_LIMIT, "kernel %s has %u workgroups along %c, but the limit is %u",
                 kernel->name, dispatch.grid[axis], "xyz"[axis], device -> traits.max_grid[axis]);
     }
-    TRY(lang_check_launch(kernel->module, dispatch.grid, read_field, &(struct launched){kernel, launch}));
+    TRY(lang_check_launch(kernel->module, dispatch.grid, read_field,
+                          &(struct launched){kernel, launch}));
     struct variant *variant;
     TRY(pick_variant(kernel, launch, &variant, &dispatch.bytes_moved));
     if (launch->bytes_moved) dispatch.bytes_moved = launch->bytes_moved;

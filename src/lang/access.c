@@ -33,12 +33,14 @@ static struct node *extend(struct compiler *compiler, const struct node *place,
     return extended;
 }
 
-struct node *lang_place(struct compiler *compiler, struct variable *variable, const struct chunk *chunk) {
+struct node *lang_place(struct compiler *compiler, struct variable *variable,
+                        const struct chunk *chunk) {
     struct type type = {variable->type.dtype, MAX(variable->type.width, variable->shared_width)};
     struct node *place = lang_node(compiler, NODE_PLACE, type, 0, NULL);
     place->variable = variable;
     place->chunk = chunk;
-    return variable->is_shared_scalar && !chunk ? extend(compiler, place, lang_uint(compiler, 0)) : place;
+    return variable->is_shared_scalar && !chunk ? extend(compiler, place, lang_uint(compiler, 0))
+                                                : place;
 }
 
 struct node *lang_pick(struct compiler *compiler, struct node *vector, uint64_t component) {
@@ -85,7 +87,8 @@ struct node *lang_widen(struct compiler *compiler, struct node *place, int width
 }
 
 struct node *lang_length(struct compiler *compiler, struct variable *array) {
-    if (array->storage != STORAGE_ARRAY_ARGUMENT) return lang_uint(compiler, array->element_count / (uint32_t)MAX(array->shared_width, 1));
+    if (array->storage != STORAGE_ARRAY_ARGUMENT)
+        return lang_uint(compiler, array->element_count / (uint32_t)MAX(array->shared_width, 1));
     struct node *node = lang_node(compiler, NODE_LENGTH, lang_scalar(WF_UINT32), 0, NULL);
     node->variable = array;
     return node;

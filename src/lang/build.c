@@ -126,7 +126,8 @@ void lang_emit_declare(struct compiler *compiler, struct variable *variable, str
 }
 
 void lang_emit_assign(struct compiler *compiler, struct node *target, struct node *value) {
-    struct variable *variable = (target->kind == NODE_COMPONENT ? target->operands[0] : target)->variable;
+    struct variable *variable =
+        (target->kind == NODE_COMPONENT ? target->operands[0] : target)->variable;
     variable->is_assigned = true;
     variable->changes_in_loop |= variable->name && compiler->frame.loop_depth;
     lang_emit(compiler, STATEMENT_ASSIGN, value)->target = target;

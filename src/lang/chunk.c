@@ -21,10 +21,11 @@ void lang_check_ownership(struct compiler *compiler, const struct node *place, b
                         : is_shared ? "BLOCK"
                                     : "GRID";
     if (is_write)
-        lang_error(compiler, place->token,
-                   "threads could write the same element of '%s'; write through a chunk that ends at "
-                   "THREAD, as in 'chunk mine = chunk_of(%s, %s, THREAD, map_linear(1));'",
-                   name, source, scope);
+        lang_error(
+            compiler, place->token,
+            "threads could write the same element of '%s'; write through a chunk that ends at "
+            "THREAD, as in 'chunk mine = chunk_of(%s, %s, THREAD, map_linear(1));'",
+            name, source, scope);
     lang_error(compiler, place->token,
                "another thread may write this element of '%s'; declare the array const, or read "
                "through a chunk that ends at THREAD, as in 'chunk mine = chunk_of(%s, %s, THREAD, "
@@ -32,17 +33,20 @@ void lang_check_ownership(struct compiler *compiler, const struct node *place, b
                name, source, scope);
 }
 
-static void check_link(struct compiler *compiler, const struct chunk *chunk, const struct token *token) {
+static void check_link(struct compiler *compiler, const struct chunk *chunk,
+                       const struct token *token) {
     const struct chunk *parent = chunk->parent;
     struct scope from = chunk->transition.from;
     if (parent) {
         struct scope to = parent->transition.to;
         if (from.level != to.level || from.warp_size != to.warp_size)
-            lang_error(compiler, token, "'%s' ends at %s, so a chunk of it must start there, not at %s",
-                       name_of(parent), lang_scope_name(compiler, to), lang_scope_name(compiler, from));
+            lang_error(
+                compiler, token, "'%s' ends at %s, so a chunk of it must start there, not at %s",
+                name_of(parent), lang_scope_name(compiler, to), lang_scope_name(compiler, from));
         if (parent->map.kind == MAP_2D)
             lang_error(compiler, token,
-                       "'%s' takes two indices, so it ends its chain; use map_reshape for tiles", name_of(parent));
+                       "'%s' takes two indices, so it ends its chain; use map_reshape for tiles",
+                       name_of(parent));
         return;
     }
     bool is_shared = chunk->memory->storage == STORAGE_SHARED;
@@ -58,24 +62,29 @@ static void extend_chain(struct compiler *compiler, const struct chunk *chunk) {
         lang_error(compiler, chunk->name,
                    "'%s' already has a chain, to '%s' on line %d, and two could overlap; make one "
                    "chunk, outside any loop, and use it for every access",
-                   lang_variable_name(memory), name_of(memory->last_link), memory->last_link->name->line);
+                   lang_variable_name(memory), name_of(memory->last_link),
+                   memory->last_link->name->line);
     memory->last_link = chunk;
 }
 
-static void check_flatness(struct compiler *compiler, struct transition transition, const struct token *token) {
+static void check_flatness(struct compiler *compiler, struct transition transition,
+                           const struct token *token) {
     struct lang_module *module = compiler->module;
     if (transition.from.level == LEVEL_WARP || transition.to.level == LEVEL_WARP) return;
     if (transition.to.level == LEVEL_THREAD && module->block[2] > 1)
-        lang_error(compiler, token, "map_2d needs a block with one thread along z, not %u", module->block[2]);
+        lang_error(compiler, token, "map_2d needs a block with one thread along z, not %u",
+                   module->block[2]);
     if (transition.from.level != LEVEL_GRID) return;
     module->needs_flat_grid = token;
     module->sees_grid_shape = true;
 }
 
-static void check_preconditions(struct compiler *compiler, const struct chunk *chunk, const struct token *token) {
+static void check_preconditions(struct compiler *compiler, const struct chunk *chunk,
+                                const struct token *token) {
     const struct node *is_sound = chunk->map.is_sound;
-    const char *message = chunk->map.kind == MAP_LINEAR ? "map_linear needs a width from 1 to 2^32 - 1"
-                                                        : "a map's arguments must be from 0 to 2^32 - 1";
+    const char *message = chunk->map.kind == MAP_LINEAR
+                              ? "map_linear needs a width from 1 to 2^32 - 1"
+                              : "a map's arguments must be from 0 to 2^32 - 1";
     lang_count_scope(compiler, chunk->transition);
     if (chunk->map.kind == MAP_2D) check_flatness(compiler, chunk->transition, token);
     if (lang_is_constant(is_sound)) {
@@ -83,11 +92,13 @@ static void check_preconditions(struct compiler *compiler, const struct chunk *c
         return;
     }
     const struct frame *frame = &compiler->frame;
-    if (lang_is_trusted(compiler) || !lang_in_kernel(compiler) || frame->block_depth || frame->may_have_returned)
+    if (lang_is_trusted(compiler) || !lang_in_kernel(compiler) || frame->block_depth ||
+        frame->may_have_returned)
         return;
     struct precondition *precondition = lang_alloc(compiler, 1, sizeof *precondition);
-    *precondition = (struct precondition){is_sound, lang_fault(compiler, WF_ERROR_VALUE, token, message)->message,
-                                          compiler->module->preconditions};
+    *precondition = (struct precondition){
+        is_sound, lang_fault(compiler, WF_ERROR_VALUE, token, message)->message,
+        compiler->module->preconditions};
     compiler->module->preconditions = precondition;
 }
 
@@ -101,8 +112,10 @@ void lang_parse_chunk(struct compiler *compiler) {
     lang_expect(compiler, '(', "'('");
     const struct token *token = lang_peek(compiler);
     const struct node *source = lang_parse_operand(compiler);
-    if (source->kind != NODE_PLACE || !lang_is_memory(source->variable) || lang_peek(compiler) != token + 1)
-        lang_error(compiler, token, "chunk_of takes the name of an array parameter, shared memory or a chunk");
+    if (source->kind != NODE_PLACE || !lang_is_memory(source->variable) ||
+        lang_peek(compiler) != token + 1)
+        lang_error(compiler, token,
+                   "chunk_of takes the name of an array parameter, shared memory or a chunk");
     chunk->memory = source->variable;
     chunk->parent = source->chunk;
     token = lang_expect(compiler, ',', "', FROM, TO, map'") + 1;
@@ -124,27 +137,32 @@ int lang_chunk_rank(const struct chunk *chunk) {
     return chunk->map.kind == MAP_2D ? 2 : 1;
 }
 
-static void require_run(struct mapping *mapping, const struct node *place, struct bounded *index, uint32_t width) {
+static void require_run(struct mapping *mapping, const struct node *place, struct bounded *index,
+                        uint32_t width) {
     struct compiler *compiler = mapping->compiler;
     index->value = lang_share(compiler, index->value);
-    struct node *low_bits = lang_binary(compiler, OP_AND, index->value, lang_uint(compiler, width - 1));
+    struct node *low_bits =
+        lang_binary(compiler, OP_AND, index->value, lang_uint(compiler, width - 1));
     lang_require(mapping, lang_binary(compiler, OP_EQUAL, low_bits, lang_uint(compiler, 0)));
     for (const struct chunk *link = place->chunk; link; link = link->parent) {
         struct node *keeps_runs = lang_keeps_runs(compiler, &link->map, width);
         if (lang_is_constant(keeps_runs) && !keeps_runs->bits)
-            lang_error(compiler, place->token,
-                       "the elements of '%s' do not lie in aligned runs of %u; give its map a width "
-                       "(or a first and fastest local axis) that is a multiple of that",
-                       name_of(link), width);
+            lang_error(
+                compiler, place->token,
+                "the elements of '%s' do not lie in aligned runs of %u; give its map a width "
+                "(or a first and fastest local axis) that is a multiple of that",
+                name_of(link), width);
         lang_require(mapping, keeps_runs);
     }
 }
 
 // The index in the memory of the first of `width` elements.
-static struct node *follow_chain(struct mapping *mapping, const struct node *place, uint32_t width) {
+static struct node *follow_chain(struct mapping *mapping, const struct node *place,
+                                 uint32_t width) {
     struct compiler *compiler = mapping->compiler;
     struct bounded indices[2] = {0};
-    for (size_t i = 0; i < place->count; i++) indices[i] = lang_local_index(mapping, place->operands[i]);
+    for (size_t i = 0; i < place->count; i++)
+        indices[i] = lang_local_index(mapping, place->operands[i]);
     if (width > 1) require_run(mapping, place, indices, width);
     for (const struct chunk *link = place->chunk; link; link = link->parent)
         indices[0] = lang_apply_map(mapping, link, indices);
@@ -154,16 +172,18 @@ static struct node *follow_chain(struct mapping *mapping, const struct node *pla
     return indices[0].value;
 }
 
-struct node *lang_chunk_element(struct compiler *compiler, const struct node *place, struct node *indices[]) {
+struct node *lang_chunk_element(struct compiler *compiler, const struct node *place,
+                                struct node *indices[]) {
     const struct variable *memory = place->variable;
     const struct chunk *chunk = place->chunk;
     struct mapping mapping = {.compiler = compiler};
     if (!lang_is_trusted(compiler)) mapping.is_valid = lang_bool(compiler, true);
     bool holds_vectors = memory->shared_width > 1;
-    struct node *flat = follow_chain(&mapping, place, holds_vectors ? 1 : (uint32_t)place->type.width);
+    struct node *flat =
+        follow_chain(&mapping, place, holds_vectors ? 1 : (uint32_t)place->type.width);
     int rank = memory->rank - holds_vectors;
-    if (rank == 2 && chunk->map.kind == MAP_2D && !chunk->parent && lang_is_constant(chunk->map.width) &&
-        chunk->map.width->bits == memory->dims[1]) {
+    if (rank == 2 && chunk->map.kind == MAP_2D && !chunk->parent &&
+        lang_is_constant(chunk->map.width) && chunk->map.width->bits == memory->dims[1]) {
         indices[0] = mapping.row.value;
         indices[1] = mapping.column.value;
         return mapping.is_valid;
@@ -182,13 +202,15 @@ struct node *lang_chunk_element(struct compiler *compiler, const struct node *pl
 struct node *lang_parse_chunk_query(struct compiler *compiler, const struct builtin *builtin) {
     struct node *place = lang_parse_operand(compiler);
     if (place->kind != NODE_PLACE || !place->chunk || place->count)
-        lang_error(compiler, place->token, "'%s' takes a chunk, and then its indices", builtin->name);
+        lang_error(compiler, place->token, "'%s' takes a chunk, and then its indices",
+                   builtin->name);
     while (place->count < lang_chunk_rank(place->chunk)) {
         lang_expect_argument(compiler, builtin);
         place = lang_index(compiler, place, lang_parse_value(compiler));
     }
     bool wants_index = builtin->detail;
-    struct mapping mapping = {.compiler = compiler, .is_valid = wants_index ? NULL : lang_bool(compiler, true)};
+    struct mapping mapping = {.compiler = compiler,
+                              .is_valid = wants_index ? NULL : lang_bool(compiler, true)};
     struct node *index = follow_chain(&mapping, place, 1);
     return wants_index ? index : mapping.is_valid;
 }

@@ -43,12 +43,12 @@ struct map_axis {
 // The arguments are uints, captured where the chunk is made.
 struct index_map {
     enum map_kind kind;
-    struct node *width; // W or X; for map_reshape, the offset
-    struct node *is_sound; // whether the arguments meet the map's preconditions
+    struct node *width;                     // W or X; for map_reshape, the offset
+    struct node *is_sound;                  // whether the arguments meet the map's preconditions
     struct map_axis axes[2 * MAX_MAP_AXES]; // the local ones, then those of the threads
     int local_count;
     int axis_count;
-    int order[2 * MAX_MAP_AXES]; // fastest first
+    int order[2 * MAX_MAP_AXES];                  // fastest first
     struct node *arguments[4 * MAX_MAP_AXES + 1]; // as written
     int argument_count;
 };
@@ -75,7 +75,7 @@ struct bounded {
 // Follows an index through maps, and gathers the conditions under which it is valid.
 struct mapping {
     struct compiler *compiler;
-    struct node *is_valid; // NULL where nobody asks
+    struct node *is_valid;      // NULL where nobody asks
     struct bounded row, column; // of the last map_2d
 };
 
@@ -103,7 +103,8 @@ struct bounded lang_apply_map(struct mapping *mapping, const struct chunk *chunk
                               const struct bounded indices[]);
 void lang_require_below(struct mapping *mapping, struct bounded *index, struct node *bound);
 // Whether each aligned run of `width` local indices stays an aligned run.
-struct node *lang_keeps_runs(struct compiler *compiler, const struct index_map *map, uint32_t width);
+struct node *lang_keeps_runs(struct compiler *compiler, const struct index_map *map,
+                             uint32_t width);
 
 // ---- safety.c ----
 

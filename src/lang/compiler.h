@@ -192,7 +192,8 @@ struct node *lang_map(struct compiler *compiler, lang_scalar_function *function,
 
 // ---- access.c: places ----
 
-struct node *lang_place(struct compiler *compiler, struct variable *variable, const struct chunk *chunk);
+struct node *lang_place(struct compiler *compiler, struct variable *variable,
+                        const struct chunk *chunk);
 struct node *lang_index(struct compiler *compiler, struct node *base, struct node *index);
 struct node *lang_pick(struct compiler *compiler, struct node *vector, uint64_t component);
 struct node *lang_widen(struct compiler *compiler, struct node *place, int width);

@@ -33,7 +33,8 @@ static const char preamble[] =
     "INLINE u16 to_half(f32 x) { u16 h; asm(\"cvt.rn.f16.f32 %0, %1;\" : \"=h\"(h) : \"f\"(x)); "
     "return h; }\n"
     // ptxas 13.0 takes |x| >= 0 to be true even for NaN, but leaves the opposite test alone.
-    "#define UNLESS(test) u32 r; asm(\"set.\" #test \".u32.f32 %0, %1, %2;\" : \"=r\"(r) : \"f\"(a), \"f\"(b)); return !r\n"
+    "#define UNLESS(test) u32 r; asm(\"set.\" #test \".u32.f32 %0, %1, %2;\" : \"=r\"(r) : "
+    "\"f\"(a), \"f\"(b)); return !r\n"
     "INLINE bool less(f32 a, f32 b) { UNLESS(geu); }\n"
     "INLINE bool at_most(f32 a, f32 b) { UNLESS(gtu); }\n"
     "#if __CUDA_ARCH__ >= 800\n"

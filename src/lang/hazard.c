@@ -39,13 +39,14 @@ void hazards_pass_barrier(struct compiler *compiler, struct hazards hazards) {
         hazards.of[i] = (struct hazard){.newest = hazards.of[i].newest};
 }
 
-static void need_live(struct compiler *compiler, const struct hazard *hazard, const struct chunk *chunk,
-                      const struct token *token) {
+static void need_live(struct compiler *compiler, const struct hazard *hazard,
+                      const struct chunk *chunk, const struct token *token) {
     if (!descends_from(hazard->newest, chunk))
-        lang_error(compiler, token,
-                   "the chunk '%s' has ended, because '%s' was chunked anew; use the newer chunk, or "
-                   "make this one again after a barrier",
-                   chunk->name->symbol->name, lang_variable_name(chunk->memory));
+        lang_error(
+            compiler, token,
+            "the chunk '%s' has ended, because '%s' was chunked anew; use the newer chunk, or "
+            "make this one again after a barrier",
+            chunk->name->symbol->name, lang_variable_name(chunk->memory));
 }
 
 void hazards_access(struct compiler *compiler, struct hazards hazards, const struct node *element,
@@ -57,10 +58,11 @@ void hazards_access(struct compiler *compiler, struct hazards hazards, const str
     need_live(compiler, hazard, element->chunk, element->token);
     if (is_write) {
         if (hazard->free_read)
-            lang_error(compiler, element->token,
-                       "'%s' is written while other threads may still be reading it on line %d; call "
-                       "barrier() between the two",
-                       name, hazard->free_read->line);
+            lang_error(
+                compiler, element->token,
+                "'%s' is written while other threads may still be reading it on line %d; call "
+                "barrier() between the two",
+                name, hazard->free_read->line);
         hazard->write = element->token;
     } else if (lang_is_owned(element->chunk)) {
         hazard->own_read = element->token;
@@ -74,16 +76,18 @@ void hazards_access(struct compiler *compiler, struct hazards hazards, const str
     }
 }
 
-void hazards_make_chunk(struct compiler *compiler, struct hazards hazards, const struct chunk *chunk) {
+void hazards_make_chunk(struct compiler *compiler, struct hazards hazards,
+                        const struct chunk *chunk) {
     const struct variable *memory = chunk->memory;
     if (memory->storage != STORAGE_SHARED || memory->is_atomic) return;
     struct hazard *hazard = &hazards.of[memory->shared_index];
     need_live(compiler, hazard, chunk->parent, chunk->name);
     const struct token *use = hazard->write ? hazard->write : hazard->own_read;
     if (use)
-        lang_error(compiler, chunk->name,
-                   "'%s' is chunked anew while threads may still be using the old chunk on line %d; "
-                   "call barrier() between the two",
-                   lang_variable_name(memory), use->line);
+        lang_error(
+            compiler, chunk->name,
+            "'%s' is chunked anew while threads may still be using the old chunk on line %d; "
+            "call barrier() between the two",
+            lang_variable_name(memory), use->line);
     hazard->newest = chunk;
 }

@@ -1,4 +1,5 @@
-// What has happened to each piece of shared memory since the last barrier, at one point of a kernel.
+// What has happened to each piece of shared memory since the last barrier, at one point of a
+// kernel.
 #ifndef WEFT_LANG_HAZARD_H
 #define WEFT_LANG_HAZARD_H
 
@@ -23,6 +24,7 @@ bool hazards_merge(struct compiler *compiler, struct hazards *hazards, struct ha
 void hazards_pass_barrier(struct compiler *compiler, struct hazards hazards);
 void hazards_access(struct compiler *compiler, struct hazards hazards, const struct node *element,
                     bool is_write);
-void hazards_make_chunk(struct compiler *compiler, struct hazards hazards, const struct chunk *chunk);
+void hazards_make_chunk(struct compiler *compiler, struct hazards hazards,
+                        const struct chunk *chunk);
 
 #endif

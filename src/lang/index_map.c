@@ -11,7 +11,8 @@ static struct node *both(struct compiler *compiler, struct node *a, struct node 
 static struct node *fits_uint(struct compiler *compiler, struct node *value) {
     wf_dtype dtype = value->type.dtype;
     if (dtype == WF_UINT32) return lang_bool(compiler, true);
-    return lang_binary(compiler, OP_AT_MOST, lang_cast(compiler, value, lang_unsigned(dtype_size(dtype))),
+    return lang_binary(compiler, OP_AT_MOST,
+                       lang_cast(compiler, value, lang_unsigned(dtype_size(dtype))),
                        lang_uint(compiler, dtype == WF_INT32 ? INT32_MAX : UINT32_MAX));
 }
 
@@ -44,8 +45,8 @@ static void parse_axes(struct compiler *compiler, struct index_map *map, const c
     int first = map->axis_count;
     do {
         if (map->axis_count - first == MAX_MAP_AXES)
-            lang_refuse(compiler, WF_ERROR_LIMIT, lang_peek(compiler), "'%s' takes %d sizes at most",
-                        word, MAX_MAP_AXES);
+            lang_refuse(compiler, WF_ERROR_LIMIT, lang_peek(compiler),
+                        "'%s' takes %d sizes at most", word, MAX_MAP_AXES);
         map->order[map->axis_count] = map->axis_count;
         struct map_axis *axis = &map->axes[map->axis_count++];
         axis->size = parse_argument(compiler, map);
@@ -57,7 +58,8 @@ static void parse_axes(struct compiler *compiler, struct index_map *map, const c
 static int parse_axis_name(struct compiler *compiler, const struct index_map *map) {
     for (int axis = 0; axis < map->axis_count; axis++) {
         bool is_local = axis < map->local_count;
-        char name[] = {is_local ? 'i' : 't', (char)('0' + (is_local ? axis : axis - map->local_count)), 0};
+        char name[] = {is_local ? 'i' : 't',
+                       (char)('0' + (is_local ? axis : axis - map->local_count)), 0};
         if (lang_accept_word(compiler, name)) return axis;
     }
     lang_error(compiler, lang_peek(compiler), "expected an axis: i0 to i%d, or t0 to t%d",
@@ -74,14 +76,16 @@ static void parse_order(struct compiler *compiler, struct index_map *map) {
         bool is_reversed = lang_accept_word(compiler, "reversed");
         if (is_reversed) lang_expect(compiler, '(', "'('");
         int axis = parse_axis_name(compiler, map);
-        if (seen & 1u << axis) lang_error(compiler, lang_peek(compiler) - 1, "the order names this axis twice");
+        if (seen & 1u << axis)
+            lang_error(compiler, lang_peek(compiler) - 1, "the order names this axis twice");
         if (is_reversed) lang_expect(compiler, ')', "')'");
         seen |= 1u << axis;
         map->order[count++] = axis;
         map->axes[axis].is_reversed = is_reversed;
     } while (lang_accept(compiler, ','));
     if (count < map->axis_count)
-        lang_error(compiler, token, "the order must name all %d axes, fastest first", map->axis_count);
+        lang_error(compiler, token, "the order must name all %d axes, fastest first",
+                   map->axis_count);
     lang_expect(compiler, ')', "')'");
 }
 
@@ -123,11 +127,13 @@ void lang_parse_map(struct compiler *compiler, struct index_map *map) {
 // ---- Arithmetic that knows when it wraps ----
 
 void lang_require(struct mapping *mapping, struct node *condition) {
-    if (mapping->is_valid) mapping->is_valid = both(mapping->compiler, mapping->is_valid, condition);
+    if (mapping->is_valid)
+        mapping->is_valid = both(mapping->compiler, mapping->is_valid, condition);
 }
 
 static struct bounded bounded(struct node *value, uint64_t most) {
-    return (struct bounded){value, (uint32_t)(lang_is_constant(value) ? value->bits : MIN(most, UINT32_MAX))};
+    return (struct bounded){
+        value, (uint32_t)(lang_is_constant(value) ? value->bits : MIN(most, UINT32_MAX))};
 }
 
 static uint32_t most_of(struct node *value) {
@@ -145,16 +151,18 @@ struct bounded lang_local_index(struct mapping *mapping, struct node *index) {
     struct compiler *compiler = mapping->compiler;
     index = lang_share(compiler, index);
     lang_require(mapping, fits_uint(compiler, index));
-    return bounded(lang_cast(compiler, index, WF_UINT32), index->type.dtype == WF_INT32 ? INT32_MAX : UINT32_MAX);
+    return bounded(lang_cast(compiler, index, WF_UINT32),
+                   index->type.dtype == WF_INT32 ? INT32_MAX : UINT32_MAX);
 }
 
 // a * b + c
-static struct bounded step(struct mapping *mapping, struct bounded a, struct node *b, struct bounded c) {
+static struct bounded step(struct mapping *mapping, struct bounded a, struct node *b,
+                           struct bounded c) {
     struct compiler *compiler = mapping->compiler;
     uint64_t most = (uint64_t)a.most * most_of(b) + c.most;
     bool may_wrap = most > UINT32_MAX && mapping->is_valid;
-    struct node *product =
-        lang_binary(compiler, OP_MULTIPLY, lang_cast(compiler, a.value, may_wrap ? WF_UINT64 : WF_UINT32), b);
+    struct node *product = lang_binary(
+        compiler, OP_MULTIPLY, lang_cast(compiler, a.value, may_wrap ? WF_UINT64 : WF_UINT32), b);
     struct node *sum = lang_binary(compiler, OP_ADD, product, c.value);
     if (!may_wrap) return bounded(sum, most);
     sum = lang_share(compiler, sum);
@@ -200,12 +208,15 @@ static void find_digits(struct mapping *mapping, const struct map_axis axes[], i
         if (axes[i].target != axes[i].size) lang_require_below(mapping, &digits[i], axes[i].target);
         if (!axes[i].is_reversed) continue;
         struct compiler *compiler = mapping->compiler;
-        struct node *last = lang_binary(compiler, OP_SUBTRACT, axes[i].target, lang_uint(compiler, 1));
-        digits[i] = bounded(lang_binary(compiler, OP_SUBTRACT, last, digits[i].value), most_of(last));
+        struct node *last =
+            lang_binary(compiler, OP_SUBTRACT, axes[i].target, lang_uint(compiler, 1));
+        digits[i] =
+            bounded(lang_binary(compiler, OP_SUBTRACT, last, digits[i].value), most_of(last));
     }
 }
 
-static struct bounded reshape(struct mapping *mapping, const struct chunk *chunk, struct bounded index) {
+static struct bounded reshape(struct mapping *mapping, const struct chunk *chunk,
+                              struct bounded index) {
     struct compiler *compiler = mapping->compiler;
     const struct index_map *map = &chunk->map;
     struct bounded digits[2 * MAX_MAP_AXES];
@@ -240,7 +251,8 @@ struct bounded lang_apply_map(struct mapping *mapping, const struct chunk *chunk
     }
 }
 
-struct node *lang_keeps_runs(struct compiler *compiler, const struct index_map *map, uint32_t width) {
+struct node *lang_keeps_runs(struct compiler *compiler, const struct index_map *map,
+                             uint32_t width) {
     struct node *sizes = map->width;
     if (map->kind == MAP_2D || map->order[0] != 0 || map->axes[0].is_reversed)
         return lang_bool(compiler, false);

@@ -105,7 +105,8 @@ struct lang_field {
 };
 
 // Gives a scalar's value, or a length or size, for one launch.
-typedef wf_status lang_field_reader(const void *launch, const struct lang_field *field, uint64_t *bits);
+typedef wf_status lang_field_reader(const void *launch, const struct lang_field *field,
+                                    uint64_t *bits);
 
 // Refuses a launch that breaks a precondition of a scope or map.
 wf_status lang_check_launch(const struct lang_module *module, const uint32_t grid[3],

@@ -11,7 +11,8 @@ struct evaluation {
 
 static bool read_field(struct evaluation *evaluation, enum lang_field_kind kind,
                        const struct node *node, uint64_t *bits) {
-    struct lang_field field = {kind, node->variable->parameter, (uint32_t)node->detail, WF_UINT64, 0};
+    struct lang_field field = {kind, node->variable->parameter, (uint32_t)node->detail, WF_UINT64,
+                               0};
     if (evaluation->read(evaluation->launch, &field, bits) != WF_OK) return false;
     *bits = lang_wrap(node->type.dtype, *bits);
     return true;
@@ -20,7 +21,8 @@ static bool read_field(struct evaluation *evaluation, enum lang_field_kind kind,
 // Returns whether the value is an integer that the launch's arguments settle.
 static bool evaluate(struct evaluation *evaluation, const struct node *node, uint64_t *bits) {
     uint64_t operands[3] = {0};
-    if (--evaluation->steps_left < 0 || dtype_is_float(node->type.dtype) || node->count > 3) return false;
+    if (--evaluation->steps_left < 0 || dtype_is_float(node->type.dtype) || node->count > 3)
+        return false;
     for (size_t i = 0; i < node->count; i++)
         if (!evaluate(evaluation, node->operands[i], &operands[i])) return false;
     switch (node->kind) {
@@ -35,9 +37,9 @@ static bool evaluate(struct evaluation *evaluation, const struct node *node, uin
         *bits = lang_constant_cast(node->operands[0]->type.dtype, operands[0], node->type.dtype);
         return true;
     case NODE_OPERATION:
-        *bits = node->detail == OP_SELECT
-                    ? operands[!operands[2]]
-                    : lang_fold((enum operation)node->detail, node->operands[0]->type.dtype, operands);
+        *bits = node->detail == OP_SELECT ? operands[!operands[2]]
+                                          : lang_fold((enum operation)node->detail,
+                                                      node->operands[0]->type.dtype, operands);
         return true;
     default: return false;
     }
@@ -47,13 +49,16 @@ wf_status lang_check_launch(const struct lang_module *module, const uint32_t gri
                             lang_field_reader *read, const void *launch) {
     const struct token *map = module->needs_flat_grid;
     if (map && grid[2] > 1)
-        return error_set(WF_ERROR_VALUE, "%s:%d: in kernel '%s': map_2d needs a grid with one block along z, not %u",
-                         map->source->file, map->line, lang_kernel_name(module), grid[2]);
+        return error_set(
+            WF_ERROR_VALUE,
+            "%s:%d: in kernel '%s': map_2d needs a grid with one block along z, not %u",
+            map->source->file, map->line, lang_kernel_name(module), grid[2]);
     if ((double)grid[0] * grid[1] * grid[2] * module->ids_per_block > UINT32_MAX)
         return error_set(WF_ERROR_LIMIT,
                          "kernel '%s' numbers the members of its grid in 32 bits, and %u x %u x %u "
                          "blocks of %u are too many; give each more work",
-                         lang_kernel_name(module), grid[0], grid[1], grid[2], module->ids_per_block);
+                         lang_kernel_name(module), grid[0], grid[1], grid[2],
+                         module->ids_per_block);
     for (const struct precondition *each = module->preconditions; each; each = each->next) {
         uint64_t holds;
         if (evaluate(&(struct evaluation){read, launch, 200}, each->holds, &holds) && !holds)

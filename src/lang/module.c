@@ -103,8 +103,8 @@ static void compile(struct compiler *compiler, const void *context) {
     if (!module->is_unchecked) lang_check_safety(compiler);
 }
 
-static wf_status build(void (*work)(struct compiler *, const void *), const struct lang_request *request,
-                       struct lang_module **module) {
+static wf_status build(void (*work)(struct compiler *, const void *),
+                       const struct lang_request *request, struct lang_module **module) {
     *module = NULL;
     struct compiler compiler = {0};
     TRY(lang_library(&compiler.library));

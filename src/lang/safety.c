@@ -11,7 +11,7 @@ enum {
 
 struct fact {
     int agreement;
-    bool changes; // from one round of a loop to the next
+    bool changes;              // from one round of a loop to the next
     const struct token *cause; // of the least agreement
 };
 
@@ -41,7 +41,7 @@ struct walk {
     struct compiler *compiler;
     struct variable_state *variables;
     struct hazards hazards;
-    struct fact path; // of the branches, loops and calls around this point, on entering them
+    struct fact path;    // of the branches, loops and calls around this point, on entering them
     struct fact callers; // of the returns that callers may have taken
     struct loop_state *loop;
     struct call_state *call;
@@ -90,10 +90,11 @@ static struct fact whole_path(const struct walk *walk) {
 static void need_whole_block(struct walk *walk, const struct token *token) {
     struct fact path = whole_path(walk);
     if (path.agreement < WHOLE_BLOCK)
-        lang_error(walk->compiler, token,
-                   "only some threads of a block may reach this %s, because of the condition on line "
-                   "%d; move it out of that branch or loop, or guard the work rather than returning",
-                   token->symbol->name, path.cause->line);
+        lang_error(
+            walk->compiler, token,
+            "only some threads of a block may reach this %s, because of the condition on line "
+            "%d; move it out of that branch or loop, or guard the work rather than returning",
+            token->symbol->name, path.cause->line);
 }
 
 // ---- Values ----
@@ -145,7 +146,8 @@ static struct fact walk_element(struct walk *walk, const struct node *node) {
     if (array->storage == STORAGE_LOCAL) return meet(fact, walk->variables[array->id].fact);
     if (array->is_const) return fact;
     bool is_common = array->storage == STORAGE_SHARED && !array->is_atomic;
-    return meet(fact, (struct fact){is_common ? WHOLE_BLOCK : agreement_of(walk, 1), true, node->token});
+    return meet(fact,
+                (struct fact){is_common ? WHOLE_BLOCK : agreement_of(walk, 1), true, node->token});
 }
 
 static struct fact walk_shuffle(struct walk *walk, const struct node *node) {
@@ -153,7 +155,8 @@ static struct fact walk_shuffle(struct walk *walk, const struct node *node) {
     struct fact value = walk_value(walk, node->operands[0]);
     if (node->kind == NODE_BALLOT) return widened(walk, value, node->bits);
     struct fact lane = walk_value(walk, node->operands[1]);
-    if (value.agreement >= (int)node->bits) return meet(value, (struct fact){WHOLE_GRID, lane.changes, NULL});
+    if (value.agreement >= (int)node->bits)
+        return meet(value, (struct fact){WHOLE_GRID, lane.changes, NULL});
     if (node->detail == SHUFFLE_INDEX) return meet(widened(walk, value, node->bits), lane);
     return meet(meet(value, lane), limited(walk, 1, node->token));
 }
@@ -161,7 +164,8 @@ static struct fact walk_shuffle(struct walk *walk, const struct node *node) {
 static struct fact walk_node(struct walk *walk, const struct node *node) {
     switch (node->kind) {
     case NODE_VARIABLE:
-        return node->variable->storage == STORAGE_LOCAL ? walk->variables[node->variable->id].fact : uniform;
+        return node->variable->storage == STORAGE_LOCAL ? walk->variables[node->variable->id].fact
+                                                        : uniform;
     case NODE_ELEMENT: return walk_element(walk, node);
     case NODE_POSITION: return walk_position(walk, node);
     case NODE_SHUFFLE:
@@ -181,16 +185,19 @@ static struct fact walk_value(struct walk *walk, const struct node *node) {
 
 // ---- Statements ----
 
-static void walk_declaration(struct walk *walk, const struct statement *statement, const struct block *block) {
+static void walk_declaration(struct walk *walk, const struct statement *statement,
+                             const struct block *block) {
     const struct variable *variable = statement->variable;
     struct fact fact = statement->value ? walk_value(walk, statement->value) : uniform;
     for (uint32_t i = 0; variable->elements && i < variable->element_count; i++)
-        fact = meet(fact, variable->elements[i] ? walk_value(walk, variable->elements[i]) : uniform);
+        fact =
+            meet(fact, variable->elements[i] ? walk_value(walk, variable->elements[i]) : uniform);
     lang_spend_steps(walk->compiler, variable->element_count);
     declare(walk, variable, fact, block);
 }
 
-static void walk_assignment(struct walk *walk, const struct statement *statement, const struct block *block) {
+static void walk_assignment(struct walk *walk, const struct statement *statement,
+                            const struct block *block) {
     const struct node *target = statement->target;
     bool is_whole = target->kind == NODE_VARIABLE;
     if (target->kind == NODE_COMPONENT) target = target->operands[0];
@@ -207,11 +214,13 @@ static void walk_assignment(struct walk *walk, const struct statement *statement
         return;
     }
     fact = meet(state->fact, meet(fact, path_for_values(walk)));
-    if (!is_same(fact, state->fact)) walk->shallowest_change = MIN(walk->shallowest_change, state->loop_depth);
+    if (!is_same(fact, state->fact))
+        walk->shallowest_change = MIN(walk->shallowest_change, state->loop_depth);
     state->fact = fact;
 }
 
-// Where threads part ways, both sides run with no barrier between, so one is walked after the other.
+// Where threads part ways, both sides run with no barrier between, so one is walked after the
+// other.
 static void walk_branch(struct walk *walk, const struct statement *statement) {
     struct fact condition = walk_value(walk, statement->value);
     struct fact outer = walk->path;
@@ -236,7 +245,8 @@ static void jump(struct walk *walk, struct exit *exit) {
 }
 
 // Returns whether another round could find out more.
-static bool walk_round(struct walk *walk, const struct statement *statement, struct hazards *entry) {
+static bool walk_round(struct walk *walk, const struct statement *statement,
+                       struct hazards *entry) {
     struct loop_state *loop = walk->loop;
     struct fact broken = loop->broken.path;
     struct fact returned = walk->call->returned.path;
@@ -280,7 +290,9 @@ static void walk_loop(struct walk *walk, const struct statement *statement) {
 static void walk_chunk(struct walk *walk, const struct chunk *chunk) {
     struct scope from = chunk->transition.from;
     const struct variable *memory = chunk->memory;
-    int needed = from.level == LEVEL_GRID ? WHOLE_GRID : from.level == LEVEL_BLOCK ? WHOLE_BLOCK : (int)from.warp_size;
+    int needed = from.level == LEVEL_GRID    ? WHOLE_GRID
+                 : from.level == LEVEL_BLOCK ? WHOLE_BLOCK
+                                             : (int)from.warp_size;
     for (int i = 0; i < chunk->map.argument_count && !memory->is_const && !memory->is_atomic; i++) {
         const struct node *argument = chunk->map.arguments[i];
         struct fact fact = walk_value(walk, argument);
@@ -302,12 +314,14 @@ static void walk_return(struct walk *walk, const struct statement *statement) {
     struct call_state *call = walk->call;
     if (statement->value) {
         struct fact value = walk_value(walk, statement->value);
-        call->result = meet(meet(call->result, value), meet(path_for_values(walk), call->returned.path));
+        call->result =
+            meet(meet(call->result, value), meet(path_for_values(walk), call->returned.path));
     }
     jump(walk, &call->returned);
 }
 
-static void walk_statement(struct walk *walk, const struct statement *statement, const struct block *block) {
+static void walk_statement(struct walk *walk, const struct statement *statement,
+                           const struct block *block) {
     switch (statement->kind) {
     case STATEMENT_DECLARE: walk_declaration(walk, statement, block); break;
     case STATEMENT_ASSIGN: walk_assignment(walk, statement, block); break;

@@ -152,10 +152,12 @@ void lang_count_scope(struct compiler *compiler, struct transition transition) {
     if (transition.from.level != LEVEL_GRID) return;
     struct lang_module *module = compiler->module;
     uint32_t ids = lang_block_threads(module) / MAX(transition.to.warp_size, 1);
-    module->ids_per_block = MAX(module->ids_per_block, transition.to.level == LEVEL_BLOCK ? 1 : ids);
+    module->ids_per_block =
+        MAX(module->ids_per_block, transition.to.level == LEVEL_BLOCK ? 1 : ids);
 }
 
-static struct node *query(struct compiler *compiler, struct transition transition, bool is_size, int axis) {
+static struct node *query(struct compiler *compiler, struct transition transition, bool is_size,
+                          int axis) {
     if (!lang_is_trusted(compiler)) lang_count_scope(compiler, transition);
     compiler->module->sees_grid_shape |= transition.from.level == LEVEL_GRID && axis != LINEAR_AXIS;
     return (is_size ? lang_scope_dim : lang_scope_id)(compiler, transition, axis);

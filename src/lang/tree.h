@@ -117,9 +117,9 @@ struct node {
     int detail;
     uint8_t count;
     uint8_t depth;
-    bool is_weak;    // a literal that has yet to take a float type
-    bool is_bare;    // printed as the target's operator, with no guard
-    bool is_guarded; // may not be, or is too costly to be, computed ahead of its condition
+    bool is_weak;      // a literal that has yet to take a float type
+    bool is_bare;      // printed as the target's operator, with no guard
+    bool is_guarded;   // may not be, or is too costly to be, computed ahead of its condition
     uint8_t agreement; // the value is known to be the same within warps of this size
     const struct token *token;
     union {
@@ -199,7 +199,7 @@ struct lang_module {
     bool has_untrusted_loop;
     bool sees_grid_shape;
     const struct token *needs_flat_grid; // a map_2d from GRID
-    uint32_t ids_per_block; // in the finest scope that is numbered across the grid
+    uint32_t ids_per_block;              // in the finest scope that is numbered across the grid
     const struct precondition *preconditions;
 };
 

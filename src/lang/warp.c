@@ -50,8 +50,10 @@ static struct node *reduce(struct compiler *compiler, const void *context, size_
             lang_binary(compiler, operation, value, shuffle(compiler, &exchange, count, &value));
     }
     if (exchange.size == 1) return value;
-    // Lanes may differ in a zero's sign or a NaN's bits, and a checked kernel counts on them agreeing.
-    if (dtype_is_float(value->type.dtype) && !compiler->module->is_unchecked && !lang_is_trusted(compiler)) {
+    // Lanes may differ in a zero's sign or a NaN's bits, and a checked kernel counts on them
+    // agreeing.
+    if (dtype_is_float(value->type.dtype) && !compiler->module->is_unchecked &&
+        !lang_is_trusted(compiler)) {
         exchange.detail = SHUFFLE_INDEX;
         exchange.lane = lang_uint(compiler, 0);
         value = shuffle(compiler, &exchange, count, &value);

@@ -8,11 +8,7 @@ enum {
     COUNT = ROWS * COLUMNS,
 };
 
-__asm__(".pushsection .rodata\n"
-        "accepted_source: .incbin \"lang/accepted.wk\"\n"
-        ".byte 0\n"
-        ".popsection");
-extern const char accepted_source[];
+extern const char wk_accepted[];
 
 static float x[COUNT];
 
@@ -83,13 +79,13 @@ static const struct example {
     {"running_sums_by_shuffles", {32}, {5}, COUNT, running_sum},
     {"neighbour_sums_with_a_halo", {64}, {11}, COUNT, neighbour_sum},
     {"doubled_after_chunking_anew", {64}, {11}, COUNT, doubled},
-    {"gram_by_tiles", {8, 8}, {3, 3}, ROWS * ROWS, gram},
+    {"gram_by_tiles", {8, 8}, {3, 3}, ROWS *ROWS, gram},
     {"doubled_with_reserved_names", {64}, {11}, COUNT, doubled},
 };
 
 static struct job job_of(const struct example *example, float *out) {
     struct job job = {
-        .source = accepted_source,
+        .source = wk_accepted,
         .entry = example->entry,
         .operands = {{x, sizeof x, .shape = {2, {ROWS, COLUMNS}}},
                      {.data = out, .bytes = (size_t)example->count * sizeof *out}},
@@ -133,8 +129,12 @@ TEST(each_compiles_as_cuda) {
 }
 
 TEST(running_out_of_memory_is_an_error_and_leaks_nothing) {
-    struct lang_request request = {.source = accepted_source, .entry = "row_sums_by_a_helper", .block = {64},
-                                   .imports = &(struct lang_import){"f", "int g() { return 1; }", "g"}, .import_count = 1};
+    struct lang_request request = {.source = wk_accepted,
+                                   .entry = "row_sums_by_a_helper",
+                                   .block = {64},
+                                   .imports =
+                                       &(struct lang_import){"f", "int g() { return 1; }", "g"},
+                                   .import_count = 1};
     for (long count = 0;; count++) {
         struct lang_module *module = NULL;
         struct lang_output output = {0};

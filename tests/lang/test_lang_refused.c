@@ -10,8 +10,8 @@ struct refusal {
     const char *message;
 };
 
-#define KERNEL(body)                                                                     \
-    "kernel void k(const float x[], float out[], atomic int counts[], uint n) {"         \
+#define KERNEL(body)                                                             \
+    "kernel void k(const float x[], float out[], atomic int counts[], uint n) {" \
     " shared float tile[64]; uint t = thread_id.x; float v = 0; " body "}"
 #define MINE "chunk mine = chunk_of(out, GRID, THREAD, map_linear(1));"
 #define OWN "chunk own = chunk_of(tile, BLOCK, THREAD, map_linear(1));"
@@ -22,10 +22,13 @@ struct refusal {
 static const struct refusal chains[] = {
     {KERNEL("n = scope_id(THREAD, BLOCK);"), "no transition from THREAD to BLOCK"},
     {KERNEL("n = scope_dim(WARP(32), WARP(8));"), "no transition from WARP(32) to WARP(8)"},
-    {KERNEL("chunk c = chunk_of(out, GRID, GRID, map_linear(1));"), "no transition from GRID to GRID"},
-    {KERNEL(OURS "chunk c = chunk_of(ours, WARP(32), THREAD, map_linear(1));"), "'ours' ends at BLOCK"},
+    {KERNEL("chunk c = chunk_of(out, GRID, GRID, map_linear(1));"),
+     "no transition from GRID to GRID"},
+    {KERNEL(OURS "chunk c = chunk_of(ours, WARP(32), THREAD, map_linear(1));"),
+     "'ours' ends at BLOCK"},
     {KERNEL("chunk w = chunk_of(out, GRID, WARP(32), map_linear(1));"
-            "chunk c = chunk_of(w, WARP(16), THREAD, map_linear(1));"), "'w' ends at WARP(32)"},
+            "chunk c = chunk_of(w, WARP(16), THREAD, map_linear(1));"),
+     "'w' ends at WARP(32)"},
     {KERNEL("chunk c = chunk_of(out, BLOCK, THREAD, map_linear(1));"), "must start at GRID"},
     {KERNEL("chunk c = chunk_of(tile, GRID, THREAD, map_linear(1));"), "must start at BLOCK"},
     {KERNEL("chunk c = chunk_of(tile, WARP(32), THREAD, map_linear(1));"), "must start at BLOCK"},
@@ -35,8 +38,10 @@ static const struct refusal chains[] = {
     {KERNEL(OURS "ours[t] = 1;"), "chunk_of(ours, BLOCK, THREAD"},
     {KERNEL(MINE "chunk c = chunk_of(out, GRID, THREAD, map_linear(2));"), "already has a chain"},
     {KERNEL(OURS "chunk a = chunk_of(ours, BLOCK, THREAD, map_linear(1));"
-                 "chunk b = chunk_of(ours, BLOCK, THREAD, map_linear(2));"), "already has a chain"},
-    {KERNEL("unroll for (int i = 1; i < 3; i++) {" GRID_MAP("map_linear(i)") "}"), "already has a chain"},
+                 "chunk b = chunk_of(ours, BLOCK, THREAD, map_linear(2));"),
+     "already has a chain"},
+    {KERNEL("unroll for (int i = 1; i < 3; i++) {" GRID_MAP("map_linear(i)") "}"),
+     "already has a chain"},
     {KERNEL(MINE "mine[0] = out[0];"), "another thread may write"},
     {KERNEL(OURS "v = ours[0];"), "another thread may write"},
     {KERNEL("x[0] = 1;"), "'x' is const"},
@@ -45,7 +50,8 @@ static const struct refusal chains[] = {
     {KERNEL(MINE "atomic_add(mine[0], 1);"), "an element of an atomic array"},
     {KERNEL("chunk c = chunk_of(v, GRID, THREAD, map_linear(1));"), "chunk_of takes the name"},
     {KERNEL("chunk a = chunk_of(out, GRID, BLOCK, map_2d(8));"
-            "chunk b = chunk_of(a, BLOCK, THREAD, map_linear(1));"), "it ends its chain"},
+            "chunk b = chunk_of(a, BLOCK, THREAD, map_linear(1));"),
+     "it ends its chain"},
     {KERNEL(MINE "store4(mine, 0, float4(1));"), "aligned runs of 4"},
 };
 
@@ -53,7 +59,8 @@ static const struct refusal maps[] = {
     {KERNEL(GRID_MAP("map_linear(0)")), "map_linear needs a width from 1"},
     {KERNEL(GRID_MAP("map_continuous(-1)")), "must be from 0 to"},
     {KERNEL(GRID_MAP("map_linear(1.5)")), "arguments are integers"},
-    {KERNEL(GRID_MAP("map_reshape(local(2), threads(2, 2), order(i0, t0))")), "must name all 3 axes"},
+    {KERNEL(GRID_MAP("map_reshape(local(2), threads(2, 2), order(i0, t0))")),
+     "must name all 3 axes"},
     {KERNEL(GRID_MAP("map_reshape(local(2), threads(2), order(i0, i0))")), "names this axis twice"},
     {KERNEL(GRID_MAP("map_reshape(local(2), threads(2), order(i0, t1))")), "expected an axis"},
     {KERNEL(GRID_MAP("map_linear(t + 1)")), "may differ between the threads of a GRID"},
@@ -63,15 +70,18 @@ static const struct refusal maps[] = {
     {KERNEL("uint w[2]; w[t & 1] = 2;" GRID_MAP("map_linear(w[0])")), "may differ"},
     {KERNEL(GRID_MAP("map_linear(atomic_add(counts[0], 1))")), "may differ"},
     {KERNEL(GRID_MAP("map_reshape(local(1), threads(64), offset((uint)x[t]))")), "may differ"},
-    {"uint f(uint a) { if (a > 1) return 1; return 2; }" KERNEL(GRID_MAP("map_linear(f(t))")), "may differ"},
+    {"uint f(uint a) { if (a > 1) return 1; return 2; }" KERNEL(GRID_MAP("map_linear(f(t))")),
+     "may differ"},
     {KERNEL("chunk c = chunk_of(tile, BLOCK, THREAD, map_linear(1 + scope_id(BLOCK, WARP(32))));"),
      "may differ between the threads of a BLOCK"},
     {KERNEL("chunk w = chunk_of(out, GRID, WARP(32), map_continuous(64));"
             "chunk c = chunk_of(w, WARP(32), THREAD, map_linear(warp_sum(t, 16)));"),
      "may differ between the threads of a WARP(32)"},
-    {KERNEL("for (uint i = 1; i < n; i++) {" GRID_MAP("map_linear(i)") "}"), "may change from round to round"},
+    {KERNEL("for (uint i = 1; i < n; i++) {" GRID_MAP("map_linear(i)") "}"),
+     "may change from round to round"},
     {KERNEL("while (v < 3) { uint w = n * 2;" GRID_MAP("map_linear(w)") "n++; }"), "may change"},
-    {KERNEL("for (int i = 0; i < 3; i++) {" GRID_MAP("map_linear(i > 1 ? len(x) / n : 1)") "}"), "may change"},
+    {KERNEL("for (int i = 0; i < 3; i++) {" GRID_MAP("map_linear(i > 1 ? len(x) / n : 1)") "}"),
+     "may change"},
 };
 
 static const struct refusal divergence[] = {
@@ -80,9 +90,12 @@ static const struct refusal divergence[] = {
     {KERNEL("for (uint i = t; i < n; i += 64) barrier();"), "only some threads"},
     {KERNEL("for (;;) { barrier(); if (x[t] > 0) break; }"), "only some threads"},
     {KERNEL("for (;;) { barrier(); if (x[t] > 0) return; }"), "only some threads"},
-    {KERNEL("for (int i = 0; i < 3; i++) { if (t == i) continue; barrier(); }"), "only some threads"},
-    {KERNEL("unroll for (int i = 0; i < 3; i++) { barrier(); if (t == i) break; }"), "only some threads"},
-    {KERNEL("uint a = 0, b = 0; for (int i = 0; i < 3; i++) { if (a) barrier(); a = b; b = t; }"), "only some threads"},
+    {KERNEL("for (int i = 0; i < 3; i++) { if (t == i) continue; barrier(); }"),
+     "only some threads"},
+    {KERNEL("unroll for (int i = 0; i < 3; i++) { barrier(); if (t == i) break; }"),
+     "only some threads"},
+    {KERNEL("uint a = 0, b = 0; for (int i = 0; i < 3; i++) { if (a) barrier(); a = b; b = t; }"),
+     "only some threads"},
     {KERNEL("if (scope_id(BLOCK, WARP(32)) == 0) v = warp_sum(v, 32);"), "may reach this warp_sum"},
     {KERNEL("v = t < 5 ? warp_shuffle(v, 0, 8) : 0;"), "may reach this warp_shuffle"},
     {KERNEL("n = t < 5 && warp_ballot(true, 8);"), "may reach this warp_ballot"},
@@ -95,24 +108,33 @@ static const struct refusal divergence[] = {
 };
 
 static const struct refusal hazards[] = {
-    {KERNEL(OWN "own[0] = 1; v = tile[63 - t];"), "is read while other threads may still be writing"},
-    {KERNEL(OWN "v = tile[63 - t]; own[0] = v;"), "is written while other threads may still be reading"},
+    {KERNEL(OWN "own[0] = 1; v = tile[63 - t];"),
+     "is read while other threads may still be writing"},
+    {KERNEL(OWN "v = tile[63 - t]; own[0] = v;"),
+     "is written while other threads may still be reading"},
     {KERNEL(OWN "own[0] += tile[0];"), "may still be reading"},
-    {KERNEL(OWN "for (uint i = 0; i < n; i++) { own[0] = 1; barrier(); v += tile[i]; }"), "may still be reading"},
+    {KERNEL(OWN "for (uint i = 0; i < n; i++) { own[0] = 1; barrier(); v += tile[i]; }"),
+     "may still be reading"},
     {KERNEL(OWN "own[0] = 1; if (n) barrier(); v = tile[0];"), "may still be writing"},
-    {KERNEL(OWN "own[0] = 1; for (uint i = 0; i < n; i++) barrier(); v = tile[0];"), "may still be writing"},
+    {KERNEL(OWN "own[0] = 1; for (uint i = 0; i < n; i++) barrier(); v = tile[0];"),
+     "may still be writing"},
     {KERNEL(OWN "if (t) own[0] = 1; else v = tile[1];"), "may still be writing"},
     {KERNEL(OWN "if (t) { own[0] = 1; return; } v = tile[1];"), "may still be writing"},
-    {KERNEL(OWN "for (;;) { own[0] = 1; if (n) break; barrier(); } v = tile[0];"), "may still be writing"},
-    {KERNEL(OWN "while (n--) { v = tile[0]; barrier(); own[0] = 1; if (n) continue; barrier(); }"), "may still be writing"},
+    {KERNEL(OWN "for (;;) { own[0] = 1; if (n) break; barrier(); } v = tile[0];"),
+     "may still be writing"},
+    {KERNEL(OWN "while (n--) { v = tile[0]; barrier(); own[0] = 1; if (n) continue; barrier(); }"),
+     "may still be writing"},
     {KERNEL(OWN "own[0] = 1; v = warp_sum(v, 32); v = tile[0];"), "may still be writing"},
     {KERNEL("chunk w = chunk_of(tile, BLOCK, WARP(32), map_continuous(32));"
-            "chunk c = chunk_of(w, WARP(32), THREAD, map_linear(1)); c[0] = 1; v = w[0];"), "may still be writing"},
-    {"shared int s[64]; int first() { return s[0]; }"
-     KERNEL("chunk c = chunk_of(s, BLOCK, THREAD, map_linear(1)); c[0] = 1; v = first();"), "may still be writing"},
+            "chunk c = chunk_of(w, WARP(32), THREAD, map_linear(1)); c[0] = 1; v = w[0];"),
+     "may still be writing"},
+    {"shared int s[64]; int first() { return s[0]; }" KERNEL(
+         "chunk c = chunk_of(s, BLOCK, THREAD, map_linear(1)); c[0] = 1; v = first();"),
+     "may still be writing"},
     {KERNEL(OWN "own[0] = 1;" PAIRS), "is chunked anew"},
     {KERNEL(OWN "v = own[0];" PAIRS), "is chunked anew"},
-    {KERNEL("for (uint i = 1; i < n; i++) { chunk c = chunk_of(tile, BLOCK, THREAD, map_linear(i)); c[0] = 1; }"),
+    {KERNEL("for (uint i = 1; i < n; i++) { chunk c = chunk_of(tile, BLOCK, THREAD, "
+            "map_linear(i)); c[0] = 1; }"),
      "is chunked anew"},
     {KERNEL("if (t) {" OWN "own[0] = 1; } else {" PAIRS "pairs[0] = 1; }"), "is chunked anew"},
     {KERNEL(OWN "barrier();" PAIRS "own[0] = 1;"), "the chunk 'own' has ended"},
@@ -164,13 +186,15 @@ static const struct refusal limits[] = {
     {KERNEL("unroll for (int i = 0; i < 2; i += 0) v++;"), "once it is unrolled"},
     {"int a(int v) { return v + 1; }"
      "int b(int v) { unroll for (int i = 0; i < 99; i++) v = a(v); return v; }"
-     "int c(int v) { unroll for (int i = 0; i < 99; i++) v = b(v); return v; }"
-     KERNEL("unroll for (int i = 0; i < 99; i++) n = c(n);"), "unrolled and inlined"},
+     "int c(int v) { unroll for (int i = 0; i < 99; i++) v = b(v); return v; }" KERNEL(
+         "unroll for (int i = 0; i < 99; i++) n = c(n);"),
+     "unrolled and inlined"},
 };
 
 static void check(const char *source, wf_status code, const char *message) {
     struct lang_module *module;
-    wf_status status = lang_compile(&(struct lang_request){.source = source, .block = {64}}, &module);
+    wf_status status =
+        lang_compile(&(struct lang_request){.source = source, .block = {64}}, &module);
     if (status == WF_OK) fail_msg("accepted: %.999s", source);
     if (status != code || !strstr(error_message(), message))
         fail_msg("%.999s\nexpected \"%s\" in:\n%s", source, message, error_message());
@@ -200,7 +224,8 @@ TEST(what_the_language_lacks) {
     CHECK_ALL(language, WF_ERROR_COMPILE);
 }
 
-static void check_repeated(const char *opening, const char *closing, int count, const char *message) {
+static void check_repeated(const char *opening, const char *closing, int count,
+                           const char *message) {
     struct text source = {0};
     text_append(&source, "kernel void k(int n) {");
     for (int i = 0; i < count; i++) text_append(&source, opening);
@@ -222,22 +247,32 @@ TEST(sizes_past_the_limits) {
 }
 
 TEST(an_error_shows_its_place) {
-    struct lang_request request = {.source = "kernel void k(float out[]) {\n\t/* é */ out[0] = 1;\n}",
-                                   .file = "a.c", .first_line = 40};
+    struct lang_request request = {.source =
+                                       "kernel void k(float out[]) {\n\t/* é */ out[0] = 1;\n}",
+                                   .file = "a.c",
+                                   .first_line = 40};
     struct lang_module *module;
     assert_int_equal(lang_compile(&request, &module), WF_ERROR_COMPILE);
-    assert_string_equal(error_message(),
-                        "a.c:41:10: error: threads could write the same element of 'out'; write through a chunk that "
-                        "ends at THREAD, as in 'chunk mine = chunk_of(out, GRID, THREAD, map_linear(1));'\n"
-                        "   41 |  /* é */ out[0] = 1;\n"
-                        "      |          ^");
+    assert_string_equal(
+        error_message(),
+        "a.c:41:10: error: threads could write the same element of 'out'; write through a chunk "
+        "that "
+        "ends at THREAD, as in 'chunk mine = chunk_of(out, GRID, THREAD, map_linear(1));'\n"
+        "   41 |  /* é */ out[0] = 1;\n"
+        "      |          ^");
 }
 
 TEST(an_import_keeps_its_names_to_itself) {
-    struct lang_import import = {"apply", "const int N = 3; int h(int a) { return a * N; } int f(int a) { return h(a); }"
-                                          "int g(int a) { return thread_id.x; }", "f"};
-    struct lang_request request = {.source = "kernel void k(int n) { n = apply(N); }", .imports = &import, .import_count = 1,
-                                   .definitions = &(struct lang_definition){"N", "1 + 1"}, .definition_count = 1};
+    struct lang_import import = {
+        "apply",
+        "const int N = 3; int h(int a) { return a * N; } int f(int a) { return h(a); }"
+        "int g(int a) { return thread_id.x; }",
+        "f"};
+    struct lang_request request = {.source = "kernel void k(int n) { n = apply(N); }",
+                                   .imports = &import,
+                                   .import_count = 1,
+                                   .definitions = &(struct lang_definition){"N", "1 + 1"},
+                                   .definition_count = 1};
     struct lang_module *module;
     assert_ok(lang_compile(&request, &module));
     lang_module_free(module);

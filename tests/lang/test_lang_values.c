@@ -164,7 +164,8 @@ static void check_operators(wf_device *device, wf_dtype dtype) {
         memcpy(&got, (char *)results + i * dtype_size(dtype), dtype_size(dtype));
         const uint64_t *pair = values[i % COUNT];
         // Of -0 and 0, either may count as the smaller.
-        bool is_tie = dtype_is_float(dtype) && lang_fold(OP_EQUAL, dtype, (uint64_t[3]){pair[0], pair[1]});
+        bool is_tie =
+            dtype_is_float(dtype) && lang_fold(OP_EQUAL, dtype, (uint64_t[3]){pair[0], pair[1]});
         enum operation operation = formulas[i / COUNT].operation;
         if (is_tie && (operation == OP_MIN || operation == OP_MAX) && got == pair[0]) continue;
         if (!is_same(dtype, got, expected(operation, dtype, pair[0], pair[1])))
