@@ -250,17 +250,18 @@ def test_a_kill_leaves_a_whole_file(path):
 
 
 COPY = """
-import resource
+def peak_bytes():  # unlike getrusage, this does not start from the parent's
+    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) * 1024
 source, target, kind = sys.argv[1].encode(), sys.argv[2].encode(), sys.argv[3]
 download(upload(np.zeros(1)))
-before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+before = peak_bytes()
 archive = Archive(Path(sys.argv[1]))
 named = Named(b"x", lib.wf_archive_load(archive.handle, b"x"))
 if kind == "safetensors":
     check(lib.wf_save_safetensors(target, c.byref(named), c.c_size_t(1), None, c.c_size_t(0)))
 else:
     check(lib.wf_save_npz(target, c.byref(named), c.c_size_t(1), kind == "deflated"))
-grown = (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) * 1024
+grown = peak_bytes() - before
 # A software device's memory is host memory too.
 beyond_array = grown - int(sys.argv[4]) if grown > int(sys.argv[4]) else grown
 print(f"{kind}: {beyond_array / 2**20:.0f} MiB of host memory")
