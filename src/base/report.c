@@ -52,10 +52,10 @@ const char *wf_last_error(void) {
 }
 
 wf_status wf_fail(wf_status code, const char *format, ...) {
-    char message[ERROR_MESSAGE_BYTES];
+    char message[ERROR_MESSAGE_BYTES] = "";
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(message, sizeof message, format ? format : "", arguments);
+    if (format) vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
     return report(error_set(code == WF_OK ? WF_ERROR_VALUE : code, "%s", message));
 }

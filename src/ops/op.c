@@ -263,10 +263,10 @@ wf_status wf_check(wf_array x) {
 }
 
 wf_array wf_error_array(wf_status code, const char *format, ...) {
-    char message[ERROR_MESSAGE_BYTES];
+    char message[ERROR_MESSAGE_BYTES] = "";
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(message, sizeof message, format ? format : "", arguments);
+    if (format) vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
     struct op op = op_begin(NULL);
     return op_end(op, op_fail(code == WF_OK ? WF_ERROR_VALUE : code, "%s", message));
