@@ -13,12 +13,12 @@ COMPILE := $(CMAKE) --build --preset $(PRESET) --parallel $(JOBS)
 export CMAKE_GENERATOR ?= $(if $(shell command -v ninja),Ninja,Unix Makefiles)
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all run test bench install lint format clean
+.PHONY: configure all run test bench install lint format clean
 
-all: $(BUILD)/cmake_install.cmake
+all: configure
 	@$(COMPILE)
 
-run: $(BUILD)/cmake_install.cmake
+run: configure
 	@$(COMPILE) --target $(EXAMPLE) >&2
 	@$(BUILD)/$(EXAMPLE) $(ARGS)
 
@@ -44,8 +44,12 @@ clean:
 	rm -rf build
 
 # Until `make test` asks for them, the tests' dependencies are not needed.
-$(BUILD)/cmake_install.cmake: | $(TOOLS:/=/cmake)
+configure: | $(TOOLS:/=/cmake)
+ifeq ($(wildcard $(BUILD)/cmake_install.cmake),)
 	@$(CMAKE) --preset $(PRESET) -DWEFT_TESTS=OFF -DWEFT_PYTHON=OFF $(OPTIONS) >&2
+else ifneq ($(OPTIONS),)
+	@$(CMAKE) --preset $(PRESET) $(OPTIONS) >&2
+endif
 
 .deps/bin/cmake:
 	@sh scripts/install-deps.sh "$(CURDIR)/.deps" cmake
