@@ -39,7 +39,7 @@ def assert_matches_numpy(path: Path, points: np.ndarray, count: int) -> None:
     assert (label, float(number)) == ("inertia:", pytest.approx(expected, rel=1e-4))
 
 
-def test_digits(tmp_path):
+def test_digits(tmp_path: Path) -> None:
     assert_matches_numpy(tmp_path / "digits.npy", load_digits().data, 10)
 
 
@@ -52,11 +52,11 @@ def test_digits(tmp_path):
     ],
     ids=["uint8", "big-endian in Fortran order", "an empty cluster"],
 )
-def test_any_numeric_file(tmp_path, points):
+def test_any_numeric_file(tmp_path: Path, points: np.ndarray) -> None:
     assert_matches_numpy(tmp_path / "points.npy", points, 4)
 
 
-def test_bad_files_get_a_message_that_names_the_cause(tmp_path):
+def test_bad_files_get_a_message_that_names_the_cause(tmp_path: Path) -> None:
     np.save(tmp_path / "vector.npy", POINTS[0])
     np.save(tmp_path / "cut.npy", POINTS)
     os.truncate(tmp_path / "cut.npy", 500)

@@ -7,27 +7,28 @@ import shutil
 import subprocess
 import zipfile
 from pathlib import Path
+from typing import Any
 
 import pytest
 
 ROOT = Path(__file__).parents[2]
 
 
-def run(*command: object, **options) -> str:
+def run(*command: object, **options: Any) -> str:
     result = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
     assert result.returncode == 0, result.stdout + result.stderr
     return result.stdout
 
 
 @pytest.fixture(scope="module")
-def prefix(tmp_path_factory) -> Path:
+def prefix(tmp_path_factory: pytest.TempPathFactory) -> Path:
     folder = tmp_path_factory.mktemp("install")
     run("cmake", "--install", os.environ["WEFT_BUILD_DIR"], "--prefix", folder / "first")
     return (folder / "first").rename(folder / "moved")
 
 
 @pytest.fixture
-def project(tmp_path) -> Path:
+def project(tmp_path: Path) -> Path:
     shutil.copytree(ROOT / "examples", tmp_path, dirs_exist_ok=True)
     (tmp_path / "points.npy").write_bytes(
         b"\x93NUMPY\x01\x00\x34\x00{'descr':'|u1','fortran_order':False,'shape':(4,1)}\n"
@@ -41,7 +42,7 @@ def assert_clusters(program: Path, project: Path) -> None:
     assert (label, float(number)) == ("inertia:", 1 + 1 + 4 + 4)
 
 
-def test_find_package(prefix, project):
+def test_find_package(prefix: Path, project: Path) -> None:
     (project / "CMakeLists.txt").write_text("""
         cmake_minimum_required(VERSION 3.16)
         project(user C)
@@ -54,18 +55,18 @@ def test_find_package(prefix, project):
 
 
 @pytest.mark.skipif(not shutil.which("pkg-config"), reason="no pkg-config")
-def test_pkg_config(prefix, project):
+def test_pkg_config(prefix: Path, project: Path) -> None:
     search = {"PKG_CONFIG_PATH": str(next(prefix.rglob("pkgconfig")))}
     flags = run("pkg-config", "--cflags", "--libs", "weft", env=os.environ | search)
     run("cc", "-std=gnu11", "kmeans.c", "-o", "kmeans", *shlex.split(flags), cwd=project)
     assert_clusters(project / "kmeans", project)
 
 
-def test_the_command_runs(prefix):
+def test_the_command_runs(prefix: Path) -> None:
     assert "webgpu" in run(prefix / "bin/weft", "info")
 
 
-def test_exports_are_exactly_the_public_functions(prefix):
+def test_exports_are_exactly_the_public_functions(prefix: Path) -> None:
     symbols = run("nm", "-D", "--defined-only", next(prefix.rglob("libweft.so")))
     exported = {line.split()[-1] for line in symbols.splitlines()}
     header = run("cc", "-E", "-P", f"-I{prefix}/include", prefix / "include/weft.h")
@@ -85,7 +86,7 @@ def install_without_conda(folder: Path, *names: str) -> subprocess.CompletedProc
     return subprocess.run(command, env=settings, capture_output=True, text=True)
 
 
-def test_wgpu_comes_from_its_release_archive(tmp_path):
+def test_wgpu_comes_from_its_release_archive(tmp_path: Path) -> None:
     with zipfile.ZipFile(tmp_path / "release.zip", "w") as archive:
         archive.writestr("include/webgpu/wgpu.h", "header")
     result = install_without_conda(tmp_path, "wgpu-native", "lavapipe")
@@ -94,7 +95,7 @@ def test_wgpu_comes_from_its_release_archive(tmp_path):
     assert "mesa-vulkan-drivers" in result.stderr
 
 
-def test_one_message_says_what_to_install(tmp_path):
+def test_one_message_says_what_to_install(tmp_path: Path) -> None:
     result = install_without_conda(tmp_path, "wgpu-native", "jansson", "libzip")
     assert result.returncode == 1
     assert "apt install libjansson-dev libzip-dev" in result.stderr

@@ -2,6 +2,7 @@
 
 import ctypes as c
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 import ml_dtypes
@@ -81,7 +82,7 @@ class Archive:
     def __getitem__(self, name: str) -> np.ndarray:
         return download(lib.wf_archive_load(self.handle, name.encode()))
 
-    def _strings(self, function) -> list[str]:
+    def _strings(self, function: Callable) -> list[str]:
         strings: list[str] = []
         while (string := function(self.handle, c.c_size_t(len(strings)))) is not None:
             strings.append(string.decode())

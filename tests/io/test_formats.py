@@ -16,12 +16,13 @@ import pytest
 import safetensors
 import safetensors.numpy
 from binding import DTYPES, Archive, WeftError
+from numpy.typing import DTypeLike
 
 SHAPES = [(), (0,), (2, 0, 3), (7,), (3, 5), (1,) * 15 + (3,)]
 AWKWARD_NAMES = ["", "a/b.npy", 'quote" \\ \n', "größe ☃", "x" * 300]
 
 
-def sample(dtype, shape) -> np.ndarray:
+def sample(dtype: DTypeLike, shape: tuple[int, ...]) -> np.ndarray:
     """Random bits, so that NaN payloads and subnormal numbers are among the values."""
     dtype = np.dtype(dtype)
     size = int(np.prod(shape)) * dtype.itemsize
@@ -47,7 +48,7 @@ def every_array() -> dict[str, np.ndarray]:
     return arrays | {name: sample("f4", (len(name),)) for name in AWKWARD_NAMES}
 
 
-def npy_bytes(value: np.ndarray, version=None) -> bytes:
+def npy_bytes(value: np.ndarray, version: tuple | None = None) -> bytes:
     file = io.BytesIO()
     np.lib.format.write_array(file, value, version)
     return file.getvalue()
@@ -62,7 +63,7 @@ def path(tmp_path: Path) -> Path:
 
 
 @pytest.mark.parametrize("dtype", DTYPES, ids=str)
-def test_npy_both_ways(path, dtype):
+def test_npy_both_ways(path: Path, dtype: DTypeLike) -> None:
     for shape in SHAPES:
         value = sample(dtype, shape)
         for version in (1, 0), (2, 0), (3, 0):
@@ -73,7 +74,7 @@ def test_npy_both_ways(path, dtype):
 
 
 @pytest.mark.parametrize("code", ["i2", "u4", "i8", "f2", "f4", "f8"])
-def test_big_endian(path, code):
+def test_big_endian(path: Path, code: str) -> None:
     value = sample(code, (3, 5))
     path.write_bytes(npy_bytes(value.byteswap().view(">" + code)))
     assert_same(binding.load(path), value)
@@ -81,7 +82,7 @@ def test_big_endian(path, code):
 
 @pytest.mark.parametrize("dtype", ["u1", "f4", "f8"])
 @pytest.mark.parametrize("order", "CF")
-def test_rows_in_either_order(path, dtype, order):
+def test_rows_in_either_order(path: Path, dtype: DTypeLike, order: str) -> None:
     value = np.arange(7 * 3 * 5).reshape(7, 3, 5).astype(dtype, order=order)
     path.write_bytes(npy_bytes(value))
     assert_same(binding.load(path), value)
@@ -92,7 +93,7 @@ def test_rows_in_either_order(path, dtype, order):
             binding.load_rows(path, first, count)
 
 
-def test_several_pieces(path):
+def test_several_pieces(path: Path) -> None:
     value = sample("u2", (2**24 + 3,))
     path.write_bytes(npy_bytes(value.astype(">u2")))
     assert_same(binding.load(path), value)
@@ -103,7 +104,7 @@ def test_several_pieces(path):
     assert_same(Archive(path)["x"], value)
 
 
-def test_any_nonzero_byte_is_true(path):
+def test_any_nonzero_byte_is_true(path: Path) -> None:
     path.write_bytes(npy_bytes(np.array([0, 1, 2, 255], np.uint8).view(bool)))
     assert binding.load(path).tobytes() == bytes([0, 1, 1, 1])
 
@@ -120,7 +121,7 @@ def test_any_nonzero_byte_is_true(path):
         (np.zeros((1,) * 17), "more than 16 axes"),
     ],
 )
-def test_other_arrays_are_refused_by_name(path, value, name):
+def test_other_arrays_are_refused_by_name(path: Path, value: np.ndarray, name: str) -> None:
     path.write_bytes(npy_bytes(value))
     with pytest.raises(WeftError, match=name):
         binding.load(path)
@@ -135,7 +136,7 @@ def test_other_arrays_are_refused_by_name(path, value, name):
 
 @pytest.mark.parametrize("compress", [False, True])
 @pytest.mark.parametrize("arrays", [every_array(), {}], ids=["full", "empty"])
-def test_npz_both_ways(path, arrays, compress):
+def test_npz_both_ways(path: Path, arrays: dict, compress: bool) -> None:
     (np.savez_compressed if compress else np.savez)(path, **arrays)
     assert list(Archive(path).arrays()) == list(arrays)
     assert_all_same(Archive(path).arrays(), arrays)
@@ -145,7 +146,7 @@ def test_npz_both_ways(path, arrays, compress):
     assert methods <= {zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED}
 
 
-def test_npz_with_a_flipped_bit_is_refused(path):
+def test_npz_with_a_flipped_bit_is_refused(path: Path) -> None:
     value = sample("f4", (5000,))
     np.savez(path, x=value)
     data = bytearray(path.read_bytes())
@@ -155,7 +156,7 @@ def test_npz_with_a_flipped_bit_is_refused(path):
         Archive(path)["x"]
 
 
-def test_npz_entry_cannot_claim_more_than_the_file_holds(path):
+def test_npz_entry_cannot_claim_more_than_the_file_holds(path: Path) -> None:
     header = npy_bytes(np.zeros(1, "u1")).replace(b"(1,), }         ", b"(4000000000,), }")
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("x.npy", header)
@@ -177,7 +178,7 @@ def tensor(dtype: str, shape: list, begin: int, end: int) -> dict:
 
 
 @pytest.mark.parametrize("arrays", [every_array(), {}], ids=["full", "empty"])
-def test_safetensors_both_ways(path, arrays):
+def test_safetensors_both_ways(path: Path, arrays: dict) -> None:
     metadata = {"format": "np"} | {name: name[::-1] for name in AWKWARD_NAMES}
     safetensors.numpy.save_file(arrays, path, metadata)
     assert_all_same(Archive(path).arrays(), arrays)
@@ -188,7 +189,7 @@ def test_safetensors_both_ways(path, arrays):
 
 
 @pytest.mark.parametrize("padding", range(8))
-def test_safetensors_with_unaligned_data(path, padding):
+def test_safetensors_with_unaligned_data(path: Path, padding: int) -> None:
     header = {"b": tensor("F64", [2], 3, 19), "a": tensor("U8", [3], 0, 3)}
     arrays = {"a": sample("u1", (3,)), "b": sample("f8", (2,))}
     data = arrays["a"].tobytes() + arrays["b"].tobytes()
@@ -196,8 +197,10 @@ def test_safetensors_with_unaligned_data(path, padding):
     assert_all_same(Archive(path).arrays(), arrays)
 
 
-def test_an_unknown_dtype_spoils_only_its_tensor(path):
-    write_safetensors(path, {"a": tensor("F8_E4M3", [2], 0, 2), "b": tensor("U8", [], 2, 3)}, b"123")
+def test_an_unknown_dtype_spoils_only_its_tensor(path: Path) -> None:
+    write_safetensors(
+        path, {"a": tensor("F8_E4M3", [2], 0, 2), "b": tensor("U8", [], 2, 3)}, b"123"
+    )
     with pytest.raises(WeftError, match="F8_E4M3"):
         Archive(path)["a"]
     assert Archive(path)["b"] == ord("3")
@@ -224,7 +227,7 @@ def test_an_unknown_dtype_spoils_only_its_tensor(path):
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_damaged_safetensors(path, header, cause):
+def test_damaged_safetensors(path: Path, header: object, cause: str) -> None:
     write_safetensors(path, header, b"1234")
     with pytest.raises(WeftError, match=cause):
         Archive(path)
@@ -238,7 +241,7 @@ def python(program: str, *arguments: object) -> subprocess.Popen:
     return subprocess.Popen([*command, *map(str, arguments)], cwd=Path(__file__).parent)
 
 
-def test_a_kill_leaves_a_whole_file(path):
+def test_a_kill_leaves_a_whole_file(path: Path) -> None:
     path.write_bytes(npy_bytes(np.arange(3)))
     program = "x = upload(np.ones(2**23, 'f4'))\nwhile 1: lib.wf_save(sys.argv[1].encode(), x)"
     with python(program, path) as child:
@@ -271,7 +274,7 @@ assert beyond_array < 256 * 2**20
 
 @pytest.mark.skipif("WEFT_LARGE_TESTS" not in os.environ, reason="needs 9 GiB of disk, and minutes")
 @pytest.mark.parametrize("kind", ["stored", "deflated", "safetensors"])
-def test_past_4_gib_in_bounded_host_memory(path, kind):
+def test_past_4_gib_in_bounded_host_memory(path: Path, kind: str) -> None:
     value = np.zeros(2**32 + 5, np.uint8)
     value[:: 2**20 + 1], value[-1] = 7, 9
     (np.savez_compressed if kind == "deflated" else np.savez)(path, x=value)
