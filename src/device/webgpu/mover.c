@@ -1,5 +1,6 @@
 // Copies and clears on the device. WebGPU's own commands for them end the compute pass, which costs
-// as much as twenty launches, and cannot copy within one buffer. So a kernel does those cases.
+// as much as twenty launches; they reach a quarter of an H100's bandwidth; and they cannot copy
+// within one buffer. So a kernel does most cases.
 #include "base/memory.h"
 #include "device/webgpu/queue.h"
 
@@ -8,9 +9,10 @@
 extern const char wgsl_mover[];
 
 enum {
-    MOVER_THREADS = 128,
+    MOVER_THREADS = 256,
     MOVER_MAX_BLOCKS = 65535,
-    MOVER_WORTHWHILE_BYTES = 64 << 20,
+    LARGE_BYTES = 1 << 20,
+    VECTOR_BYTES = 16,
 };
 
 // As in mover.wgsl.
@@ -30,18 +32,20 @@ static struct span whole_block(struct span span) {
 }
 
 static bool can_bind(const struct webgpu_queue *queue, struct span span) {
-    return whole_block(span).bytes <= queue->max_binding_bytes;
+    uint64_t bytes = whole_block(span).bytes;
+    return bytes >= VECTOR_BYTES && bytes <= queue->max_binding_bytes;
 }
 
 bool webgpu_mover_pays(const struct webgpu_queue *queue, struct span target) {
-    return queue->batch.pass && target.bytes <= MOVER_WORTHWHILE_BYTES && can_bind(queue, target);
+    bool pays = target.bytes < LARGE_BYTES ? queue->batch.pass != NULL : !queue->is_software;
+    return pays && can_bind(queue, target);
 }
 
 static wf_status prepare_mover(struct webgpu_queue *queue) {
     if (queue->mover) return WF_OK;
     struct lang_output output = {.source = {(char *)wgsl_mover, strlen(wgsl_mover), 0, false},
                                  .argument_bytes = sizeof(struct job),
-                                 .binding_count = 2};
+                                 .binding_count = 4};
     bool was_on_disk;
     return webgpu_compile(queue, &(struct program_source){.name = "mover", .output = &output},
                           &queue->mover, &was_on_disk);
@@ -56,7 +60,8 @@ static wf_status move(struct webgpu_queue *queue, enum job_kind kind, struct spa
     job.count = (uint32_t)(webgpu_whole_words(target.bytes) / 4);
     job.kind = kind;
     if (words) memcpy(job.words, words, target.bytes);
-    struct span bindings[] = {whole_block(target), whole_block(source)};
+    struct span bindings[] = {whole_block(target), whole_block(target), whole_block(source),
+                              whole_block(source)};
     uint32_t blocks = MIN(job.count / (MOVER_THREADS * 4) + 1, MOVER_MAX_BLOCKS);
     struct dispatch dispatch = {queue->mover, {blocks, 1, 1},   &job,
                                 bindings,     target.bytes * 2, NO_TIMER};
