@@ -106,7 +106,9 @@ static wf_status write_key(struct text *key, const struct lang_request *request)
                           request->trusted,     request->definition_count,
                           request->import_count};
     text_append_bytes(key, numbers, sizeof numbers);
-    key_add_string(key, request->source);
+    const char *address = request->source_is_static ? request->source : NULL;
+    text_append_bytes(key, (const void *)&address, sizeof address);
+    if (!address) key_add_string(key, request->source);
     key_add_string(key, request->file);
     key_add_string(key, request->entry);
     for (size_t i = 0; i < request->definition_count; i++) {

@@ -131,6 +131,7 @@ static struct argument *describe_operand(struct argument *next, const struct ten
 static wf_status run_attention(const struct routine_call *call) {
     const struct attention_settings *settings = call->settings;
     struct job job = job_begin(call->device);
+    job.has_static_sources = true;
     struct tiling tiling = choose_tiling(job.traits, settings);
     // An array that the kernel does not use still needs a buffer of its type.
     const struct tensor *cache = call->output_count > 1 ? &call->outputs[1] : &call->inputs[0];

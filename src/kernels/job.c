@@ -69,6 +69,7 @@ struct kernel *job_kernel(struct job *job, const struct kernel_variant *variant)
         .import_count = variant->import != NULL,
         .block = {variant->threads},
         .trusted = true,
+        .source_is_static = job->has_static_sources,
     };
     struct kernel *kernel = NULL;
     job->status = kernel_get(job->device, &request, &kernel);

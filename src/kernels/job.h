@@ -15,6 +15,7 @@ struct job {
     wf_device *device;
     const struct device_traits *traits;
     wf_status status;
+    bool has_static_sources; // a promise that makes kernels quicker to find; see lang_request
     struct buffer *scratch[JOB_MAX_SCRATCH];
     size_t scratch_count;
 };

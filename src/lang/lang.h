@@ -31,6 +31,8 @@ struct lang_request {
     uint32_t block[3]; // 0 means 1
     // Weft's own kernels: no run-time checks of bounds, vector alignment or loops cut short.
     bool trusted;
+    // The source never changes or ends, so a cache in memory may know it by its address.
+    bool source_is_static;
 };
 
 enum lang_access {
