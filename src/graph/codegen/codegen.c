@@ -36,7 +36,7 @@ static void write_stores(struct writer *w, bool along_row) {
         if (is_along_row(nest, &nest->stores[i]) == along_row) write_store(w, &nest->stores[i]);
 }
 
-static void write_pass(struct writer *w, int phase, bool is_last) {
+static void write_loop(struct writer *w, int phase, bool is_last, bool is_tail) {
     const struct nest *nest = w->nest;
     bool is_needed[NEST_MAX_VALUES + NEST_SPARE] = {0};
     for (int i = 0; i < nest->value_count; i++)
@@ -45,14 +45,13 @@ static void write_pass(struct writer *w, int phase, bool is_last) {
     for (int i = 0; is_last && i < nest->store_count; i++)
         is_needed[nest->stores[i].value] |= is_along_row(nest, &nest->stores[i]);
 
-    begin_pass(w);
+    begin_pass(w, is_tail);
     if (phase == 1 || !w->schedule->is_resident) write_loads_early(w, is_needed);
     for (int i = 0; i < nest->value_count; i++)
         if (value_is_wide(nest, &nest->values[i]) && nest->values[i].phase == phase)
             write_accumulation(w, i);
     if (is_last) write_stores(w, true);
     end_pass(w);
-    join_phase(w, phase);
 }
 
 static void write_body(struct writer *w) {
@@ -63,8 +62,11 @@ static void write_body(struct writer *w) {
     if (w->failed) return;
     write_parallel_indices(w);
     int passes = nest_pass_count(nest);
-    for (int phase = 1; phase <= passes && !w->failed; phase++)
-        write_pass(w, phase, phase == passes);
+    for (int phase = 1; phase <= passes && !w->failed; phase++) {
+        write_loop(w, phase, phase == passes, false);
+        if (w->schedule->peels_tail) write_loop(w, phase, phase == passes, true);
+        join_phase(w, phase);
+    }
     if (w->failed) return;
     if (passes == 0) {
         bool is_needed[NEST_MAX_VALUES + NEST_SPARE] = {0};
@@ -117,6 +119,7 @@ wf_status codegen_write(const struct nest *nest, const struct schedule *schedule
     w->nest = nest;
     w->schedule = schedule;
     w->traits = traits;
+    w->turns = schedule->wide_repeats;
     w->index_type = schedule->has_long_index ? "ulong" : "uint";
     write_body(w);
 

@@ -101,6 +101,17 @@ void write_tile_fill(struct writer *w, int value) {
                     w->tile_column, type, elements[repeat]);
 }
 
+// A lane past the end repeats the first one, so that padding is never computed with.
+static const char *load_lane(struct writer *w, const struct value *load, const char *position,
+                             int lane, const char *is_real) {
+    const char *type = type_name(load->dtype);
+    const char *vector = define(w, load->axes, writer_format(w, "%s4", type), "load4(%s, %s)",
+                                array_parameter(w, load->slot, load->dtype), position);
+    const char *element = writer_format(w, "%s.%c", vector, "xyzw"[lane]);
+    if (!is_real) return element;
+    return define(w, load->axes, type, "(%s)(%s ? %s : %s.x)", type, is_real, element, vector);
+}
+
 const char *write_load(struct writer *w, int value, const struct point *point) {
     const struct value *load = &w->nest->values[value];
     const struct access *access = &w->nest->accesses[load->access];
@@ -108,19 +119,18 @@ const char *write_load(struct writer *w, int value, const struct point *point) {
     if (w->tiles[value])
         return define(w, 0, type, "(%s)%s[%s][%s]", type, w->tiles[value], w->tile_column,
                       w->tile_rows[point->at[FOLD_REPEAT]]);
+    if (w->schedule->is_flat && load->access == w->nest->stores[0].access && !load->is_foreign) {
+        int lane = point->at[FOLD_REPEAT];
+        return load_lane(w, load, w->flat_start, lane, w->repeat_is_real[lane]);
+    }
     struct dense_run run = run_of(w, access, !load->is_foreign);
     if (!run.is_vector) return load_element(w, load, point);
 
     struct address address = address_at(w, access, &run, point);
     int lane = (int)(address.place % LANES);
     const char *position = address_text(w, address.base, address.place - lane);
-    const char *vector = define(w, load->axes, writer_format(w, "%s4", type), "load4(%s, %s)",
-                                array_parameter(w, load->slot, load->dtype), position);
-    const char *element = writer_format(w, "%s.%c", vector, "xyzw"[lane]);
-    // A lane past the end repeats the first one, so that padding is never computed with.
-    const char *is_real = run.axes & lane_bit(w) ? lane_is_real(w, point) : NULL;
-    if (!is_real) return element;
-    return define(w, load->axes, type, "(%s)(%s ? %s : %s.x)", type, is_real, element, vector);
+    return load_lane(w, load, position, lane,
+                     run.axes & lane_bit(w) ? lane_is_real(w, point) : NULL);
 }
 
 static const char *stored_text(struct writer *w, const struct store *store,
@@ -146,6 +156,12 @@ static void write_statement(struct writer *w, uint32_t axes, const char *conditi
     text_format(text, "%*s", text == &w->loop ? 8 : 4, "");
     if (condition) text_format(text, "if (%s) ", condition);
     text_format(text, "%s;\n", statement);
+}
+
+static const char *vector_store(struct writer *w, const char *array, wf_dtype dtype,
+                                const char *position, const char *const *elements) {
+    return writer_format(w, "store4(%s, %s, %s4(%s, %s, %s, %s))", array, position,
+                         type_name(dtype), elements[0], elements[1], elements[2], elements[3]);
 }
 
 static void store_elements(struct writer *w, const struct store *store, const char *array) {
@@ -180,12 +196,51 @@ static void store_vectors(struct writer *w, const struct store *store, const cha
         for (int64_t place = 0; place < run->length; place += LANES) {
             const char *position = address_text(w, base, place);
             write_statement(w, axes, condition,
-                            writer_format(w, "store4(%s, %s, %s4(%s, %s, %s, %s))", array, position,
-                                          type_name(store->dtype), elements[place],
-                                          elements[place + 1], elements[place + 2],
-                                          elements[place + 3]));
+                            vector_store(w, array, store->dtype, position, elements + place));
         }
     } while (next_point(w, folds_of(w, axes) & ~run_folds, &point));
+}
+
+static void store_flat(struct writer *w, const struct store *store, const char *array) {
+    const char *elements[LANES];
+    for (int lane = 0; lane < LANES; lane++)
+        elements[lane] = stored_text(w, store, &(struct point){.at[FOLD_REPEAT] = (uint8_t)lane});
+    write_statement(w, 0, NULL, vector_store(w, array, store->dtype, w->flat_start, elements));
+}
+
+// The block's outputs are one stretch of the array, which its threads store side by side.
+static void store_staged(struct writer *w, const struct store *store, const char *array) {
+    const struct access *access = &w->nest->accesses[store->access];
+    uint32_t axes = access_axes(access);
+    int run = (int)fold_points(w, folds_of(w, axes)), threads = w->schedule->parallel_threads;
+    const char *stage = writer_new_name(w), *held = type_name(dtype_widened(store->dtype));
+    text_format(&w->declarations, "    shared %s %s[%d];\n", held, stage, run * threads);
+    struct point point = {0};
+    do {
+        int64_t place = 0;
+        FOR_EACH_BIT (axis, axes & (w->nest->roles[AXIS_SHORT] | lane_bit(w))) {
+            place +=
+                point.at[axis == w->schedule->lane_axis ? FOLD_LANE : axis] * access->strides[axis];
+        }
+        const char *element = stored_text(w, store, &point);
+        text_format(&w->body, "    %s[%s * %du + %du] = (%s)%s;\n", stage, w->thread, run,
+                    (int)place, held, element);
+    } while (next_point(w, folds_of(w, axes), &point));
+    text_append(&w->body, "    barrier();\n");
+
+    const char *count = element_count_parameter(w, nest_copies(w->nest, axes));
+    for (int first = 0; first < run * threads; first += LANES * threads) {
+        const char *place = define(w, 0, "uint", "%s * %du + %du", w->thread, LANES, first);
+        const char *position =
+            define(w, 0, w->index_type, "%s * %du + %s", w->block, run * threads, place);
+        const char *elements[LANES];
+        for (int lane = 0; lane < LANES; lane++)
+            elements[lane] =
+                writer_format(w, "(%s)%s[%s + %du]", type_name(store->dtype), stage, place, lane);
+        write_statement(
+            w, 0, writer_format(w, "%s < %du && %s < %s", place, run * threads, position, count),
+            vector_store(w, array, store->dtype, position, elements));
+    }
 }
 
 void write_store(struct writer *w, const struct store *store) {
@@ -194,7 +249,11 @@ void write_store(struct writer *w, const struct store *store) {
     struct dense_run run = run_of(w, access, true);
     bool overruns = w->schedule->is_ragged && (access_axes(access) & lane_bit(w)) &&
                     !(store->is_padded && (run.axes & lane_bit(w)));
-    if (run.is_vector && !overruns)
+    if (w->schedule->is_flat)
+        store_flat(w, store, array);
+    else if (w->schedule->stages_stores && nest_copies(w->nest, access_axes(access)) > 1)
+        store_staged(w, store, array);
+    else if (run.is_vector && !overruns)
         store_vectors(w, store, array, &run);
     else
         store_elements(w, store, array);

@@ -196,18 +196,12 @@ const char *write_short_reduction(struct writer *w, int value, const struct poin
     return write_result(w, reduction, &total);
 }
 
-static const char *declare_variable(struct writer *w, const char *type, const char *initial) {
-    const char *name = writer_new_name(w);
-    text_format(&w->body, "    %s %s = %s;\n", type, name, initial);
-    return name;
-}
-
-// `define` takes names to be constants, so a round reads a variable only through a snapshot.
-static const char *snapshot(struct writer *w, const char *type, const char *variable) {
-    if (!w->is_looping) return variable;
-    const char *name = writer_new_name(w);
-    text_format(&w->loop, "        %s %s = %s;\n", type, name, variable);
-    return name;
+// A tail goes on with the variables of the loop before it.
+static void declare_once(struct writer *w, const char **name, const char *type,
+                         const char *initial) {
+    if (*name) return;
+    *name = writer_new_name(w);
+    text_format(&w->body, "    %s %s = %s;\n", type, *name, initial);
 }
 
 static void assign(struct writer *w, const char **variable, const char *value) {
@@ -221,8 +215,8 @@ static void assign(struct writer *w, const char **variable, const char *value) {
 static void accumulate_choice(struct writer *w, const struct value *reduction, struct copy *copy,
                               const struct point *point) {
     const char *type = type_name(accumulator_dtype(w, reduction));
-    copy->state = declare_variable(w, type, identity(w, reduction));
-    copy->index = declare_variable(w, index_type(w, reduction), "0");
+    declare_once(w, &copy->state, type, identity(w, reduction));
+    declare_once(w, &copy->index, index_type(w, reduction), "0");
     struct copy best = {.state = snapshot(w, type, copy->state)};
     best.index = snapshot(w, index_type(w, reduction), copy->index);
     best = choose_among_terms(w, reduction, *point, best);
@@ -234,15 +228,17 @@ static void accumulate_choice(struct writer *w, const struct value *reduction, s
 static void accumulate_total(struct writer *w, const struct value *reduction, struct copy *copy,
                              const struct point *point) {
     struct copy round = fold_terms(w, reduction, *point);
-    copy->state = round.state;
-    if (!w->is_looping) return;
+    if (!w->is_looping) {
+        copy->state = round.state;
+        return;
+    }
     const char *type = type_name(accumulator_dtype(w, reduction));
-    copy->state = declare_variable(w, type, identity(w, reduction));
+    declare_once(w, &copy->state, type, identity(w, reduction));
     struct copy before = {.state = snapshot(w, type, copy->state)};
     const char *after = write_combination(w, reduction, before, round).state;
     assign(w, &copy->state, after);
     if (!is_float_sum(reduction)) return;
-    copy->error = declare_variable(w, type, "0");
+    declare_once(w, &copy->error, type, "0");
     text_format(&w->loop, "        %s += %s - (%s - %s);\n", copy->error, round.state, after,
                 before.state);
 }

@@ -8,18 +8,23 @@ enum {
     DEFAULT_BLOCK = 256,
     SOFTWARE_BLOCK = 64,
     THREADS_PER_PROCESSOR = 1024, // enough to hide the latency of memory
-    BLOCKS_PER_PROCESSOR = 16,    // enough that the last wave is a small part
-    MAX_LANE_WORK = 1024,         // past these, unrolling costs compile time and gains nothing
+    // Blocks of a split reduction: one full wave. Columns take more registers.
+    ROW_BLOCKS_PER_PROCESSOR = 8,
+    COLUMN_BLOCKS_PER_PROCESSOR = 4,
+    MAX_LANE_WORK = 1024, // past these, unrolling costs compile time and gains nothing
     MAX_THREAD_WORK = 512,
+    MAX_ELEMENTWISE_WORK = 256,
     MAX_REUSE_WORK = 1536,
     ROW_REGISTERS = 32,
+    USUAL_ROW_REGISTERS = 12,
     REUSE_REGISTERS = 64,
     MIN_TILED_EXTENT = 16,
     MAX_TILE = 64,
     THREAD_BYTES = 32, // of the largest stream, which an elementwise thread has in flight
     MAX_ELEMENTWISE_REPEATS = 8,
-    MAX_REUSE_REPEATS = 4,
-    WORK_PER_SHARED_LOAD = 8, // at which loads no longer hold back the arithmetic
+    MAX_REUSE_REPEATS = 8,
+    TILE_BLOCK = 512,
+    REUSE_ROW_THREADS = 4,
     MAX_VECTOR_TURNS = 4,
     MAX_SCALAR_TURNS = 8,
     COLUMN_THREADS = 32,
@@ -61,7 +66,7 @@ int64_t schedule_list_items(const struct nest *nest, const struct schedule *sche
                             const struct axis_list *list) {
     int64_t items = 1;
     for (int i = 0; i < list->count; i++) items *= schedule_items(nest, schedule, list->axes[i]);
-    return items;
+    return schedule->is_flat ? ceil_div(items, LANES) : items;
 }
 
 int64_t schedule_blocks(const struct nest *nest, const struct schedule *schedule) {
@@ -103,6 +108,17 @@ struct dense_run schedule_dense_run(const struct nest *nest, const struct schedu
         run.is_vector &= access->strides[axis] % LANES == 0;
     }
     return run;
+}
+
+int64_t schedule_dense_elements(const struct nest *nest, const struct schedule *schedule,
+                                const struct access *access) {
+    int64_t elements = nest_copies(nest, access_axes(access)), stride = elements;
+    for (int i = schedule->parallel.count - 1; i >= 0; i--) {
+        int axis = schedule->parallel.axes[i];
+        if (access->strides[axis] != stride) return 0;
+        stride *= nest->extents[axis];
+    }
+    return access_is_permutation(nest, access, stride) ? elements : 0;
 }
 
 static bool moves_in_vectors(const struct chooser *c, const struct access *access) {
@@ -159,9 +175,10 @@ static bool choose_tile(struct chooser *c) {
     struct schedule *schedule = c->schedule;
     int64_t extent =
         MIN(nest->extents[schedule->repeat_axis], nest->extents[innermost(&schedule->parallel)]);
+    int block = MIN(TILE_BLOCK, c->max_block);
     for (int tile = MAX_TILE; tile >= MIN_TILED_EXTENT; tile /= 2) {
-        int repeats = tile * tile / c->block;
-        if (tile > c->block || tile > extent || repeats < 1 || repeats > MAX(c->max_repeats, 4) ||
+        int threads = tile == MAX_TILE ? block : c->block, repeats = tile * tile / threads;
+        if (tile > threads || tile > extent || repeats < 1 || repeats > MAX(c->max_repeats, 4) ||
             (repeats > 4 && repeats * c->work > MAX_THREAD_WORK))
             continue;
         schedule->tile = tile;
@@ -172,6 +189,7 @@ static bool choose_tile(struct chooser *c) {
                     (size_t)tile * (tile + 1) * dtype_size(dtype_widened(nest->values[i].dtype));
         if (shared_bytes > 0 && shared_bytes <= c->traits->max_shared_bytes) {
             schedule->repeats = repeats;
+            schedule->parallel_threads = threads;
             return true;
         }
     }
@@ -200,6 +218,51 @@ static int64_t largest_element_bytes(const struct chooser *c) {
     return c->largest.bytes / nest_extent(c->nest, c->largest.axes & ~c->nest->roles[AXIS_SHORT]);
 }
 
+static bool stores_narrow(const struct nest *nest) {
+    for (int i = 0; i < nest->store_count; i++)
+        if (dtype_size(nest->stores[i].dtype) < 4) return true;
+    return false;
+}
+
+// Rows of odd length spoil vectors along them, but not those of the array as a whole.
+static bool choose_flat(struct chooser *c) {
+    const struct nest *nest = c->nest;
+    struct schedule *schedule = c->schedule;
+    if (schedule->parallel.count < 2 || nest->roles[AXIS_SHORT] || c->work * LANES > MAX_LANE_WORK)
+        return false;
+    for (int i = 0; i < nest->store_count; i++)
+        if (!nest->stores[i].is_padded ||
+            !schedule_dense_elements(nest, schedule, &nest->accesses[nest->stores[i].access]))
+            return false;
+    bool pays = stores_narrow(nest);
+    for (int i = 0; i < nest->value_count; i++)
+        pays |=
+            nest->values[i].kind == VALUE_LOAD && nest->values[i].access == nest->stores[0].access;
+    if (!pays) return false;
+    schedule->is_flat = true;
+    schedule->repeat_axis = NO_AXIS;
+    schedule->repeats = LANES;
+    return true;
+}
+
+// Threads that each store a run of their own write parts of many memory sectors at once.
+static bool choose_staging(struct chooser *c) {
+    const struct nest *nest = c->nest;
+    struct schedule *schedule = c->schedule;
+    int64_t bytes = 0;
+    bool pays = false;
+    for (int i = 0; i < nest->store_count; i++) {
+        const struct store *store = &nest->stores[i];
+        int64_t run = schedule_dense_elements(nest, schedule, &nest->accesses[store->access]);
+        if (!store->is_padded || run == 0) return false;
+        pays |= run > 1 && run * lanes(c) != LANES;
+        bytes += run * lanes(c) * c->block * (int64_t)dtype_size(dtype_widened(store->dtype));
+    }
+    schedule->stages_stores = pays && !schedule->is_ragged && c->block % LANES == 0 &&
+                              !c->traits->is_software && bytes <= c->traits->max_shared_bytes;
+    return schedule->stages_stores;
+}
+
 static void choose_elementwise(struct chooser *c) {
     const struct nest *nest = c->nest;
     struct schedule *schedule = c->schedule;
@@ -207,7 +270,9 @@ static void choose_elementwise(struct chooser *c) {
     schedule->parallel_threads = c->block;
     for (int i = 0; i < nest->value_count && schedule->repeat_axis == NO_AXIS; i++)
         schedule->repeat_axis = crossing_axis(nest, schedule, &nest->values[i]);
-    if (schedule->repeat_axis != NO_AXIS && choose_tile(c)) return;
+    // A tile stores single elements, which for narrow ones takes atomics on WebGPU.
+    bool may_tile = c->traits->dialect != LANG_WGSL || !stores_narrow(nest);
+    if (schedule->repeat_axis != NO_AXIS && may_tile && choose_tile(c)) return;
     // Neighbouring rows share their broadcast operands, and a stencil's cache lines.
     if (schedule->repeat_axis == NO_AXIS && parallel->count > 0)
         schedule->repeat_axis = parallel->axes[MAX(parallel->count - 2, 0)];
@@ -218,11 +283,11 @@ static void choose_elementwise(struct chooser *c) {
     if (has_reuse) // a small matrix product: lanes should follow its output
         c->largest.access = &nest->accesses[nest->stores[0].access];
     choose_lanes(c, innermost(parallel));
-    int64_t wanted = has_reuse ? MAX_REUSE_REPEATS
-                               : MIN(THREAD_BYTES / (largest_element_bytes(c) * lanes(c)),
-                                     MAX_ELEMENTWISE_REPEATS);
-    int64_t budget = has_reuse ? MAX_REUSE_WORK : MAX_THREAD_WORK;
-    choose_repeats(c, MIN(wanted, budget / (c->work * lanes(c))), 1);
+    if ((lanes(c) == 1 && choose_flat(c)) || choose_staging(c)) return;
+    int64_t wanted = has_reuse ? MAX(nest_copies(nest, ~0U) / 8, LANES / lanes(c))
+                               : THREAD_BYTES / (largest_element_bytes(c) * lanes(c));
+    int64_t budget = (has_reuse ? MAX_REUSE_WORK : MAX_ELEMENTWISE_WORK) / (c->work * lanes(c));
+    choose_repeats(c, MIN(MIN(wanted, budget), MAX_ELEMENTWISE_REPEATS), 1);
 }
 
 // ---- Kernels with wide reductions ----
@@ -249,13 +314,16 @@ static void choose_reuse(struct chooser *c) {
     int64_t registers = 1;
     for (int i = 0; i < nest->value_count; i++) {
         const struct value *value = &nest->values[i];
-        if (!(value->axes & nest->roles[AXIS_WIDE]) && value->axes)
-            registers = MAX(registers, nest_copies(nest, value->axes));
+        // CUDA's division and math functions branch, so only other threads can fill their waits.
+        if (value->kind == VALUE_OP && (value->axes & nest->roles[AXIS_WIDE]) &&
+            operation_cost(value->op, value->function) >= 8 && c->traits->dialect == LANG_CUDA)
+            return;
+        int64_t copies = nest_copies(nest, value->axes) * (value_is_wide(nest, value) ? 2 : 1);
+        if (schedule->lane_axis != NO_AXIS && (value->axes >> schedule->lane_axis & 1))
+            copies *= LANES;
+        if (!(value->axes & nest->roles[AXIS_WIDE])) registers = MAX(registers, copies);
     }
-    int64_t wanted = MIN(REUSE_REGISTERS / registers, MAX_REUSE_WORK / (c->work * lanes(c)));
-    // Heavy work needs no reuse, and does better with few registers and so many threads.
-    int64_t loads = nest_copies(nest, c->largest.axes);
-    wanted = MIN(wanted, 2 * WORK_PER_SHARED_LOAD * loads / c->work);
+    int64_t wanted = MIN(REUSE_REGISTERS / registers, MAX_REUSE_WORK / (2 * c->work * lanes(c)));
     choose_repeats(c, MIN(wanted, MAX_REUSE_REPEATS), MAX(wide_items(c) / 8, 1));
 }
 
@@ -270,7 +338,7 @@ static bool choose_resident(struct chooser *c, int min_parallel_threads) {
     int64_t items = wide_items(c), registers = item_registers(c);
     int most = c->max_block / min_parallel_threads;
     int usual = MAX(c->block / min_parallel_threads, 1);
-    int threads = clamp_power_of_two(items * registers / (ROW_REGISTERS * 3 / 4), 1, usual);
+    int threads = clamp_power_of_two(items * registers / USUAL_ROW_REGISTERS, 1, usual);
     if (schedule->wide_is_fastest)
         threads = MAX(threads, clamp_power_of_two(items / 2, 1, MIN(8, most)));
     // With few rows latency is all that counts.
@@ -293,12 +361,15 @@ static int row_threads(const struct chooser *c) {
 
     if (c->passes > 1) return c->max_block;
     if (rows * c->block <= c->fill) return c->block;
+    // Where loads come from cache, joining across threads is the cost to keep down.
+    if (c->schedule->repeats > 1 && rows * REUSE_ROW_THREADS >= c->fill)
+        return MIN(REUSE_ROW_THREADS, c->block);
     int64_t rounds = items / c->schedule->wide_repeats;
     if (rounds >= c->block) return c->block;
     return MIN(rounds >= 24 ? 32 : clamp_power_of_two(items, 1, 8), c->block);
 }
 
-static void choose_looping(struct chooser *c) {
+static void choose_looping(struct chooser *c, bool may_split) {
     struct schedule *schedule = c->schedule;
     int64_t work = c->work * lanes(c) * schedule->repeats;
     int64_t budget = schedule->repeats > 1 ? MAX_REUSE_WORK : MAX_THREAD_WORK;
@@ -326,7 +397,8 @@ static void choose_looping(struct chooser *c) {
         schedule->parallel_threads = c->block;
         return;
     }
-    int widest = c->passes > 1 ? 32 / lanes(c) : COLUMN_THREADS;
+    // Rows that cannot be split need narrow blocks, to make many.
+    int widest = c->passes > 1 ? 32 / lanes(c) : may_split ? COLUMN_THREADS : 8 / lanes(c);
     schedule->parallel_threads = clamp_power_of_two(columns, 1, MIN(widest, block));
     schedule->wide_threads = block / schedule->parallel_threads;
 }
@@ -342,7 +414,9 @@ static int64_t useful_splits(const struct chooser *c) {
     // Several passes in one kernel beat several kernels unless most of the device would idle.
     int64_t enough = c->passes > 1 ? ceil_div(processors, 2) : processors * 3;
     if (blocks >= enough || block_elements <= MAX_LONE_BLOCK_ELEMENTS) return needed;
-    return MAX(needed, MIN(processors * BLOCKS_PER_PROCESSOR / blocks, ceil_div(rounds, 2)));
+    int64_t wave = processors * (schedule->wide_is_fastest ? ROW_BLOCKS_PER_PROCESSOR
+                                                           : COLUMN_BLOCKS_PER_PROCESSOR);
+    return MAX(needed, MIN(wave / blocks, ceil_div(rounds, 2)));
 }
 
 static bool choose_reduction(struct chooser *c, bool may_split) {
@@ -356,10 +430,17 @@ static bool choose_reduction(struct chooser *c, bool may_split) {
         if (choose_resident(c, schedule->wide_is_fastest ? 1 : columns)) return true;
     }
     choose_reuse(c);
-    choose_looping(c);
-    int64_t splits = may_split ? useful_splits(c) : 1;
-    schedule->splits = splits;
-    return c->passes == 1 || splits == 1;
+    choose_looping(c, may_split);
+    if (may_split) schedule->splits = useful_splits(c);
+    int64_t turns = ceil_div(wide_items(c), schedule->wide_threads);
+    if (turns <= schedule->wide_repeats && schedule->splits == 1 && parallel_items(c) > 1) {
+        schedule->is_resident = true;
+        schedule->wide_repeats = size_class(turns);
+    }
+    // Masks are a real cost only where arithmetic, not memory, sets the pace.
+    bool is_streamed = !(nest->roles[AXIS_PARALLEL] & ~c->largest.axes);
+    schedule->peels_tail = !is_streamed && !schedule->is_resident && schedule->wide_repeats > 1;
+    return c->passes == 1 || schedule->splits == 1;
 }
 
 static bool needs_long_index(const struct nest *nest, const struct schedule *schedule) {

@@ -23,8 +23,13 @@ struct schedule {
     bool is_ragged;  // the lane axis may end inside a vector
     int repeat_axis; // the parallel axis that a thread takes several items of
     int repeats;
+    // The repeats are instead one vector of the flattened output, which may span rows.
+    bool is_flat;
+    // Each thread's short run of outputs passes through shared memory, to leave in whole vectors.
+    bool stages_stores;
     int wide_repeats; // items of the wide axes in each round of a thread's loop
     bool is_resident; // one round covers the row, so it stays in registers from pass to pass
+    bool peels_tail;  // whole rounds run unmasked, and a second loop takes what is left
     int parallel_threads, wide_threads;
     bool wide_is_fastest; // neighbouring threads share a row
     // With a tile, a block takes a square of the repeat axis and the innermost parallel one.
@@ -46,6 +51,11 @@ int64_t schedule_blocks(const struct nest *nest, const struct schedule *schedule
 // Whether a load goes through a shared tile, because it runs along the repeat axis in memory.
 bool schedule_tiles_load(const struct nest *nest, const struct schedule *schedule,
                          const struct value *value);
+
+// The elements that an access has for each point of the parallel axes, if it walks through memory
+// from the start with no gaps in the order of those axes; else 0.
+int64_t schedule_dense_elements(const struct nest *nest, const struct schedule *schedule,
+                                const struct access *access);
 
 // The unrolled axes (short ones and the lane axis) that lie densely together in an access.
 struct dense_run {

@@ -12,10 +12,17 @@ enum {
     GROUP_WIDE_ITEMS,
     GROUP_ROUND,
     GROUP_REPEAT_ITEMS,
+    GROUP_WHOLE_ITEMS,
+    GROUP_ELEMENTS,
 };
 
 static const char *items_parameter(struct writer *w, int axis) {
     return number_parameter(w, GROUP_ITEMS + axis, schedule_items(w->nest, w->schedule, axis));
+}
+
+const char *element_count_parameter(struct writer *w, int64_t per_point) {
+    return number_parameter(w, GROUP_ELEMENTS,
+                            nest_extent(w->nest, w->nest->roles[AXIS_PARALLEL]) * per_point);
 }
 
 static const char *total_items(struct writer *w, const struct axis_list *list, int group) {
@@ -50,23 +57,43 @@ static void set_index(struct writer *w, int axis, const char *index) {
     for (int repeat = 0; repeat < MAX_REPEATS; repeat++) w->index[axis][repeat] = index;
 }
 
-// Repeats of the innermost axis lie far apart, so that a warp's accesses stay contiguous.
+// Repeats are neighbours unless that would break up the memory that a warp touches at once.
 static void write_repeats(struct writer *w, const char *digit, const char *is_live) {
     const struct schedule *schedule = w->schedule;
     int axis = schedule->repeat_axis;
-    bool is_innermost = axis == schedule->parallel.axes[schedule->parallel.count - 1];
+    int inner = schedule->parallel.axes[schedule->parallel.count - 1];
+    bool lie_apart = axis == inner || (w->nest->extents[inner] < 32 && !w->nest->roles[AXIS_SHORT]);
     int64_t extent = w->nest->extents[axis];
     const char *count = number_parameter(w, GROUP_REPEAT_ITEMS,
                                          ceil_div(extent, axis == schedule->lane_axis ? LANES : 1));
     for (int repeat = 0; repeat < schedule->repeats; repeat++) {
-        const char *item = is_innermost ? define(w, 0, w->index_type, "%s + %du * %s", digit,
-                                                 repeat, items_parameter(w, axis))
-                                        : define(w, 0, w->index_type, "%s * %du + %du", digit,
-                                                 schedule->repeats, repeat);
+        const char *item = lie_apart ? define(w, 0, w->index_type, "%s + %du * %s", digit, repeat,
+                                              items_parameter(w, axis))
+                                     : define(w, 0, w->index_type, "%s * %du + %du", digit,
+                                              schedule->repeats, repeat);
         const char *is_real = NULL;
         if (repeat > 0) item = clamp(w, 0, item, count, &is_real);
         w->index[axis][repeat] = item_to_index(w, axis, item);
         w->repeat_is_real[repeat] = define_both(w, 0, is_live, is_real);
+    }
+}
+
+// Elements past the end repeat the vector's first.
+static void write_flat_indices(struct writer *w, const char *item) {
+    const struct axis_list *parallel = &w->schedule->parallel;
+    const char *count = element_count_parameter(w, 1);
+    const char *position = w->flat_start = define(w, 0, w->index_type, "%s * %du", item, LANES);
+    for (int lane = 0; lane < LANES; lane++) {
+        const char *digits[NEST_MAX_AXES] = {0};
+        if (lane > 0) {
+            w->repeat_is_real[lane] =
+                define(w, 0, "bool", "%s + %du < %s", w->flat_start, lane, count);
+            position = define(w, 0, w->index_type, "%s + (%s ? %du : 0u)", w->flat_start,
+                              w->repeat_is_real[lane], lane);
+        }
+        write_digits(w, 0, parallel, position, digits);
+        for (int i = 0; i < parallel->count; i++)
+            w->index[parallel->axes[i]][lane] = digits[parallel->axes[i]];
     }
 }
 
@@ -108,7 +135,8 @@ static const char *write_block(struct writer *w) {
     int64_t blocks = schedule_blocks(w->nest, schedule);
     const char *block = define(w, 0, w->index_type, "scope_id(GRID, BLOCK)");
     // Threads that meet at barriers can only leave together.
-    if (schedule->tile || schedule->wide_threads > 1 || schedule->splits > 1)
+    if (schedule->tile || schedule->stages_stores || schedule->wide_threads > 1 ||
+        schedule->splits > 1)
         text_format(&w->body, "    if (%s >= %s) return;\n", block,
                     number_parameter(w, GROUP_BLOCKS, blocks));
     if (schedule->splits == 1) return block;
@@ -120,7 +148,7 @@ static const char *write_block(struct writer *w) {
 
 void write_parallel_indices(struct writer *w) {
     const struct schedule *schedule = w->schedule;
-    const char *item = write_block(w), *is_live = NULL;
+    const char *item = w->block = write_block(w), *is_live = NULL;
     const char *row_thread = w->thread = define(w, 0, "uint", "thread_id.x");
     if (schedule->wide_threads > 1) {
         bool by_rows = schedule->wide_is_fastest;
@@ -134,10 +162,14 @@ void write_parallel_indices(struct writer *w) {
         const char *items = total_items(w, &schedule->parallel, GROUP_PARALLEL_ITEMS);
         item = define(w, 0, w->index_type, "%s * %du + %s", item, schedule->parallel_threads,
                       row_thread);
-        if (schedule->wide_threads > 1)
+        if (schedule->wide_threads > 1 || schedule->stages_stores)
             item = clamp(w, 0, item, items, &is_live);
         else
             text_format(&w->body, "    if (%s >= %s) return;\n", item, items);
+    }
+    if (schedule->is_flat) {
+        write_flat_indices(w, item);
+        return;
     }
     const char *digits[NEST_MAX_AXES] = {0};
     write_digits(w, 0, &schedule->parallel, item, digits);
@@ -151,8 +183,13 @@ void write_parallel_indices(struct writer *w) {
         write_repeats(w, digits[schedule->repeat_axis], is_live);
 }
 
-// Opens the loop over the wide axes, and returns its counter.
-static const char *open_loop(struct writer *w, const char *first, const char *items) {
+static void open_loop(struct writer *w, const char *bound, int reach, const char *step) {
+    text_format(&w->loop, "    for (; %s + %du < %s; %s += %s) {\n", w->counter, reach, bound,
+                w->counter, step);
+    w->is_looping = true;
+}
+
+static void open_main_loop(struct writer *w, const char *first, const char *items) {
     const struct schedule *schedule = w->schedule;
     int round = schedule->wide_threads * schedule->wide_repeats;
     const char *step = writer_format(w, "%du", round);
@@ -161,25 +198,35 @@ static const char *open_loop(struct writer *w, const char *first, const char *it
         first = define(w, 0, w->index_type, "%s * %s + %s", split, step, first);
         step = number_parameter(w, GROUP_ROUND, round * schedule->splits);
     }
-    const char *counter = writer_new_name(w);
-    text_format(&w->loop, "    for (%s %s = %s; %s < %s; %s += %s) {\n", w->index_type, counter,
-                first, counter, items, counter, step);
-    w->is_looping = true;
-    return counter;
+    w->counter = writer_new_name(w);
+    text_format(&w->body, "    %s %s = %s;\n", w->index_type, w->counter, first);
+    // Along a lone axis only the last item can be ragged, and the tail takes it.
+    w->has_whole_lanes = schedule->peels_tail && schedule->wide.count == 1 &&
+                         schedule->lane_axis == schedule->wide.axes[0];
+    if (w->has_whole_lanes)
+        items =
+            number_parameter(w, GROUP_WHOLE_ITEMS, w->nest->extents[schedule->lane_axis] / LANES);
+    open_loop(w, items, schedule->peels_tail ? round - schedule->wide_threads : 0, step);
 }
 
-void begin_pass(struct writer *w) {
+void begin_pass(struct writer *w, bool is_tail) {
     const struct schedule *schedule = w->schedule;
     uint32_t axes = w->nest->roles[AXIS_WIDE];
     const char *items = total_items(w, &schedule->wide, GROUP_WIDE_ITEMS);
     const char *first = w->wide_thread ? w->wide_thread : "0u";
-    if (!schedule->is_resident) first = open_loop(w, first, items);
-    for (int turn = 0; turn < schedule->wide_repeats; turn++) {
+    w->turns = is_tail ? 1 : schedule->wide_repeats;
+    w->has_whole_lanes = false;
+    if (is_tail)
+        open_loop(w, items, 0, writer_format(w, "%du", schedule->wide_threads));
+    else if (!schedule->is_resident)
+        open_main_loop(w, first, items);
+    if (w->is_looping) first = snapshot(w, w->index_type, w->counter);
+    for (int turn = 0; turn < w->turns; turn++) {
         const char *item = first, *digits[NEST_MAX_AXES] = {0};
-        if (turn > 0 || schedule->is_resident) {
+        if (turn > 0)
             item = define(w, axes, w->index_type, "%s + %du", first, turn * schedule->wide_threads);
+        if (schedule->is_resident || (turn > 0 && !schedule->peels_tail))
             item = clamp(w, axes, item, items, &w->turn_is_real[turn]);
-        }
         write_digits(w, axes, &schedule->wide, item, digits);
         FOR_EACH_BIT (axis, axes) {
             w->index[axis][turn] = item_to_index(w, axis, digits[axis]);
@@ -206,7 +253,7 @@ const char *index_at(const struct writer *w, int axis, const struct point *point
 
 const char *lane_is_real(struct writer *w, const struct point *point) {
     int axis = w->schedule->lane_axis;
-    if (!w->schedule->is_ragged || point->at[FOLD_LANE] == 0) return NULL;
+    if (!w->schedule->is_ragged || w->has_whole_lanes || point->at[FOLD_LANE] == 0) return NULL;
     return define(w, 1U << axis, "bool", "%s + %du < %s", index_at(w, axis, point),
                   point->at[FOLD_LANE], extent_parameter(w, axis));
 }

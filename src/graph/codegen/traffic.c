@@ -80,6 +80,26 @@ static void unroll_thin_columns(struct nest *nest) {
         nest_set_role(nest, 1U << inner, AXIS_SHORT);
 }
 
+// A transpose with one thin side fills no tile. Its threads each take that side whole instead.
+static void unroll_thin_transpose(struct nest *nest) {
+    if (nest->roles[AXIS_WIDE] || nest->roles[AXIS_SHORT]) return;
+    uint32_t axes = nest->roles[AXIS_PARALLEL];
+    int along = traffic_inner_axis(&nest->accesses[nest->stores[0].access], axes);
+    for (int i = 0; along != NO_AXIS && i < nest->value_count; i++) {
+        const struct value *load = &nest->values[i];
+        if (load->kind != VALUE_LOAD || load->axes != axes) continue;
+        int across = traffic_inner_axis(&nest->accesses[load->access], axes);
+        int thin = nest->extents[across] < nest->extents[along] ? across : along;
+        int64_t extent = nest->extents[thin];
+        if (across == along || extent > SHORT_EXTENT ||
+            extent * nest_work(nest) > MAX_UNROLLED_COPIES ||
+            nest->extents[across + along - thin] <= SHORT_EXTENT)
+            continue;
+        nest_set_role(nest, 1U << thin, AXIS_SHORT);
+        return;
+    }
+}
+
 // Largest stride first. Axes that `guide` does not vary along go outside, in their own order.
 static void order_axes(uint32_t axes, const struct access *guide, struct axis_list *list) {
     list->count = __builtin_popcount(axes);
@@ -125,6 +145,7 @@ void traffic_arrange(struct nest *nest, struct axis_list *parallel, struct axis_
     nest_tidy(nest);
     widen_short_row(nest);
     unroll_thin_columns(nest);
+    unroll_thin_transpose(nest);
     const struct access *guide = traffic_largest(nest, nest->roles[AXIS_WIDE]).access;
     const struct access *output = &nest->accesses[nest->stores[0].access];
     order_axes(nest->roles[AXIS_WIDE], guide, wide);

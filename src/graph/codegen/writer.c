@@ -55,6 +55,13 @@ const char *define(struct writer *w, uint32_t axes, const char *type, const char
     return name;
 }
 
+const char *snapshot(struct writer *w, const char *type, const char *variable) {
+    if (!w->is_looping) return variable;
+    const char *name = writer_new_name(w);
+    text_format(&w->loop, "        %s %s = %s;\n", type, name, variable);
+    return name;
+}
+
 const char *define_both(struct writer *w, uint32_t axes, const char *first, const char *second) {
     if (!first || !second) return first ? first : second;
     return define(w, axes, "bool", "%s && %s", first, second);
@@ -117,7 +124,7 @@ const char *imported_function(struct writer *w, const struct user_function *func
 static int fold_size(const struct writer *w, int fold) {
     switch (fold) {
     case FOLD_REPEAT: return w->schedule->repeats;
-    case FOLD_TURN: return w->schedule->wide_repeats;
+    case FOLD_TURN: return w->turns;
     case FOLD_LANE: return LANES;
     default: return (int)w->nest->extents[fold];
     }
@@ -128,6 +135,7 @@ static bool has_axis(uint32_t axes, int axis) {
 }
 
 uint32_t folds_of(const struct writer *w, uint32_t axes) {
+    if (w->schedule->is_flat) return (uint32_t)(axes != 0) << FOLD_REPEAT;
     return (axes & w->nest->roles[AXIS_SHORT]) |
            (uint32_t)has_axis(axes, w->schedule->repeat_axis) << FOLD_REPEAT |
            (uint32_t)((axes & w->nest->roles[AXIS_WIDE]) != 0) << FOLD_TURN |

@@ -41,6 +41,7 @@ struct writer {
 
     struct text signature, declarations, body, loop, scratch, expression;
     bool is_looping;
+    int turns;              // in the loop being written
     struct map expressions; // text to the variable that holds it
     int name_count;
     struct parameter *parameters;
@@ -52,7 +53,9 @@ struct writer {
     const char *index[NEST_MAX_AXES][MAX_REPEATS]; // by repeat or turn; always within the extent
     // Conditions under which those are real and not clamped; NULL where they always are.
     const char *repeat_is_real[MAX_REPEATS], *turn_is_real[MAX_REPEATS];
-    const char *thread, *wide_thread;
+    bool has_whole_lanes;
+    const char *block, *thread, *wide_thread, *counter;
+    const char *flat_start; // of the thread's vector, in a flat schedule
 
     struct copy *copies[NEST_MAX_VALUES + NEST_SPARE];
     struct pending_value {
@@ -75,6 +78,8 @@ struct text *writer_text(struct writer *w, uint32_t axes);
 // Names the expression, reusing the variable if the same one was written before.
 const char *define(struct writer *w, uint32_t axes, const char *type, const char *format, ...)
     WF_PRINTF(4, 5);
+// `define` takes names to be constants, so a loop reads a variable only through a snapshot.
+const char *snapshot(struct writer *w, const char *type, const char *variable);
 // The conjunction of two conditions, either of which may be NULL.
 const char *define_both(struct writer *w, uint32_t axes, const char *first, const char *second);
 
@@ -101,8 +106,11 @@ static inline const char *type_name(wf_dtype dtype) {
 // ---- threads.c: which points of the nest a thread takes ----
 
 void write_parallel_indices(struct writer *w);
-void begin_pass(struct writer *w);
+// A pass that peels its tail is written twice.
+void begin_pass(struct writer *w, bool is_tail);
 void end_pass(struct writer *w);
+// The points of the parallel axes, times `per_point`.
+const char *element_count_parameter(struct writer *w, int64_t per_point);
 const char *index_at(const struct writer *w, int axis, const struct point *point);
 // NULL where the lane always holds a real element.
 const char *lane_is_real(struct writer *w, const struct point *point);

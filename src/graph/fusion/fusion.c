@@ -216,15 +216,21 @@ static bool next_placement(const struct nest *nest, const wf_shape *shape, int *
     return false;
 }
 
-static bool is_worth_joining(const struct nest *nest, int old_values,
+// Joining pays where loads are shared, and costs nothing where the new member moves through memory
+// just as the old ones do.
+static bool is_worth_joining(const struct nest *nest, const struct nest *before,
                              const struct sharing *sharing) {
     uint32_t wide = nest->roles[AXIS_WIDE];
     if (nest_extent(nest, nest->roles[AXIS_PARALLEL] | wide) <= MAX_POINTS_OF_SMALL_KERNEL)
         return true;
-    bool reads_rows = false;
-    for (int i = old_values; i < nest->value_count; i++)
-        reads_rows |= value_reads_array(&nest->values[i]) && (nest->values[i].axes & wide);
-    return reads_rows ? sharing->has_point : sharing->has_row;
+    bool reads_rows = false, is_alike = wide && nest_pass_count(nest) == 1;
+    for (int i = before->value_count; i < nest->value_count; i++) {
+        const struct value *value = &nest->values[i];
+        if (!value_reads_array(value) || !(value->axes & wide)) continue;
+        reads_rows = true;
+        is_alike &= value->access < before->access_count;
+    }
+    return reads_rows ? sharing->has_point || is_alike : sharing->has_row;
 }
 
 // Each element must be stored by one thread: the store covers the parallel axes, and all of the
@@ -260,8 +266,7 @@ static bool try_join(struct fusion *fusion, int group_index, int index) {
         if (nest_has_room(fusion, group->nest, (int64_t)node_bytes(node)) &&
             lower_store(fusion, group_index, index, &access, &sharing, &refusal) &&
             stores_are_whole(fusion->nest) &&
-            is_worth_joining(fusion->nest, group->nest->value_count, &sharing) &&
-            can_schedule(fusion))
+            is_worth_joining(fusion->nest, group->nest, &sharing) && can_schedule(fusion))
             return true;
     }
     return false;
