@@ -11,10 +11,10 @@ from typing import Any
 
 import ml_dtypes
 import numpy as np
-import reference
-from reference import is_float
 
+import reference
 import weft
+from reference import is_float
 
 
 def data(seed: int, shape: tuple[int, ...], dtype: str, style: str) -> np.ndarray:

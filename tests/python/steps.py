@@ -10,10 +10,10 @@ from random import Random
 from typing import Any
 
 import numpy as np
-from programs import Program, Refused, Value, flush_error, rounding_error, sums_exactly, wide
-from reference import bfloat16, is_float
 
 import weft
+from programs import Program, Refused, Value, flush_error, rounding_error, sums_exactly, wide
+from reference import bfloat16, is_float
 
 MAX_SIZE = 150_000
 DTYPES = [

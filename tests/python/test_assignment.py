@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from checks import assert_same, sample_arrays
 
 import weft
+from checks import assert_same, sample_arrays
 
 SAME_AS_NUMPY = """
 x[0][1] = 5

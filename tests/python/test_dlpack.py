@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 import pytest
-from checks import assert_same
 
 import weft
+from checks import assert_same
 
 MATRIX = np.arange(60, dtype=np.float32).reshape(6, 10)
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from checks import assert_same, sample_arrays
 
 import weft
+from checks import assert_same, sample_arrays
 
 SAME_AS_NUMPY = """
 xp.zeros((2, 3)), xp.ones(2, xp.int8), xp.full((2,), 7), xp.full(2, 2**70, dtype=xp.float64)

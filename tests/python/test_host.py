@@ -11,9 +11,9 @@ from typing import Any
 import ml_dtypes
 import numpy as np
 import pytest
-from checks import assert_same
 
 import weft
+from checks import assert_same
 
 DTYPES = [*"? i1 i2 i4 i8 u1 u2 u4 u8 f2 f4 f8".split(), ml_dtypes.bfloat16]
 CUBE = np.arange(24, dtype=np.int32).reshape(2, 3, 4)

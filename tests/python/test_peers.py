@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 import pytest
-from checks import assert_same
 
 import weft
+from checks import assert_same
 
 pytestmark = pytest.mark.skipif("cuda:0" not in weft.adapters(), reason="needs an NVIDIA GPU")
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")

@@ -10,9 +10,10 @@ from random import Random
 
 import numpy as np
 import pytest
-import reference
 from hypothesis import HealthCheck, given, note, seed, settings
 from hypothesis import strategies as st
+
+import reference
 from programs import Program, Refused
 from steps import ELEMENTWISE, Steps
 

@@ -8,9 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from checks import assert_same
 
 import weft
+from checks import assert_same
 
 
 def test_an_expression_is_one_kernel_and_waits_for_eval() -> None:
