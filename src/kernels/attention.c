@@ -7,6 +7,7 @@ extern const char wk_attention[];
 enum {
     FEW_QUERIES = 8,
     ROWS_TEAM = 8,
+    STRIPE = 4 * ROWS_TEAM,
     // Merging parts costs a launch, which only this many keys repay.
     MIN_PART_KEYS = 1024,
     // Bounds keys x width in one part, so that no software driver cuts a thread's loops short.
@@ -33,7 +34,7 @@ static struct tiling row_tiling(const struct device_traits *traits,
                             .team = ROWS_TEAM, .depth = 4, .quads = 1};
     tiling.threads = tiling.blocks < 2 * (int64_t)traits->processors ? 512 : 128;
     if (traits->is_software) tiling.threads = 64;
-    size_t team_bytes = ((size_t)settings->value_width + ROWS_TEAM + 6) * sum_bytes;
+    size_t team_bytes = ((size_t)ceil_div(settings->value_width, STRIPE) * STRIPE + 6) * sum_bytes;
     while (tiling.threads > 64 &&
            (tiling.threads > (int)traits->max_block_threads ||
             (size_t)tiling.threads / ROWS_TEAM * team_bytes > traits->max_shared_bytes))
@@ -77,15 +78,20 @@ int64_t attention_parts(const wf_device *device, const struct attention_settings
     return MAX(MIN(to_fill, next_power_of_two(ceil_div(settings->keys, MIN_PART_KEYS))), 1);
 }
 
-// Strides may be negative, so the type is signed.
-static wf_dtype signed_index_dtype(const struct routine_call *call, int64_t largest_count) {
+static wf_dtype call_index_dtype(const struct routine_call *call) {
+    const struct attention_settings *settings = call->settings;
+    int64_t largest = settings->keys;
     for (size_t i = 0; i < call->input_count + call->output_count; i++) {
         const struct tensor *tensor =
             i < call->input_count ? &call->inputs[i] : &call->outputs[i - call->input_count];
-        int64_t count = (int64_t)(tensor->buffer->bytes / dtype_size(tensor->dtype));
-        largest_count = MAX(largest_count, count);
+        largest = MAX(largest, (int64_t)(tensor->buffer->bytes / dtype_size(tensor->dtype)));
     }
-    return largest_count < 1 << 30 ? WF_INT32 : WF_INT64;
+    return index_dtype(2 * largest); // queries and keys are added
+}
+
+static const char *quad_name(wf_dtype dtype) {
+    static const char *const names[] = {"half4", "bfloat4", "float4", "double4"};
+    return names[dtype - WF_FLOAT16];
 }
 
 static struct kernel *attention_kernel(struct job *job, const struct routine_call *call,
@@ -99,10 +105,11 @@ static struct kernel *attention_kernel(struct job *job, const struct routine_cal
                                      (uint32_t)tiling->threads,
                                      {DEFINE_TYPE(T, settings->dtype),
                                       DEFINE_TYPE(A, sum_dtype),
-                                      {"V", sum_dtype == WF_FLOAT64 ? "double4" : "float4", 0},
+                                      {"T4", quad_name(settings->dtype), 0},
+                                      {"A4", quad_name(sum_dtype), 0},
                                       DEFINE_TYPE(M, mask_dtype),
                                       DEFINE_TYPE(O, call->outputs[0].dtype),
-                                      DEFINE_TYPE(I, signed_index_dtype(call, settings->keys)),
+                                      DEFINE_TYPE(I, call_index_dtype(call)),
                                       DEFINE(WIDTH, settings->width),
                                       DEFINE(VALUE_WIDTH, settings->value_width),
                                       DEFINE(CAUSAL, settings->is_causal),
@@ -118,10 +125,12 @@ static struct kernel *attention_kernel(struct job *job, const struct routine_cal
     return job_kernel(job, &variant);
 }
 
-static struct argument *describe_operand(struct argument *next, const struct tensor *operand) {
+// A negative stride wraps, and so does the index that it is used in.
+static struct argument *describe_operand(struct argument *next, const struct tensor *operand,
+                                         int axes) {
     *next++ = (struct argument)ARRAY(operand->buffer);
     *next++ = (struct argument)NUMBER(operand->layout.offset);
-    for (int axis = 0; axis < 4; axis++) {
+    for (int axis = 0; axis < axes; axis++) {
         bool moves = operand->layout.shape.dims[axis] > 1;
         *next++ = (struct argument)NUMBER(moves ? operand->layout.strides[axis] : 0);
     }
@@ -151,10 +160,11 @@ static wf_status run_attention(const struct routine_call *call) {
     struct argument arguments[(size_t)OPERANDS * OPERAND_ARGUMENTS + COUNT_OF(rest)];
     struct argument *next = arguments;
     for (size_t i = 0; i < OPERANDS; i++)
-        next = describe_operand(next, &call->inputs[i < call->input_count ? i : 0]);
+        next = describe_operand(next, &call->inputs[i < call->input_count ? i : 0],
+                                i == OPERANDS - 1 ? 4 : 3);
     for (size_t i = 0; i < COUNT_OF(rest); i++) *next++ = rest[i];
     job_launch(&job, attention_kernel(&job, call, &tiling), tiling.blocks * settings->parts,
-               arguments, COUNT_OF(arguments));
+               arguments, (size_t)(next - arguments));
     return job_end(&job);
 }
 

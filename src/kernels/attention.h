@@ -23,8 +23,9 @@ struct attention_settings {
 // How many ranges the keys should be split into, to fill the device or to bound a thread's work.
 int64_t attention_parts(const wf_device *device, const struct attention_settings *settings);
 
-// The inputs have rank 4, any strides and at least one key: query, key and value of one float
-// dtype, then perhaps a mask of bool or floats.
+// The inputs have rank 4 and at least one key: query, key and value of one float dtype, then
+// perhaps a mask of bool or floats. All but the mask are read four elements at a time, so their
+// rows are dense and aligned, and both widths are multiples of 4.
 //
 // The output is [batches, heads, queries, value_width] in that dtype. With several parts it is
 // [batches, heads, queries, parts, value_width + ATTENTION_PART_EXTRAS] in float32 or wider, with

@@ -93,6 +93,31 @@ static struct node *with_four_axes(const struct attention *attention, int input,
     return expr_reshape(expr_broadcast(attention->inputs[input], &full), &merged);
 }
 
+static int64_t in_quads(int64_t width) {
+    return ceil_div(width, 4) * 4;
+}
+
+// The operand as it is if the kernel can read it, and otherwise a copy padded with zeros.
+static struct node *with_aligned_rows(struct node *x) {
+    if (!x || x->count == 0) return x;
+    struct layout layout;
+    const struct node *base = node_base(x, &layout);
+    int64_t width = layout.shape.dims[3];
+    bool is_aligned = width % 4 == 0 && layout.offset % 4 == 0 && layout.strides[3] == 1 &&
+                      !(base->kind == NODE_STORED && base->buffer->is_foreign);
+    for (int axis = 0; axis < 3; axis++)
+        is_aligned &= layout.shape.dims[axis] == 1 || layout.strides[axis] % 4 == 0;
+    if (is_aligned) return x;
+    if (width % 4 == 0) return op_hold(node_elementwise(OP_POSITIVE, x->dtype, &x));
+    layout.shape.dims[3] = in_quads(width);
+    if (shape_check(&layout.shape) != WF_OK) return NULL;
+    struct node *zeros = expr_broadcast(expr_int(x, 0), &layout.shape);
+    if (!zeros) return NULL;
+    layout_dense(&layout, &zeros->shape);
+    layout.shape.dims[3] = width;
+    return op_hold(node_update(zeros, &layout, x));
+}
+
 static struct node *merge_parts(struct node *parts, int64_t width) {
     const uint32_t part_axis = 1U << 3;
     struct node *peaks = expr_slice(parts, 4, width, 1, 1);
@@ -102,6 +127,36 @@ static struct node *merge_parts(struct node *parts, int64_t width) {
     struct node *totals = expr_binary(OP_MUL, expr_slice(parts, 4, width + 1, 1, 1), shares);
     struct node *total = expr_with_int(OP_MAXIMUM, expr_sum(totals, part_axis, false), 1);
     return expr_binary(OP_DIV, expr_sum(sums, part_axis, false), total);
+}
+
+static struct node *call_kernel(struct attention_settings settings, struct node **inputs,
+                                size_t input_count, struct node **cache) {
+    for (int i = 0; i < MASK; i++) {
+        inputs[i] = with_aligned_rows(inputs[i]);
+        if (!inputs[i]) return NULL;
+    }
+    wf_device *device = inputs[QUERY]->device;
+    settings.width = in_quads(settings.width);
+    settings.value_width = in_quads(settings.value_width);
+    settings.parts = attention_parts(device, &settings);
+    struct call_output outputs[2] = {{settings.dtype, inputs[QUERY]->shape, NULL}};
+    outputs[0].shape.dims[3] = settings.value_width;
+    if (settings.parts > 1) {
+        outputs[0].dtype = promote_half_floats(settings.dtype);
+        outputs[0].shape.dims[3] = settings.parts;
+        outputs[0].shape.dims[outputs[0].shape.rank++] =
+            settings.value_width + ATTENTION_PART_EXTRAS;
+    }
+    if (cache) outputs[1] = (struct call_output){settings.dtype, (*cache)->shape, *cache};
+    struct call_request request = {&attention_routine, device,         inputs,
+                                   input_count,        outputs,        cache ? 2 : 1,
+                                   &settings,          sizeof settings};
+    struct node *results[2];
+    if (node_call(&request, results) != WF_OK) return NULL;
+    struct node *result = op_hold(results[0]);
+    if (cache) *cache = op_hold(results[1]);
+    if (settings.parts == 1) return result;
+    return expr_cast(merge_parts(result, settings.value_width), settings.dtype);
 }
 
 // Given a cache, the key and the value are its next row, and it is replaced by the longer one.
@@ -123,25 +178,10 @@ static struct node *attend(struct attention *attention, struct node **cache) {
     if (query->count == 0 || inputs[VALUE]->count == 0)
         return expr_broadcast(expr_int(query, 0), &shape);
 
-    struct call_output outputs[2] = {{query->dtype, shape, NULL}};
-    settings->parts = attention_parts(query->device, settings);
-    if (settings->parts > 1) {
-        outputs[0].dtype = promote_half_floats(query->dtype);
-        outputs[0].shape = (wf_shape){5,
-                                      {settings->batches, heads, queries, settings->parts,
-                                       settings->value_width + ATTENTION_PART_EXTRAS}};
-    }
-    if (cache) outputs[1] = (struct call_output){query->dtype, (*cache)->shape, *cache};
-    struct call_request request = {&attention_routine, query->device,   inputs,
-                                   input_count,        outputs,         cache ? 2 : 1,
-                                   settings,           sizeof *settings};
-    struct node *results[2];
-    if (node_call(&request, results) != WF_OK) return NULL;
-    struct node *result = op_hold(results[0]);
-    if (cache) *cache = op_hold(results[1]);
-    if (settings->parts == 1) return result;
-    return expr_reshape(expr_cast(merge_parts(result, settings->value_width), query->dtype),
-                        &shape);
+    int64_t value_width = settings->value_width;
+    struct node *result = call_kernel(*settings, inputs, input_count, cache);
+    if (value_width % 4) result = expr_slice(result, 3, 0, value_width, 1);
+    return expr_reshape(result, &shape);
 }
 
 wf_array wf_attention(wf_array query, wf_array key, wf_array value,
@@ -198,7 +238,7 @@ static struct node *attend_cached(struct attention *attention, struct node **cac
     settings->keys += position;
     // For one token the kernel writes the row itself. No view then depends on the position, so
     // every step replays the same plan.
-    if (added == 1 && settings->queries == 1 && settings->heads > 0 &&
+    if (added == 1 && settings->queries == 1 && settings->heads > 0 && settings->width % 4 == 0 &&
         row_bytes <= ATTENTION_MAX_APPEND_BYTES)
         return attend(attention, cache);
     for (int half = 0; half < 2; half++) {

@@ -128,6 +128,17 @@ TEST(the_scores_are_never_stored) {
     assert_true(wf_stats(NULL, WF_STAT_PEAK_BYTES) - before <= 2 * sizeof(float[1024][8]));
 }
 
+TEST(nan_in_a_query_spoils_its_row_alone) {
+    const int64_t counts[] = {2, 70};
+    for (size_t i = 0; i < COUNT_OF(counts); i++) {
+        wf_array x = wf_ones(WF_FLOAT32, WF_SHAPE(counts[i], 8));
+        wf_array query = wf_copy(x);
+        assert_ok(wf_set_slice(query, NAN, "1, 3"));
+        wf_array spoilt = wf_isnan(wf_attention(query, x, x, NULL));
+        assert_near(wf_astype(wf_sum(spoilt, WF_ALL), WF_FLOAT32), (number[]){8}, 1);
+    }
+}
+
 TEST(no_keys_give_zeros) {
     wf_array none = wf_zeros(WF_FLOAT32, WF_SHAPE(0, 2));
     assert_near(wf_attention(wf_ones(WF_FLOAT32, WF_SHAPE(1, 2)), none, none, NULL),
@@ -160,6 +171,7 @@ int main(void) {
         cmocka_unit_test(float64_keeps_its_digits),
         cmocka_unit_test(a_cache_gives_the_same_as_the_whole_sequence),
         cmocka_unit_test(the_scores_are_never_stored),
+        cmocka_unit_test(nan_in_a_query_spoils_its_row_alone),
         cmocka_unit_test(no_keys_give_zeros),
         cmocka_unit_test(bad_operands_are_refused_and_leave_the_cache),
     };
