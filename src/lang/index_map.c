@@ -161,13 +161,14 @@ static struct bounded step(struct mapping *mapping, struct bounded a, struct nod
     struct compiler *compiler = mapping->compiler;
     uint64_t most = (uint64_t)a.most * most_of(b) + c.most;
     bool may_wrap = most > UINT32_MAX && mapping->is_valid;
-    struct node *product = lang_binary(
-        compiler, OP_MULTIPLY, lang_cast(compiler, a.value, may_wrap ? WF_UINT64 : WF_UINT32), b);
-    struct node *sum = lang_binary(compiler, OP_ADD, product, c.value);
-    if (!may_wrap) return bounded(sum, most);
-    sum = lang_share(compiler, sum);
-    lang_require(mapping, fits_uint(compiler, sum));
-    return bounded(lang_cast(compiler, sum, WF_UINT32), most);
+    if (may_wrap) {
+        a.value = lang_share(compiler, a.value);
+        b = lang_share(compiler, b);
+        c.value = lang_share(compiler, c.value);
+        struct node *wide = lang_cast(compiler, a.value, WF_UINT64);
+        lang_require(mapping, fits_uint(compiler, lang_multiply_add(compiler, wide, b, c.value)));
+    }
+    return bounded(lang_multiply_add(compiler, a.value, b, c.value), most);
 }
 
 // Takes the lowest digit off the number.

@@ -277,6 +277,11 @@ struct node *lang_binary(struct compiler *compiler, enum operation operation, st
     return lang_operate(compiler, operation, 2, (struct node *[]){a, b});
 }
 
+struct node *lang_multiply_add(struct compiler *compiler, struct node *a, struct node *b,
+                                 struct node *c) {
+    return lang_binary(compiler, OP_ADD, lang_binary(compiler, OP_MULTIPLY, a, b), c);
+}
+
 struct node *lang_select(struct compiler *compiler, struct node *condition, struct node *if_true,
                          struct node *if_false) {
     return lang_operate(compiler, OP_SELECT, 3, (struct node *[]){if_true, if_false, condition});

@@ -80,11 +80,6 @@ static struct node *position(struct compiler *compiler, enum position which, int
     return node;
 }
 
-static struct node *multiply_add(struct compiler *compiler, struct node *a, struct node *b,
-                                 struct node *c) {
-    return lang_binary(compiler, OP_ADD, lang_binary(compiler, OP_MULTIPLY, a, b), c);
-}
-
 static bool has_axes(struct transition transition) {
     return transition.from.level != LEVEL_WARP && transition.to.level != LEVEL_WARP;
 }
@@ -110,7 +105,7 @@ static struct node *warp_id(struct compiler *compiler, struct transition transit
     struct node *warp = lang_binary(compiler, OP_DIVIDE, rank, lang_uint(compiler, size));
     if (size > 1) warp->agreement = (uint8_t)size;
     if (transition.from.level == LEVEL_BLOCK) return warp;
-    return multiply_add(compiler, lang_scope_id(compiler, grid_to_block, LINEAR_AXIS),
+    return lang_multiply_add(compiler, lang_scope_id(compiler, grid_to_block, LINEAR_AXIS),
                         lang_uint(compiler, lang_block_threads(compiler->module) / size), warp);
 }
 
@@ -137,14 +132,14 @@ struct node *lang_scope_id(struct compiler *compiler, struct transition transiti
     if (axis == LINEAR_AXIS) {
         struct node *id = lang_scope_id(compiler, transition, 2);
         for (int each = 1; each >= 0; each--)
-            id = multiply_add(compiler, id, lang_scope_dim(compiler, transition, each),
+            id = lang_multiply_add(compiler, id, lang_scope_dim(compiler, transition, each),
                               lang_scope_id(compiler, transition, each));
         return id;
     }
     if (transition.from.level == LEVEL_BLOCK) return position(compiler, POSITION_THREAD, axis);
     struct node *block = position(compiler, POSITION_BLOCK, axis);
     if (transition.to.level == LEVEL_BLOCK) return block;
-    return multiply_add(compiler, block, lang_uint(compiler, compiler->module->block[axis]),
+    return lang_multiply_add(compiler, block, lang_uint(compiler, compiler->module->block[axis]),
                         position(compiler, POSITION_THREAD, axis));
 }
 
