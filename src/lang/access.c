@@ -174,9 +174,8 @@ static bool is_always_valid(struct access access) {
     return lang_is_constant(access.is_valid) && access.is_valid->bits;
 }
 
-// Records a fault where the access is not valid, and opens the block that runs where it is.
-static struct block *open_guard(struct compiler *compiler, const struct node *place,
-                                struct access access, const char *verb) {
+// Records a fault where the access is not valid, and returns whether it is.
+static struct node *check(struct compiler *compiler, const struct node *place, struct access access, const char *verb) {
     struct node *is_valid = lang_share(compiler, access.is_valid);
     const char *array = lang_variable_name(place->variable);
     const char *alignment =
@@ -187,13 +186,29 @@ static struct block *open_guard(struct compiler *compiler, const struct node *pl
             ? lang_format(compiler, "a %s '%s' through the chunk '%s' is out of range%s", verb,
                           array, place_name(place), alignment)
             : lang_format(compiler, "a %s '%s' is out of range%s", verb, array, alignment));
+    return is_valid;
+}
+
+// Opens the block that runs where the access is valid.
+static struct block *open_guard(struct compiler *compiler, const struct node *place, struct access access, const char *verb) {
+    struct node *is_valid = check(compiler, place, access, verb);
     return lang_open_block(compiler, &lang_emit(compiler, STATEMENT_IF, is_valid)->body);
+}
+
+// Nobody writes an input, so a bad read of one can go to its first element, with no branch.
+// The device gives even an empty array that much room.
+static struct node *redirect_read(struct compiler *compiler, const struct node *place, struct access access) {
+    struct node **index = access.element->operands;
+    struct node *is_valid = check(compiler, place, access, "read of");
+    *index = lang_temporary(compiler, lang_select(compiler, is_valid, lang_cast(compiler, *index, WF_UINT32), lang_uint(compiler, 0)));
+    return access.element;
 }
 
 // The value where the access is valid, and zero elsewhere.
 static struct node *guard_value(struct compiler *compiler, const struct node *place,
                                 struct access access, struct node *value) {
     if (is_always_valid(access)) return value;
+    if (lang_is_memory(place->variable) && place->variable->is_const) return redirect_read(compiler, place, access);
     struct node *result = lang_temporary(compiler, lang_zero(compiler, value->type));
     struct block *outer = open_guard(compiler, place, access, "read of");
     lang_emit_assign(compiler, result, value);
