@@ -18,7 +18,8 @@ __global__ void product(const float *__restrict__ a, const float *__restrict__ b
     for (unsigned k = 0; k < depth; k += TILE) {
         unsigned x = k + threadIdx.x, y = k + threadIdx.y;
         left[threadIdx.y][threadIdx.x] = row < rows && x < depth ? a[row * depth + x] : 0;
-        right[threadIdx.y][threadIdx.x] = y < depth && column < columns ? b[y * columns + column] : 0;
+        right[threadIdx.y][threadIdx.x] =
+            y < depth && column < columns ? b[y * columns + column] : 0;
         __syncthreads();
 #pragma unroll
         for (unsigned i = 0; i < TILE; i++) sum += left[threadIdx.y][i] * right[i][threadIdx.x];
@@ -39,7 +40,8 @@ __global__ void stencil(const float *__restrict__ u, float *out, unsigned rows, 
 }
 
 template <int SIZE> __device__ float warp_sum(float value) {
-    for (int distance = 1; distance < SIZE; distance *= 2) value += __shfl_xor_sync(~0u, value, distance);
+    for (int distance = 1; distance < SIZE; distance *= 2)
+        value += __shfl_xor_sync(~0u, value, distance);
     return value;
 }
 
@@ -69,11 +71,14 @@ static void check(cudaError_t status) {
     need(status == cudaSuccess, cudaGetErrorString(status));
 }
 
-static double microseconds(int launches, const std::function<void()> &launch, const std::function<void()> &wait) {
+static double microseconds(int launches, const std::function<void()> &launch,
+                           const std::function<void()> &wait) {
     auto start = std::chrono::steady_clock::now();
     for (int i = 0; i < launches; i++) launch();
     wait();
-    return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count() / launches;
+    return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start)
+               .count() /
+           launches;
 }
 
 // The input is a square matrix, which the product takes twice.
@@ -104,16 +109,19 @@ static void compare(const char *path, const contest &each) {
     auto launch_checked = [&] {
         wf_scope step = wf_scope_begin();
         wf_geometry grid = WF_BLOCKS(each.grid.x, each.grid.y);
-        wf_set(out, each.input_count == 2 ? wf_launch(kernel, grid, x, x, out) : wf_launch(kernel, grid, x, out));
+        wf_set(out, each.input_count == 2 ? wf_launch(kernel, grid, x, x, out)
+                                          : wf_launch(kernel, grid, x, out));
         wf_scope_end(step);
         check(wf_eval(out));
     };
 
     double checked = 1e30, by_hand = 1e30;
     for (int round = 0; round < 5; round++) {
-        checked = std::min(checked, microseconds(each.launches, launch_checked, [] { check(wf_sync()); }));
-        by_hand = std::min(by_hand, microseconds(each.launches, [&] { each.by_hand(each, input, result); },
-                                                 [] { check(cudaDeviceSynchronize()); }));
+        checked = std::min(checked,
+                           microseconds(each.launches, launch_checked, [] { check(wf_sync()); }));
+        by_hand = std::min(by_hand, microseconds(
+                                        each.launches, [&] { each.by_hand(each, input, result); },
+                                        [] { check(cudaDeviceSynchronize()); }));
     }
     std::vector<float> got(each.result_count), wanted(each.result_count);
     check(wf_read(out, got.data(), got.size() * sizeof(float)));
@@ -130,12 +138,36 @@ static void compare(const char *path, const contest &each) {
 int main(int argc, char **argv) {
     need(argc == 2, "give the path of checked.wk");
     const contest contests[] = {
-        {"product", 2048, 2048 * 2048, 2, {128, 128}, {TILE, TILE}, 10,
-         [](const contest &c, const float *x, float *out) { product<<<c.grid, c.block>>>(x, x, out, c.side, c.side, c.side); }},
-        {"stencil", 8192, 8192 * 8192, 1, {256, 1024}, {32, 8}, 100,
-         [](const contest &c, const float *x, float *out) { stencil<<<c.grid, c.block>>>(x, out, c.side, c.side); }},
-        {"reduction", 8192, 4096, 1, {4096}, {256}, 200,
-         [](const contest &c, const float *x, float *out) { reduction<<<c.grid, c.block>>>(x, out, c.side * c.side); }},
+        {"product",
+         2048,
+         2048 * 2048,
+         2,
+         {128, 128},
+         {TILE, TILE},
+         10,
+         [](const contest &c, const float *x, float *out) {
+             product<<<c.grid, c.block>>>(x, x, out, c.side, c.side, c.side);
+         }},
+        {"stencil",
+         8192,
+         8192 * 8192,
+         1,
+         {256, 1024},
+         {32, 8},
+         100,
+         [](const contest &c, const float *x, float *out) {
+             stencil<<<c.grid, c.block>>>(x, out, c.side, c.side);
+         }},
+        {"reduction",
+         8192,
+         4096,
+         1,
+         {4096},
+         {256},
+         200,
+         [](const contest &c, const float *x, float *out) {
+             reduction<<<c.grid, c.block>>>(x, out, c.side * c.side);
+         }},
     };
     printf("%s\n", wf_adapter_name(wf_device_adapter(nullptr)));
     for (const contest &each : contests) compare(argv[1], each);

@@ -175,7 +175,8 @@ static bool is_always_valid(struct access access) {
 }
 
 // Records a fault where the access is not valid, and returns whether it is.
-static struct node *check(struct compiler *compiler, const struct node *place, struct access access, const char *verb) {
+static struct node *check(struct compiler *compiler, const struct node *place, struct access access,
+                          const char *verb) {
     struct node *is_valid = lang_share(compiler, access.is_valid);
     const char *array = lang_variable_name(place->variable);
     const char *alignment =
@@ -190,17 +191,21 @@ static struct node *check(struct compiler *compiler, const struct node *place, s
 }
 
 // Opens the block that runs where the access is valid.
-static struct block *open_guard(struct compiler *compiler, const struct node *place, struct access access, const char *verb) {
+static struct block *open_guard(struct compiler *compiler, const struct node *place,
+                                struct access access, const char *verb) {
     struct node *is_valid = check(compiler, place, access, verb);
     return lang_open_block(compiler, &lang_emit(compiler, STATEMENT_IF, is_valid)->body);
 }
 
 // Nobody writes an input, so a bad read of one can go to its first element, with no branch.
 // The device gives even an empty array that much room.
-static struct node *redirect_read(struct compiler *compiler, const struct node *place, struct access access) {
+static struct node *redirect_read(struct compiler *compiler, const struct node *place,
+                                  struct access access) {
     struct node **index = access.element->operands;
     struct node *is_valid = check(compiler, place, access, "read of");
-    *index = lang_temporary(compiler, lang_select(compiler, is_valid, lang_cast(compiler, *index, WF_UINT32), lang_uint(compiler, 0)));
+    *index = lang_temporary(compiler,
+                            lang_select(compiler, is_valid, lang_cast(compiler, *index, WF_UINT32),
+                                        lang_uint(compiler, 0)));
     return access.element;
 }
 
@@ -208,7 +213,8 @@ static struct node *redirect_read(struct compiler *compiler, const struct node *
 static struct node *guard_value(struct compiler *compiler, const struct node *place,
                                 struct access access, struct node *value) {
     if (is_always_valid(access)) return value;
-    if (lang_is_memory(place->variable) && place->variable->is_const) return redirect_read(compiler, place, access);
+    if (lang_is_memory(place->variable) && place->variable->is_const)
+        return redirect_read(compiler, place, access);
     struct node *result = lang_temporary(compiler, lang_zero(compiler, value->type));
     struct block *outer = open_guard(compiler, place, access, "read of");
     lang_emit_assign(compiler, result, value);

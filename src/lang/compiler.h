@@ -181,7 +181,8 @@ struct node *lang_operate(struct compiler *compiler, enum operation operation, s
 struct node *lang_unary(struct compiler *compiler, enum operation operation, struct node *a);
 struct node *lang_binary(struct compiler *compiler, enum operation operation, struct node *a,
                          struct node *b);
-struct node *lang_multiply_add(struct compiler *compiler, struct node *a, struct node *b, struct node *c);
+struct node *lang_multiply_add(struct compiler *compiler, struct node *a, struct node *b,
+                               struct node *c);
 struct node *lang_select(struct compiler *compiler, struct node *condition, struct node *if_true,
                          struct node *if_false);
 struct type lang_common_type(struct compiler *compiler, const struct node *a, const struct node *b);

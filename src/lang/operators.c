@@ -278,7 +278,7 @@ struct node *lang_binary(struct compiler *compiler, enum operation operation, st
 }
 
 struct node *lang_multiply_add(struct compiler *compiler, struct node *a, struct node *b,
-                                 struct node *c) {
+                               struct node *c) {
     return lang_binary(compiler, OP_ADD, lang_binary(compiler, OP_MULTIPLY, a, b), c);
 }
 

@@ -106,7 +106,8 @@ static struct node *warp_id(struct compiler *compiler, struct transition transit
     if (size > 1) warp->agreement = (uint8_t)size;
     if (transition.from.level == LEVEL_BLOCK) return warp;
     return lang_multiply_add(compiler, lang_scope_id(compiler, grid_to_block, LINEAR_AXIS),
-                        lang_uint(compiler, lang_block_threads(compiler->module) / size), warp);
+                             lang_uint(compiler, lang_block_threads(compiler->module) / size),
+                             warp);
 }
 
 // Scopes with warps have one axis, x.
@@ -133,14 +134,14 @@ struct node *lang_scope_id(struct compiler *compiler, struct transition transiti
         struct node *id = lang_scope_id(compiler, transition, 2);
         for (int each = 1; each >= 0; each--)
             id = lang_multiply_add(compiler, id, lang_scope_dim(compiler, transition, each),
-                              lang_scope_id(compiler, transition, each));
+                                   lang_scope_id(compiler, transition, each));
         return id;
     }
     if (transition.from.level == LEVEL_BLOCK) return position(compiler, POSITION_THREAD, axis);
     struct node *block = position(compiler, POSITION_BLOCK, axis);
     if (transition.to.level == LEVEL_BLOCK) return block;
     return lang_multiply_add(compiler, block, lang_uint(compiler, compiler->module->block[axis]),
-                        position(compiler, POSITION_THREAD, axis));
+                             position(compiler, POSITION_THREAD, axis));
 }
 
 void lang_count_scope(struct compiler *compiler, struct transition transition) {

@@ -32,8 +32,7 @@ static inline wf_status compile_with_nvrtc(struct text *sources) {
     wf_status status = WF_ERROR_UNSUPPORTED;
 #ifdef WEFT_WITH_CUDA
     struct text cubin = {0};
-    bool was_on_disk;
-    status = cuda_compile(text_string(sources), 90, &cubin, &was_on_disk);
+    status = cuda_compile(text_string(sources), 90, &cubin);
     text_free(&cubin);
 #endif
     text_free(sources);
