@@ -48,6 +48,8 @@ static wf_status run_launch(const struct walk *walk, const struct planned_launch
     for (size_t i = 0; i < planned->fused.argument_count; i++) {
         const struct argument_source *source = &planned->fused.arguments[i];
         arguments[i] = (struct argument){.value.u = source->number};
+        if (source->kind == SOURCE_SLIDING)
+            arguments[i].value.u += (uint64_t)walk->entries[source->slot].anchor;
         if (source->kind == SOURCE_CONSTANT)
             arguments[i].value = walk->entries[source->slot].node->value;
         if (source->kind == SOURCE_BUFFER)

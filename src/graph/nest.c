@@ -172,7 +172,7 @@ bool access_is_permutation(const struct nest *nest, const struct access *access,
             left &= ~(1U << axis);
         }
     }
-    return left == 0 && access->offset == 0 && covered == count;
+    return left == 0 && access->offset == 0 && !access->slides_with && covered == count;
 }
 
 // Drops axes of size 1 and joins neighbours that step evenly, innermost first.

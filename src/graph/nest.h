@@ -36,6 +36,7 @@ enum axis_role {
 // A position in a node's dense layout: offset + the sum of stride * loop index.
 struct access {
     int64_t offset;
+    int64_t slides_with; // 1 + the family (see walk.h) whose anchor the offset follows, or 0
     int64_t strides[NEST_MAX_AXES];
 };
 

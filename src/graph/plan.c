@@ -28,6 +28,11 @@ static wf_status add_launch(struct builder *b, const struct nest *nest,
     struct planned_launch *launch = &b->launches[b->step.launch_count++];
     *launch = (struct planned_launch){0};
     TRY(codegen_write(nest, schedule, b->fusion->traits, &b->plan->arena, &launch->fused));
+    for (size_t i = 0; i < launch->fused.argument_count; i++) {
+        struct argument_source *source = &launch->fused.arguments[i];
+        if (source->kind == SOURCE_SLIDING)
+            source->number -= (uint64_t)b->fusion->walk->entries[source->slot].anchor;
+    }
     b->plan->bytes += strlen(launch->fused.request.source) + sizeof *launch;
     return WF_OK;
 }

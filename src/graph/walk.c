@@ -1,6 +1,7 @@
 #include "graph/walk.h"
 
 enum {
+    VECTOR_ELEMENTS = 4, // a slide by a multiple of this keeps every alignment
     MAX_KEY_WORDS_PER_NODE = 4 + 2 * ROUTINE_MAX_OPERANDS + 2 * WF_MAX_RANK
 };
 
@@ -27,6 +28,21 @@ static bool push(size_t *depth, struct node *node) {
     return true;
 }
 
+static const struct node *region_of(const struct node *node) {
+    return node->kind == NODE_VIEW ? node : node->kind == NODE_UPDATE ? node->inputs[1] : NULL;
+}
+
+static void join_family(struct walk_entry *entry) {
+    const struct node *node = entry->node, *base = node->inputs[0];
+    int index = scratch.entries[base->walk_index].family;
+    struct walk_entry *family = &scratch.entries[index];
+    if (node->kind == NODE_UPDATE) entry->family = index;
+    if (!family->has_anchor) family->anchor = node->offset;
+    family->has_anchor = true;
+    // Whether indices need 64 bits is settled when the plan is made.
+    family->is_pinned |= region_of(node)->count >= base->count / 2 || base->count > INT32_MAX;
+}
+
 static bool append(struct walk *walk, struct node *node) {
     size_t count = (size_t)walk->count;
     if (count == scratch.entry_capacity &&
@@ -35,7 +51,11 @@ static bool append(struct walk *walk, struct node *node) {
     for (size_t i = 0; i < node->input_count; i++)
         scratch.entries[node->inputs[i]->walk_index].uses++;
     node->walk_index = (uint32_t)walk->count;
-    scratch.entries[walk->count++] = (struct walk_entry){.node = node};
+    bool is_in_memory =
+        node->kind == NODE_STORED || node->kind == NODE_BLANK || node->kind == NODE_RESULT;
+    struct walk_entry *entry = &scratch.entries[walk->count];
+    *entry = (struct walk_entry){.node = node, .family = walk->count++, .is_pinned = !is_in_memory};
+    if (region_of(node)) join_family(entry);
     return true;
 }
 
@@ -61,7 +81,7 @@ static uint64_t *append_words(uint64_t *key, const int64_t *words, int count) {
     return key;
 }
 
-static uint64_t *describe(uint64_t *key, const struct walk_entry *entry) {
+static uint64_t *describe(const struct walk *walk, uint64_t *key, const struct walk_entry *entry) {
     const struct node *node = entry->node;
     bool is_stored = node->kind == NODE_STORED;
     const bool flags[] = {entry->is_root,
@@ -83,9 +103,12 @@ static uint64_t *describe(uint64_t *key, const struct walk_entry *entry) {
     if (node->kind == NODE_CALL)
         *key++ = node->call->input_count << 1 | node->call->routine->takes_epilogue;
     if (node->kind != NODE_ELEMENTWISE) key = append_words(key, node->shape.dims, node->shape.rank);
-    if (node->kind == NODE_VIEW || node->kind == NODE_UPDATE) {
-        const struct node *region = node->kind == NODE_VIEW ? node : node->inputs[1];
-        *key++ = (uint64_t)node->offset;
+    const struct node *region = region_of(node);
+    if (region) {
+        int family = walk_sliding_family(walk, node);
+        int64_t slide =
+            family < 0 ? 0 : walk->entries[family].anchor / VECTOR_ELEMENTS * VECTOR_ELEMENTS;
+        *key++ = (uint64_t)(node->offset - slide);
         key = append_words(key, node->strides, region->shape.rank);
     }
     return key;
@@ -109,7 +132,8 @@ wf_status walk_graph(struct node *const *roots, size_t root_count, struct walk *
             !mem_reserve(&scratch.key, &scratch.key_capacity, needed, sizeof *scratch.key))
             return WF_ERROR_MEMORY;
         walk->key_words =
-            (size_t)(describe(scratch.key + walk->key_words, &walk->entries[i]) - scratch.key);
+            (size_t)(describe(walk, scratch.key + walk->key_words, &walk->entries[i]) -
+                     scratch.key);
     }
     walk->key = scratch.key;
     return WF_OK;

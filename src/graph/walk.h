@@ -8,6 +8,12 @@ struct walk_entry {
     struct node *node;
     uint32_t uses; // by nodes of the walk
     bool is_root;
+    // A family is an array in memory with the updates made to it, and has the first one's index.
+    // If all views and updates of it are small, they can slide together without changing the plan,
+    // so that a loop over x[t] has one plan. Its anchor is the first of their offsets.
+    int family;
+    bool has_anchor, is_pinned;
+    int64_t anchor;
 };
 
 // Inputs come before their consumers, and node->walk_index gives a node's place.
@@ -22,6 +28,12 @@ struct walk {
 
 // The walk is valid until the next one. It is empty when the roots are all stored.
 wf_status walk_graph(struct node *const *roots, size_t root_count, struct walk *walk);
+
+// The family that a view or update slides with, or -1.
+static inline int walk_sliding_family(const struct walk *walk, const struct node *node) {
+    int family = walk->entries[node->inputs[0]->walk_index].family;
+    return walk->entries[family].is_pinned ? -1 : family;
+}
 
 // Whether something outside the walk holds the node: a handle or another pending node.
 static inline bool walk_is_held(const struct walk_entry *entry) {

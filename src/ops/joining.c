@@ -13,6 +13,27 @@ static struct node *refuse_size(void) {
 
 // ---- Joining ----
 
+enum {
+    MAX_SELECTED_COLUMNS = 8
+};
+
+// Writing a few columns one at a time would pass over all of the result's memory for each.
+// Choosing among them fuses instead.
+static struct node *select_columns(struct node *const *parts, size_t count, int axis,
+                                   int64_t length) {
+    struct node *position = expr_iota(parts[0]->device, length, axis, parts[0]->shape.rank);
+    struct node *result = NULL;
+    int64_t next = 0;
+    for (size_t i = 0; i < count; i++) {
+        for (int64_t k = 0; k < parts[i]->shape.dims[axis]; k++, next++) {
+            struct node *column = expr_slice(parts[i], axis, k, 1, 1);
+            result =
+                next ? expr_where(expr_with_int(OP_EQUAL, position, next), column, result) : column;
+        }
+    }
+    return result;
+}
+
 struct node *expr_concat(struct node *const *parts, size_t count, int axis) {
     for (size_t i = 0; i < count; i++)
         if (!parts[i]) return NULL;
@@ -30,6 +51,9 @@ struct node *expr_concat(struct node *const *parts, size_t count, int axis) {
     shape.dims[axis] = length;
     if (count == 1) return parts[0];
     if (shape_check(&shape) != WF_OK) return NULL;
+
+    if (axis == shape.rank - 1 && length > 0 && length <= MAX_SELECTED_COLUMNS)
+        return select_columns(parts, count, axis, length);
 
     struct node *result = op_hold(node_blank(parts[0]->device, parts[0]->dtype, &shape));
     struct layout region;

@@ -205,6 +205,30 @@ TEST(a_repeated_graph_replays_its_plan_with_new_scalars) {
     assert_int_equal(stat(WF_STAT_PLANS), 1);
 }
 
+TEST(a_loop_over_rows_needs_a_plan_only_for_each_alignment) {
+    const int rows = 40, columns = 7;
+    struct host_array x = uniform(rows, columns), steps = uniform(rows, columns);
+    for (int row = 1; row < rows; row++) {
+        wf_scope inner = wf_scope_begin();
+        wf_array next = wf_add(wf_slice(x.array, "%d", row - 1), wf_slice(steps.array, "%d", row));
+        wf_set_slice(x.array, next, "%d", row);
+        wf_scope_end(inner);
+        assert_ok(wf_eval(x.array));
+        for (int i = row * columns; i < (row + 1) * columns; i++)
+            x.data[i] = x.data[i - columns] + steps.data[i];
+    }
+    assert_true(stat(WF_STAT_PLANS) <= 4);
+    assert_memory_equal(read_floats(x.array), x.data, sizeof(float) * rows * columns);
+}
+
+TEST(stacking_a_few_columns_is_one_kernel) {
+    struct host_array x = uniform(1000, 2), y = uniform(1000, 1);
+    wf_array joined = wf_concat(WF_LIST(x.array, wf_negative(y.array)), 1);
+    assert_int_equal(launches_for(WF_LIST(joined)), 1);
+    assert_memory_equal(read_floats(joined) + 2997,
+                        ((float[]){x.data[1998], x.data[1999], -y.data[999]}), 12);
+}
+
 TEST(slice_assignment_is_in_place) {
     struct host_array x = uniform(1000, 300);
     wf_stats_reset(NULL);
@@ -316,6 +340,8 @@ int main(void) {
         SCOPED(forty_arrays_add_up_within_any_limit_on_bindings),
         SCOPED(a_thousand_lengths_and_scalars_share_a_few_kernels),
         SCOPED(a_repeated_graph_replays_its_plan_with_new_scalars),
+        SCOPED(a_loop_over_rows_needs_a_plan_only_for_each_alignment),
+        SCOPED(stacking_a_few_columns_is_one_kernel),
         SCOPED(slice_assignment_is_in_place),
         SCOPED(a_large_overlapping_assignment_keeps_what_lies_around_it),
         SCOPED(a_dying_input_gives_its_memory_to_the_output),

@@ -8,6 +8,7 @@ enum source_kind {
     SOURCE_BUFFER,   // the slot's buffer
     SOURCE_CONSTANT, // the value of the slot's node
     SOURCE_NUMBER,   // a size, stride or offset
+    SOURCE_SLIDING,  // an offset that follows the anchor of the slot's family
 };
 
 struct argument_source {
@@ -20,7 +21,7 @@ struct fused_kernel {
     struct lang_request request;
     uint64_t blocks;
     uint64_t bytes_moved;
-    const struct argument_source *arguments;
+    struct argument_source *arguments;
     size_t argument_count;
 };
 

@@ -40,8 +40,7 @@ static struct address address_at(struct writer *w, const struct access *access,
                                  const struct dense_run *run, const struct point *point) {
     const uint32_t *roles = w->nest->roles;
     uint32_t axes = access_axes(access);
-    struct address address = {0};
-    if (access->offset) address.base = number_parameter(w, GROUP_OFFSET, access->offset);
+    struct address address = {.base = offset_parameter(w, access)};
     // What a loop does not change comes first, to be computed outside it.
     const uint32_t order[] = {roles[AXIS_PARALLEL] | roles[AXIS_SPLIT], roles[AXIS_WIDE]};
     for (size_t i = 0; i < COUNT_OF(order); i++) {

@@ -100,6 +100,19 @@ static void unroll_thin_transpose(struct nest *nest) {
     }
 }
 
+// Where a few neighbouring outputs come from the same loads, one thread should make them all.
+static void unroll_thin_output(struct nest *nest) {
+    uint32_t axes = nest->roles[AXIS_PARALLEL];
+    int along = traffic_inner_axis(&nest->accesses[nest->stores[0].access], axes);
+    if (nest->roles[AXIS_WIDE] || nest->roles[AXIS_SHORT] || along == NO_AXIS ||
+        nest->extents[along] > TINY_EXTENT || nest_extent(nest, axes) <= MAX_UNROLLED_COPIES ||
+        nest_work(nest) > MAX_UNROLLED_COPIES)
+        return;
+    for (int i = 0; i < nest->value_count; i++)
+        if (value_reads_array(&nest->values[i]) && nest->values[i].axes == (axes & ~(1U << along)))
+            nest_set_role(nest, 1U << along, AXIS_SHORT);
+}
+
 // Largest stride first. Axes that `guide` does not vary along go outside, in their own order.
 static void order_axes(uint32_t axes, const struct access *guide, struct axis_list *list) {
     list->count = __builtin_popcount(axes);
@@ -146,6 +159,7 @@ void traffic_arrange(struct nest *nest, struct axis_list *parallel, struct axis_
     widen_short_row(nest);
     unroll_thin_columns(nest);
     unroll_thin_transpose(nest);
+    unroll_thin_output(nest);
     const struct access *guide = traffic_largest(nest, nest->roles[AXIS_WIDE]).access;
     const struct access *output = &nest->accesses[nest->stores[0].access];
     order_axes(nest->roles[AXIS_WIDE], guide, wide);

@@ -80,7 +80,7 @@ static const char *parameter(struct writer *w, struct argument_source source, in
         w->failed = true;
         return PLACEHOLDER;
     }
-    const char *name = writer_format(w, "%c%zu", "acn"[source.kind], w -> parameter_count);
+    const char *name = writer_format(w, "%c%zu", "acns"[source.kind], w -> parameter_count);
     text_format(&w->signature, "%s%s%s %s%s", w->parameter_count ? ", " : "", qualifier, type, name,
                 source.kind == SOURCE_BUFFER ? "[]" : "");
     w->parameters[w->parameter_count++] = (struct parameter){source, group, name};
@@ -91,6 +91,14 @@ static const char *parameter(struct writer *w, struct argument_source source, in
 const char *number_parameter(struct writer *w, int group, int64_t number) {
     uint64_t bits = w->schedule->has_long_index ? (uint64_t)number : (uint32_t)number;
     return parameter(w, (struct argument_source){SOURCE_NUMBER, 0, bits}, group, "", w->index_type);
+}
+
+const char *offset_parameter(struct writer *w, const struct access *access) {
+    if (!access->slides_with)
+        return access->offset ? number_parameter(w, GROUP_OFFSET, access->offset) : NULL;
+    struct argument_source source = {SOURCE_SLIDING, (int)access->slides_with - 1,
+                                     (uint64_t)access->offset};
+    return parameter(w, source, GROUP_OFFSET, "", w->index_type);
 }
 
 const char *extent_parameter(struct writer *w, int axis) {

@@ -88,6 +88,7 @@ enum {
     GROUP_EXTENT,                 // from it on, one for each use of a size
 };
 const char *number_parameter(struct writer *w, int group, int64_t number);
+const char *offset_parameter(struct writer *w, const struct access *access); // NULL for none
 const char *extent_parameter(struct writer *w, int axis);
 const char *array_parameter(struct writer *w, int slot, wf_dtype dtype);
 const char *constant_parameter(struct writer *w, int slot, wf_dtype dtype);

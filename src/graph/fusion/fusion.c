@@ -129,7 +129,9 @@ bool fusion_can_overwrite(const struct nest *nest, int slot, const struct store 
         const struct value *value = &nest->values[i];
         faults |= value_can_fault(nest, value);
         if (!value_reads_array(value) || value->slot != slot) continue;
-        if (value->kind == VALUE_GATHER) return false;
+        if (value->kind == VALUE_GATHER ||
+            nest->accesses[value->access].slides_with != nest->accesses[store->access].slides_with)
+            return false;
         access_range(nest, &nest->accesses[value->access], &lowest, &highest);
         if (highest < first || lowest > last) continue;
         if (value->access != store->access) return false;
@@ -157,6 +159,7 @@ static bool lower_alone(struct fusion *fusion, int index, struct refusal *refusa
     if (node->kind == NODE_UPDATE) {
         struct layout region = update_region(node);
         access_compose(nest, &access, &region, &access);
+        access.slides_with = 1 + walk_sliding_family(fusion->walk, node);
         nest->stores[0].access = nest_add_access(nest, &access);
         // A large region is better written straight into a new buffer.
         *refusal = (struct refusal){input_index(node, 1), CUT_OVERLAP};

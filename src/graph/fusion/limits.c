@@ -30,7 +30,7 @@ static int new_numbers(const struct nest *nest, int index) {
                 fresh &= ~(1U << axis);
         }
     }
-    return __builtin_popcount(fresh) + (access->offset != 0);
+    return __builtin_popcount(fresh) + (access->offset || access->slides_with);
 }
 
 bool nest_has_room(const struct fusion *fusion, const struct nest *nest, int64_t output_bytes) {

@@ -239,6 +239,7 @@ static int follow_view(struct lowering *l, int *index, int access) {
     const struct node *base = node_base(fusion_node(l->fusion, *index), &layout);
     if (!access_compose(l->nest, &l->nest->accesses[access], &layout, &composed))
         return refuse(l, *index, CUT_NOT_AFFINE);
+    composed.slides_with = 1 + walk_sliding_family(l->fusion->walk, fusion_node(l->fusion, *index));
     *index = (int)base->walk_index;
     return nest_add_access(l->nest, &composed);
 }
