@@ -28,10 +28,13 @@ static struct draw draw_begin(wf_key key, wf_dtype dtype, const wf_shape *shape,
                          uint64_constant(device, key.seed), uint64_constant(device, key.stream)};
 }
 
-static struct node *draw_bits(struct draw draw, wf_dtype dtype) {
+static struct node *draw_as(struct draw draw, enum elementwise_op op, wf_dtype dtype) {
     struct node *inputs[] = {draw.index, draw.seed, draw.stream};
-    return op_hold(
-        node_elementwise(dtype == WF_UINT32 ? OP_RANDOM_WORD : OP_RANDOM_LONG, dtype, inputs));
+    return op_hold(node_elementwise(op, dtype, inputs));
+}
+
+static struct node *draw_bits(struct draw draw, wf_dtype dtype) {
+    return draw_as(draw, dtype == WF_UINT32 ? OP_RANDOM_WORD : OP_RANDOM_LONG, dtype);
 }
 
 // Half of the 128 bits that an element takes when 64 are too few.
@@ -61,26 +64,12 @@ wf_array wf_random_uniform(wf_key key, wf_dtype dtype, wf_shape shape) {
     return op_end(op, expr_with_float(OP_MUL, whole, ldexp(1, -kept)));
 }
 
-// In (0, 1]. Small values keep all their bits, which carries the normal's tails further out.
-static struct node *open_unit(struct node *bits, wf_dtype dtype) {
-    struct node *centred = expr_with_float(OP_ADD, expr_cast(bits, dtype), 0.5);
-    return expr_with_float(OP_MUL, centred, dtype == WF_FLOAT64 ? 0x1p-64 : 0x1p-32);
-}
-
 wf_array wf_random_normal(wf_key key, wf_dtype dtype, wf_shape shape) {
     struct op op = op_begin("random_normal");
     struct draw draw = draw_begin(key, dtype, &shape, true);
-    wf_dtype wide = dtype == WF_FLOAT64 ? WF_FLOAT64 : WF_FLOAT32;
-    struct node *both = wide == WF_FLOAT32 ? draw_bits(draw, WF_UINT64) : NULL;
-    struct node *units[2];
-    for (int i = 0; i < 2; i++) {
-        struct node *bits =
-            wide == WF_FLOAT64
-                ? draw_half(draw, i)
-                : expr_cast(expr_with_int(OP_BITWISE_RIGHT_SHIFT, both, i ? 32 : 0), WF_UINT32);
-        units[i] = open_unit(bits, wide);
-    }
-    return op_end(op, expr_cast(op_hold(node_elementwise(OP_BOX_MULLER, wide, units)), dtype));
+    struct node *values = dtype == WF_FLOAT64 ? draw_as(draw, OP_RANDOM_NORMAL_DOUBLE, WF_FLOAT64)
+                                              : draw_as(draw, OP_RANDOM_NORMAL_FLOAT, WF_FLOAT32);
+    return op_end(op, expr_cast(values, dtype));
 }
 
 static bool range_fits(wf_device *device, int64_t low, int64_t last, wf_dtype dtype) {

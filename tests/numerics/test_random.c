@@ -80,6 +80,9 @@ TEST(normal_values_pass_a_kolmogorov_smirnov_test) {
     const int count = 100000;
     for (wf_dtype dtype = WF_FLOAT32; dtype <= widest_float(); dtype++) {
         number *got = numbers_download(wf_random_normal(key, dtype, WF_SHAPE(count)));
+        number correlation = 0;
+        for (int i = 1; i < count; i++) correlation += got[i - 1] * got[i] / count;
+        assert_true(fabsl(correlation) < 4 / sqrt(count));
         qsort(got, count, sizeof *got, compare_numbers);
         for (int i = 0; i < count; i++) // the 1% level
             assert_true(fabs(erfc(-(double)got[i] / M_SQRT2) / 2 - (i + 0.5) / count) <
