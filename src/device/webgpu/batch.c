@@ -15,7 +15,7 @@ enum {
     FIRST_BATCH_LIMIT = 8,
     LAST_BATCH_LIMIT = 512,
     IDLE_MICROSECONDS = 20 * 1000,
-    SPIN_MICROSECONDS = 300,
+    SPIN_MICROSECONDS = 3000,
 };
 
 // ---- Errors ----
