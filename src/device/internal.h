@@ -131,7 +131,8 @@ wf_status trace_open(wf_device *device);
 void trace_close(wf_device *device);
 // Gives the timer for one launch, or NO_TIMER. trace_commit follows if it was queued.
 wf_status trace_prepare(wf_device *device, int *timer);
-void trace_commit(wf_device *device, const char *name, uint64_t bytes_moved);
+void trace_commit(wf_device *device, const char *name, uint64_t bytes_moved,
+                  uint32_t block_threads);
 // Records work that the host did since `start`, such as a compile or a transfer.
 void trace_host_work(wf_device *device, const char *category, const char *name, double start,
                      uint64_t bytes);

@@ -183,7 +183,9 @@ static wf_status launch_locked(struct kernel *kernel, const struct launch *launc
                                  output->bindings[i].segment);
     TRY(device->backend->launch(device->queue, &dispatch));
     if (output->fault_site_count) fault_log_commit(device, output);
-    if (device->trace) trace_commit(device, kernel->name, dispatch.bytes_moved);
+    if (device->trace)
+        trace_commit(device, kernel->name, dispatch.bytes_moved,
+                     kernel->block[0] * kernel->block[1] * kernel->block[2]);
     device->stats[WF_STAT_LAUNCHES]++;
     return WF_OK;
 }

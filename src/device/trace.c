@@ -19,6 +19,7 @@ enum {
 struct traced_launch {
     const char *name;
     uint64_t bytes;
+    uint32_t block_threads;
     double queued_at;
 };
 
@@ -59,13 +60,15 @@ static void write_name(const struct trace *trace, const char *kind, int track, c
 }
 
 static void write_slice(const struct trace *trace, int track, const char *category,
-                        const char *name, struct interval time, uint64_t bytes) {
+                        const char *name, struct interval time, uint64_t bytes,
+                        uint32_t block_threads) {
     double duration = MAX(time.end - time.start, 0);
     double speed = duration > 0 ? (double)bytes / duration / 1e3 : 0;
-    write_event(json_pack("{s:s, s:s, s:s, s:i, s:i, s:f, s:f, s:{s:I, s:f}}", "ph", "X", "cat",
-                          category, "name", name, "pid", trace->process, "tid", track, "ts",
+    write_event(json_pack("{s:s, s:s, s:s, s:i, s:i, s:f, s:f, s:{s:I, s:f, s:o*}}", "ph", "X",
+                          "cat", category, "name", name, "pid", trace->process, "tid", track, "ts",
                           time.start - output.origin, "dur", duration, "args", "bytes",
-                          (json_int_t)bytes, "GB/s", speed));
+                          (json_int_t)bytes, "GB/s", speed, "workgroup_size",
+                          block_threads ? json_integer(block_threads) : NULL));
 }
 
 // "%p" stands for the process id, so that the ranks of one job keep their traces apart.
@@ -136,7 +139,7 @@ static void write_launches(struct trace *trace, const struct interval *intervals
                                 intervals[i].end + shift};
         trace->queue_free_at = MAX(time.start, time.end);
         write_slice(trace, TRACK_QUEUE, "kernel", trace->launches[i].name, time,
-                    trace->launches[i].bytes);
+                    trace->launches[i].bytes, trace->launches[i].block_threads);
     }
 }
 
@@ -171,10 +174,12 @@ wf_status trace_prepare(wf_device *device, int *timer) {
     return WF_OK;
 }
 
-void trace_commit(wf_device *device, const char *name, uint64_t bytes_moved) {
+void trace_commit(wf_device *device, const char *name, uint64_t bytes_moved,
+                  uint32_t block_threads) {
     struct trace *trace = device->trace;
     if (!trace) return;
     trace->launches[trace->count].name = name;
+    trace->launches[trace->count].block_threads = block_threads;
     trace->launches[trace->count++].bytes = bytes_moved;
 }
 
@@ -182,5 +187,5 @@ void trace_host_work(wf_device *device, const char *category, const char *name, 
                      uint64_t bytes) {
     if (device->trace)
         write_slice(device->trace, TRACK_HOST, category, name,
-                    (struct interval){start, clock_microseconds()}, bytes);
+                    (struct interval){start, clock_microseconds()}, bytes, 0);
 }

@@ -2,6 +2,7 @@
 // ones. Each result is compared with plain loops on the host.
 #include "arrays.h"
 
+#include <jansson.h>
 #include <unistd.h>
 
 enum {
@@ -14,6 +15,7 @@ enum {
 static int32_t values[COUNT], places[COUNT];
 static int64_t expected[COUNT];
 static const char *device_options;
+static char trace_path[] = "/tmp/weft-trace-XXXXXX";
 static wf_scope scope;
 static wf_array vector, matrix, indices;
 
@@ -143,11 +145,30 @@ TEST(files) {
     unlink(path);
 }
 
+TEST(each_family_had_its_workgroup_size) {
+    static const struct {
+        const char *kernel;
+        int threads;
+    } families[] = {{"fused_elementwise", 32}, {"fused_reduction", 128}, {"scan_rows", 32},
+                    {"move_by_digit", 128},    {"scatter_add", 32},      {"matmul", 128}};
+    json_t *events = json_load_file(trace_path, 0, NULL), *event;
+    for (size_t family = 0; family < COUNT_OF(families); family++) {
+        size_t index, launches = 0;
+        json_array_foreach(events, index, event) {
+            const char *name;
+            int threads;
+            if (json_unpack(event, "{s:s, s:{s:i}}", "name", &name, "args", "workgroup_size",
+                            &threads) == 0)
+                launches += strcmp(name, families[family].kernel) == 0 &&
+                            threads == families[family].threads;
+        }
+        if (!launches)
+            fail_msg("%s never had %d threads", families[family].kernel, families[family].threads);
+    }
+    json_decref(events);
+}
+
 int main(void) {
-    static const char *const devices[] = {
-        "binding_bytes=64K, grid_blocks=16, workgroup_size=64, workgroup_size.sort=128",
-        "limits=default, features=none",
-    };
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(elementwise),
         cmocka_unit_test(more_arrays_than_bindings),
@@ -159,10 +180,17 @@ int main(void) {
         cmocka_unit_test(sort_and_histogram),
         cmocka_unit_test(files),
     };
-    int failures = 0;
-    for (size_t i = 0; i < COUNT_OF(devices); i++) {
-        device_options = devices[i];
-        failures += cmocka_run_group_tests_name(devices[i], tests, set_up, tear_down);
-    }
+    const struct CMUnitTest trace_tests[] = {cmocka_unit_test(each_family_had_its_workgroup_size)};
+    device_options = "limits=default, features=none";
+    int failures = cmocka_run_group_tests_name("default limits", tests, set_up, tear_down);
+    close(mkstemp(trace_path));
+    setenv("WEFT_TRACE", trace_path, 1);
+    device_options =
+        "binding_bytes=64K, grid_blocks=16, workgroup_size.elementwise=32,"
+        "workgroup_size.reduction=128, workgroup_size.scan=32, workgroup_size.sort=128,"
+        "workgroup_size.scatter=32, workgroup_size.matmul=128";
+    failures += cmocka_run_group_tests_name("small bindings", tests, set_up, tear_down);
+    failures += cmocka_run_group_tests(trace_tests, NULL, NULL);
+    unlink(trace_path);
     return failures != 0;
 }

@@ -39,7 +39,7 @@ static wf_status run_traced(wf_device *device, const struct native_cuda_call *ca
     TRY(cuda_timer_mark(queue, timer, false));
     TRY(call->run(queue->stream, call->user));
     TRY(cuda_timer_mark(queue, timer, true));
-    trace_commit(device, call->name, call->bytes_moved);
+    trace_commit(device, call->name, call->bytes_moved, 0);
     device->stats[WF_STAT_LAUNCHES]++;
     return WF_OK;
 }
