@@ -11,6 +11,7 @@ from pathlib import Path
 from statistics import geometric_mean, median
 from typing import Any
 
+from workloads.applications import APPLICATIONS
 from workloads.native import Weft
 from workloads.peers import Peers, plain_bandwidth
 from workloads.programs import ROWS, Row
@@ -18,7 +19,12 @@ from workloads.reference import TOLERANCE, Reference
 from workloads.timing import seconds_per_call
 
 Record = dict[str, Any]
-MATRIX_PRODUCTS = ("matmul", "gemv", "batched_small")
+WORKLOADS = {row.name for row in ROWS}
+SCORES = {
+    "score": WORKLOADS,
+    "score without matrix products": WORKLOADS - {"matmul", "gemv", "batched_small"},
+    "applications": {row.name for row in APPLICATIONS},
+}
 
 
 def measure_row(weft: Weft, row: Row, odd: bool, reference: Reference) -> Record:
@@ -52,8 +58,9 @@ def measure_device(
 
 def measure(arguments: argparse.Namespace, rows: list[Row]) -> Record:
     peers = Peers([row.name for row in rows], False).measure() if arguments.peers else {}
-    sizes = (False, True) if arguments.odd else (False,)
-    references = {(row.name, odd): Reference(row, odd) for row in rows for odd in sizes}
+    references = {(row.name, False): Reference(row, False) for row in rows}
+    if arguments.odd:
+        references |= {(row.name, True): Reference(row, True) for row in rows if row.odd_shapes}
     report: Record = {"bandwidth": plain_bandwidth(), "peers": {}, "devices": {}}
     for peer, measurements in peers.items():
         report["peers"][peer] = {
@@ -106,9 +113,9 @@ def print_device(report: Record, options: str, rows: list[Row]) -> None:
             f"{cell(record['first_ms'], '.0f')}{cell(record['error'], '.0e')}"
             + ("  WRONG" if record["error"] > TOLERANCE else "")
         )
-    if others := [ratio for name, ratio in ratios.items() if name not in MATRIX_PRODUCTS]:
-        print(f"score {geometric_mean(ratios.values()):.2f}; "
-              f"without matrix products {geometric_mean(others):.2f}")  # fmt: skip
+    for title, names in SCORES.items():
+        if names <= ratios.keys():
+            print(f"{title}: {geometric_mean(ratios[name] for name in names):.2f}")
     cold, warm = (median(r[key] for r in records.values()) for key in ("first_ms", "warm_first_ms"))
     print(f"median first call: {cold:.1f} ms with an empty cache, {warm:.1f} ms with a warm one")
 
@@ -122,9 +129,9 @@ def main() -> int:
     parser.add_argument("--odd", action="store_true", help="also run sizes off the powers of two")
     parser.add_argument("--json", type=Path, help="write every figure to this file")
     arguments = parser.parse_args()
-    if unknown := set(arguments.rows) - {row.name for row in ROWS}:
+    if unknown := set(arguments.rows) - {row.name for row in ROWS + APPLICATIONS}:
         parser.error(f"no such rows: {', '.join(sorted(unknown))}")
-    rows = [row for row in ROWS if not arguments.rows or row.name in arguments.rows]
+    rows = [row for row in ROWS + APPLICATIONS if not arguments.rows or row.name in arguments.rows]
 
     with tempfile.TemporaryDirectory() as empty_cache:
         os.environ["WEFT_CACHE_DIR"] = empty_cache

@@ -15,7 +15,7 @@ static double seconds(void) {
 
 // Records the program, and returns how many results it has.
 WF_API size_t workload_record(const char *name, const wf_array *inputs, wf_array *results) {
-    program run = find_program(name);
+    program *run = find_program(name);
     if (!run) return 0;
     wf_scope scope = wf_scope_begin();
     size_t count = run(inputs, results);
@@ -26,7 +26,7 @@ WF_API size_t workload_record(const char *name, const wf_array *inputs, wf_array
 
 // The wall time of `calls` calls, each evaluated, and one wait. Negative on failure.
 WF_API double workload_time(const char *name, const wf_array *inputs, int calls) {
-    program run = find_program(name);
+    program *run = find_program(name);
     wf_status status = wf_sync();
     double start = seconds();
     for (int call = 0; run && call < calls && status == WF_OK; call++) {

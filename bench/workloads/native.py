@@ -10,7 +10,7 @@ import numpy as np
 
 from .programs import Array, Row
 
-_FLOAT32 = 11
+_DTYPES = {"int32": 3, "uint8": 5, "float32": 11}
 _LAUNCHES, _PEAK_BYTES = 1, 7
 
 
@@ -58,7 +58,7 @@ class Weft:
         try:
             handles = [
                 self._c.wf_from_host(
-                    ctypes.c_void_p(x.ctypes.data), _FLOAT32, _Shape(x.ndim, x.shape)
+                    ctypes.c_void_p(x.ctypes.data), _DTYPES[x.dtype.name], _Shape(x.ndim, x.shape)
                 )
                 for x in arrays
             ]

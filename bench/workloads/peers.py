@@ -3,19 +3,21 @@
 import multiprocessing
 import os
 import time
+import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
-from .programs import ROWS, Array, Library, Results
+from .applications import APPLICATIONS
+from .programs import ROWS, Array, Library, Results, numpy_like
 from .timing import seconds_per_call
 
 SAMPLES = 4099
 # Name, the module it needs, and how many processes share its compiling.
-PEERS = [("eager", "torch", 1), ("compile", "torch", 6), ("jax", "jax", 2), ("cupy", "cupy", 2)]
+PEERS = [("eager", "torch", 1), ("compile", "torch", 7), ("jax", "jax", 3), ("cupy", "cupy", 3)]
 
 
 @dataclass(frozen=True)
@@ -43,17 +45,32 @@ def open_peer(name: str) -> Peer:
         os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
         jax, jnp = import_module("jax"), import_module("jax.numpy")
         jax.config.update("jax_default_matmul_precision", "highest")
-        library = Library(jnp, jax.lax.erf, jnp.sort, lambda x: x)
+        library = replace(
+            numpy_like(jnp, jax.lax.erf),
+            dense=lambda x: x,
+            smallest=lambda x, k: -jax.lax.top_k(-x, k)[0],
+            scatter_add=lambda x, indices, values: x.at[indices].add(values),
+        )
         return Peer(library, jnp.asarray, jax.device_get, jax.block_until_ready, jax.jit)
     if name == "cupy":
         cupy = import_module("cupy")
         erf = import_module("cupyx.scipy.special").erf
-        library = Library(cupy, erf, cupy.sort, cupy.ascontiguousarray)
+        library = numpy_like(cupy, erf)
         return Peer(library, cupy.asarray, cupy.asnumpy, lambda _: cupy.cuda.Device().synchronize())
     os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"
+    warnings.filterwarnings("ignore", "TensorFloat32")
     torch = import_module("torch")
     return Peer(
-        Library(torch, torch.erf, lambda x: x.sort().values, lambda x: x.contiguous()),
+        Library(
+            torch,
+            torch.erf,
+            lambda x: x.sort().values,
+            lambda x: x.contiguous(),
+            lambda x, dtype: x.to(dtype),
+            lambda x, width: torch.nn.functional.pad(x, (0, 0, width, width, width, width)),
+            lambda x, k: x.topk(k, largest=False).values,
+            lambda x, indices, values: x.index_add(0, indices, values),
+        ),
         lambda x: torch.from_numpy(x).cuda(),
         lambda x: x.cpu().numpy(),
         lambda _: torch.cuda.synchronize(),
@@ -77,7 +94,7 @@ def _time_calls(peer: Peer, call: Callable[[], Results], calls: int) -> float:
 def _serve(name: str, row_names: list[str], odd: bool, pipe: Any) -> None:
     peer = open_peer(name)
     calls, samples = {}, {}
-    for row in (row for row in ROWS if row.name in row_names):
+    for row in (row for row in ROWS + APPLICATIONS if row.name in row_names):
         calls[row.name] = partial(_bind(peer, row.program), *map(peer.upload, row.inputs(odd)))
         samples[row.name] = [peer.download(sample(result)) for result in calls[row.name]()]
     pipe.send("ready")

@@ -121,17 +121,24 @@ static size_t cg_step(const wf_array *in, wf_array *out) {
     return 3;
 }
 
-program find_program(const char *name) {
+program *find_program(const char *name) {
 #define ENTRY(function) \
     { #function, function }
     static const struct {
         const char *name;
-        program run;
-    } programs[] = {ENTRY(add),      ENTRY(gelu),      ENTRY(black_scholes), ENTRY(sum_all),
-                    ENTRY(sum_rows), ENTRY(sum_cols),  ENTRY(softmax),       ENTRY(layer_norm),
-                    ENTRY(stencil),  ENTRY(transpose), ENTRY(nbody),         ENTRY(nearest),
-                    ENTRY(cumsum),   ENTRY(sort),      ENTRY(matmul),        ENTRY(lorenz_step),
-                    ENTRY(cg_step)};
+        program *run;
+    } programs[] = {ENTRY(add),           ENTRY(gelu),
+                    ENTRY(black_scholes), ENTRY(sum_all),
+                    ENTRY(sum_rows),      ENTRY(sum_cols),
+                    ENTRY(softmax),       ENTRY(layer_norm),
+                    ENTRY(stencil),       ENTRY(transpose),
+                    ENTRY(nbody),         ENTRY(nearest),
+                    ENTRY(cumsum),        ENTRY(sort),
+                    ENTRY(matmul),        ENTRY(lorenz_step),
+                    ENTRY(cg_step),       ENTRY(logistic_regression),
+                    ENTRY(monte_carlo),   ENTRY(game_of_life),
+                    ENTRY(image_filter),  ENTRY(nearest_neighbours),
+                    ENTRY(page_rank)};
     for (size_t i = 0; i < sizeof programs / sizeof *programs; i++)
         if (strcmp(programs[i].name, name) == 0) return programs[i].run;
     return NULL;

@@ -5,9 +5,11 @@
 #include <weft.h>
 
 // Fills `out` and returns how many results there are.
-typedef size_t (*program)(const wf_array *in, wf_array *out);
+typedef size_t program(const wf_array *in, wf_array *out);
+
+program logistic_regression, monte_carlo, game_of_life, image_filter, nearest_neighbours, page_rank;
 
 // NULL for an unknown name.
-program find_program(const char *name);
+program *find_program(const char *name);
 
 #endif

@@ -1,7 +1,7 @@
 """The programs as the peers and the float64 reference run them, and the sizes they run at."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from math import prod
 from typing import Any
@@ -22,6 +22,27 @@ class Library:
     erf: Callable[[Array], Array]
     sort: Callable[[Array], Array]
     dense: Callable[[Array], Array]
+    cast: Callable[[Array, Any], Array]
+    pad_image: Callable[[Array, int], Array]
+    smallest: Callable[[Array, int], Array]
+    scatter_add: Callable[[Array, Array, Array], Array]
+
+
+def numpy_like(xp: Any, erf: Callable[[Array], Array]) -> Library:
+    def scatter_add(x: Array, indices: Array, values: Array) -> Array:
+        xp.add.at(x, indices, values)
+        return x
+
+    return Library(
+        xp,
+        erf,
+        xp.sort,
+        lambda x: x.copy(order="C"),
+        lambda x, dtype: x.astype(dtype),
+        lambda x, width: xp.pad(x, [(width, width), (width, width), (0, 0)]),
+        lambda x, k: xp.sort(x)[:, :k],
+        scatter_add,
+    )
 
 
 def add(lib: Library, a: Array, b: Array) -> Results:
@@ -114,22 +135,23 @@ class Row:
     name: str
     program: Callable[..., Results]
     shapes: list[Shape]
-    odd_shapes: list[Shape]
+    odd_shapes: list[Shape] = field(default_factory=list)
     # Times that the first input's bytes must cross the memory bus; 0 where that is not the limit.
     passes: float = 0
     # What time should grow with, where that is not the size of the first input.
     work: Callable[[list[Shape]], int] = lambda shapes: prod(shapes[0])
+    prepare: Callable[..., list[Array]] = lambda *uniform: list(uniform)
 
     def sizes(self, odd: bool) -> list[Shape]:
         return self.odd_shapes if odd else self.shapes
 
     def inputs(self, odd: bool) -> list[Array]:
-        """float32, uniform in [0.5, 1.5); the same in every process."""
-        starts = (1009 * i for i in range(len(self.shapes)))
-        return [
-            _random_pool()[start : start + prod(shape)].reshape(shape)
-            for start, shape in zip(starts, self.sizes(odd), strict=True)
+        """Made from float32, uniform in [0.5, 1.5); the same in every process."""
+        uniform = [
+            _random_pool()[100_003 * i :][: prod(shape)].reshape(shape)
+            for i, shape in enumerate(self.sizes(odd))
         ]
+        return self.prepare(*uniform)
 
 
 @cache

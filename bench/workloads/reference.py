@@ -6,7 +6,7 @@ from importlib.util import find_spec
 import numpy as np
 
 from .peers import Peer, open_peer, sample
-from .programs import Array, Library, Row
+from .programs import Array, Row, numpy_like
 
 # The largest error allowed, relative to the largest element. For indices it is the share that may
 # differ, since float32 can turn a near tie.
@@ -16,14 +16,15 @@ TOLERANCE = 2e-5
 def _open_reference() -> Peer:
     if find_spec("cupy"):
         return open_peer("cupy")
-    library = Library(np, np.vectorize(math.erf), np.sort, np.ascontiguousarray)
+    library = numpy_like(np, np.vectorize(math.erf))
     return Peer(library, np.asarray, np.asarray, lambda _: None)
 
 
 class Reference:
     def __init__(self, row: Row, odd: bool) -> None:
         self._peer = peer = _open_reference()
-        inputs = [peer.upload(x).astype(np.float64) for x in row.inputs(odd)]
+        inputs = [peer.upload(x) for x in row.inputs(odd)]
+        inputs = [x.astype(np.float64) if x.dtype.kind == "f" else x for x in inputs]
         self._expected = row.program(peer.library, *inputs)
 
     def error(self, results: list[Array], sampled: bool = False) -> float:
@@ -32,7 +33,7 @@ class Reference:
             actual, expected = self._peer.upload(result), sample(whole) if sampled else whole
             if actual.shape != expected.shape:
                 return math.inf
-            if expected.dtype.kind == "i":
+            if expected.dtype.kind != "f":
                 errors.append(float((actual != expected).mean()))
             else:
                 errors.append(float(abs(actual - expected).max() / abs(expected).max()))
