@@ -107,6 +107,8 @@ struct argument {
     struct buffer *buffer;
     const wf_shape *shape; // needed only where the kernel uses len or dim, or is not trusted
     union scalar value;    // the member that the parameter's dtype picks
+    // 0, or 1 + the one segment of a buffer in several that the kernel is to see as the array.
+    uint32_t only_segment;
 };
 
 struct launch {

@@ -61,10 +61,13 @@ static uint64_t address_of(const wf_device *device, const struct buffer *buffer)
     return buffer && binds_whole_block(buffer_stored(buffer)) ? span.offset / 16 : 0;
 }
 
-static struct span binding_of(const wf_device *device, const struct buffer *buffer,
-                              uint32_t index) {
+static struct span binding_of(const wf_device *device, const struct launch *launch,
+                              const struct lang_binding *binding) {
+    const struct buffer *buffer = array_of(launch, binding->parameter);
     if (!buffer) return (struct span){device->faults.words, 0, FAULT_SLOTS * sizeof(uint32_t)};
-    const struct segment *segment = &buffer_stored(buffer)->segments[index];
+    uint32_t only = launch->arguments[binding->parameter].only_segment;
+    const struct segment *segment =
+        &buffer_stored(buffer)->segments[only ? only - 1 : binding->segment];
     if (!binds_whole_block(buffer_stored(buffer))) return segment->span;
     return (struct span){segment->span.block, 0, segment->block_bytes};
 }
@@ -146,7 +149,8 @@ static wf_status pick_variant(struct kernel *kernel, const struct launch *launch
         if (buffer->device != kernel->device)
             return error_set(WF_ERROR_VALUE, "kernel %s: %s is on another device", kernel->name,
                              kernel->parameters[i].name);
-        segment_counts[i] = buffer_stored(buffer)->segment_count;
+        if (!launch->arguments[i].only_segment)
+            segment_counts[i] = buffer_stored(buffer)->segment_count;
         is_segmented |= segment_counts[i] > 1;
         *bytes += buffer->bytes;
     }
@@ -179,8 +183,7 @@ static wf_status launch_locked(struct kernel *kernel, const struct launch *launc
     if (device->trace) TRY(trace_prepare(device, &dispatch.timer));
     TRY(pack_arguments(kernel, output, launch, fault_slot, arguments));
     for (size_t i = 0; i < output->binding_count; i++)
-        bindings[i] = binding_of(device, array_of(launch, output->bindings[i].parameter),
-                                 output->bindings[i].segment);
+        bindings[i] = binding_of(device, launch, &output->bindings[i]);
     TRY(device->backend->launch(device->queue, &dispatch));
     if (output->fault_site_count) fault_log_commit(device, output);
     if (device->trace)

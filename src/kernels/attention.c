@@ -100,28 +100,27 @@ static struct kernel *attention_kernel(struct job *job, const struct routine_cal
     wf_dtype sum_dtype = register_dtype(settings->dtype);
     bool is_masked = call->input_count == OPERANDS;
     wf_dtype mask_dtype = call->inputs[is_masked ? OPERANDS - 1 : 0].dtype;
-    struct kernel_variant variant = {wk_attention,
-                                     tiling->entry,
-                                     (uint32_t)tiling->threads,
-                                     {DEFINE_TYPE(T, settings->dtype),
-                                      DEFINE_TYPE(A, sum_dtype),
-                                      {"T4", quad_name(settings->dtype), 0},
-                                      {"A4", quad_name(sum_dtype), 0},
-                                      DEFINE_TYPE(M, mask_dtype),
-                                      DEFINE_TYPE(O, call->outputs[0].dtype),
-                                      DEFINE_TYPE(I, call_index_dtype(call)),
-                                      DEFINE(WIDTH, settings->width),
-                                      DEFINE(VALUE_WIDTH, settings->value_width),
-                                      DEFINE(CAUSAL, settings->is_causal),
-                                      DEFINE(MASKED, is_masked),
-                                      DEFINE(MASK_ADDS, mask_dtype != WF_BOOL),
-                                      DEFINE(SPLIT, settings->parts > 1),
-                                      DEFINE(APPENDS, call->output_count > 1),
-                                      DEFINE(TEAM, tiling->team),
-                                      DEFINE(AHEAD, tiling->ahead),
-                                      DEFINE(DEPTH, tiling->depth),
-                                      DEFINE(QUADS, tiling->quads)},
-                                     NULL};
+    struct kernel_variant variant = {.source = wk_attention,
+                                     .entry = tiling->entry,
+                                     .threads = (uint32_t)tiling->threads,
+                                     .definitions = {DEFINE_TYPE(T, settings->dtype),
+                                                     DEFINE_TYPE(A, sum_dtype),
+                                                     {"T4", quad_name(settings->dtype), 0},
+                                                     {"A4", quad_name(sum_dtype), 0},
+                                                     DEFINE_TYPE(M, mask_dtype),
+                                                     DEFINE_TYPE(O, call->outputs[0].dtype),
+                                                     DEFINE_TYPE(I, call_index_dtype(call)),
+                                                     DEFINE(WIDTH, settings->width),
+                                                     DEFINE(VALUE_WIDTH, settings->value_width),
+                                                     DEFINE(CAUSAL, settings->is_causal),
+                                                     DEFINE(MASKED, is_masked),
+                                                     DEFINE(MASK_ADDS, mask_dtype != WF_BOOL),
+                                                     DEFINE(SPLIT, settings->parts > 1),
+                                                     DEFINE(APPENDS, call->output_count > 1),
+                                                     DEFINE(TEAM, tiling->team),
+                                                     DEFINE(AHEAD, tiling->ahead),
+                                                     DEFINE(DEPTH, tiling->depth),
+                                                     DEFINE(QUADS, tiling->quads)}};
     return job_kernel(job, &variant);
 }
 
@@ -140,7 +139,6 @@ static struct argument *describe_operand(struct argument *next, const struct ten
 static wf_status run_attention(const struct routine_call *call) {
     const struct attention_settings *settings = call->settings;
     struct job job = job_begin(call->device);
-    job.has_static_sources = true;
     struct tiling tiling = choose_tiling(job.traits, settings);
     // An array that the kernel does not use still needs a buffer of its type.
     const struct tensor *cache = call->output_count > 1 ? &call->outputs[1] : &call->inputs[0];

@@ -24,11 +24,12 @@ static wf_status run_compact(const struct routine_call *call) {
     const struct tensor *ends = counts ? &call->outputs[0] : &call->inputs[1];
     int64_t count = shape_count(&call->inputs[0].layout.shape);
     int64_t tiles = compact_tiles(call->device, count);
-    struct kernel_variant variant = {wk_compact,
-                                     "compact",
-                                     compact_threads(job.traits),
-                                     {DEFINE_TYPE(I, ends->dtype), DEFINE(COUNTS, counts)},
-                                     NULL};
+    struct kernel_variant variant = {
+        .source = wk_compact,
+        .entry = "compact",
+        .threads = compact_threads(job.traits),
+        .definitions = {DEFINE_TYPE(I, ends->dtype), DEFINE(COUNTS, counts)},
+    };
     JOB_LAUNCH(&job, job_kernel(&job, &variant), tiles, ARRAY(call->inputs[0].buffer),
                ARRAY(ends->buffer), ARRAY(call->outputs[0].buffer), NUMBER(count), NUMBER(tiles));
     if (counts) scan_counts(&job, ends->buffer, ends->dtype, 1, tiles);

@@ -251,9 +251,8 @@ bool cublas_multiply(struct job *job, const struct tensor operands[2],
     struct product product = {.attachment = native_cuda_attachment(job->device)};
     product.problem.batch = shape->dims[shape->rank - 3];
     product.problem.dtype = result->dtype;
-    // Room for the partial results of many splits of k.
     product.problem.workspace_bytes =
-        MIN(shape_count(shape) * 512 + (1 << 20), MAX_WORKSPACE_BYTES);
+        MIN((int64_t)(job->traits->heap_cap / 64), MAX_WORKSPACE_BYTES);
     add_matrix(&product, 0, &operands[1]);
     add_matrix(&product, 1, &operands[0]);
     add_matrix(&product, 2, result);

@@ -32,7 +32,7 @@ static double halves_time(struct matmul_sizes sizes, int64_t splits, int64_t pro
 
 static double plain_time(struct matmul_sizes sizes, int64_t processors) {
     double products = (double)sizes.batch * (double)sizes.m * (double)sizes.n * (double)sizes.k;
-    return 6 + products * 5.5e-6 / (double)processors;
+    return 6 + products * 6e-6 / (double)processors;
 }
 
 bool matmul_prefers_halves(wf_device *device, wf_dtype dtype, struct matmul_sizes sizes,
@@ -60,32 +60,34 @@ bool matmul_prefers_halves(wf_device *device, wf_dtype dtype, struct matmul_size
 
 struct split_operand {
     int64_t lines, padded_lines, notes_start;
+    struct kernel *kernel;
     struct buffer *halves;
 };
+
+static struct kernel *get_splitter(struct job *job, struct matmul_access access) {
+    struct kernel_variant variant = {
+        .source = wk_halves,
+        .entry = "split_in_halves",
+        .threads = 256,
+        .definitions = {DEFINE(ALONG_K, access.is_along_k),
+                        DEFINE(VECTORS, access.is_along_k && access.has_vectors)},
+    };
+    return job_kernel(job, &variant);
+}
 
 static void split_in_halves(struct job *job, const struct routine_call *call, int which,
                             struct split_operand *split, struct buffer *notes) {
     const struct tensor *x = &call->inputs[which];
-    struct matmul_sizes sizes =
-        matmul_sizes(&call->inputs[0].layout.shape, &call->inputs[1].layout.shape);
+    struct matmul_sizes sizes = matmul_call_sizes(call);
     struct matmul_access access = matmul_access(x, which);
     int64_t slices = ceil_div(sizes.k, SLICE);
     int64_t blocks = sizes.batch * split->padded_lines / 64 * slices;
     split->halves = job_scratch(job, sizes.batch * split->padded_lines * slices * SLICE, WF_UINT32);
-    struct kernel_variant variant = {
-        wk_halves,
-        "split_in_halves",
-        256,
-        {DEFINE(ALONG_K, access.is_along_k),
-         DEFINE(VECTORS, access.is_along_k && access.has_vectors)},
-        NULL,
-    };
-    JOB_LAUNCH(job, job_kernel(job, &variant), blocks, ARRAY(x->buffer),
-               ARRAY(call->inputs[2 + which].buffer), ARRAY(split->halves), ARRAY(notes),
-               NUMBER(x->layout.offset), NUMBER(x->layout.strides[MATMUL_BATCH_AXES - 1]),
-               NUMBER(access.line_stride), NUMBER(access.step_stride), NUMBER(split->lines),
-               NUMBER(split->padded_lines), NUMBER(sizes.k), NUMBER(slices),
-               NUMBER(split->notes_start), NUMBER(blocks));
+    JOB_LAUNCH(job, split->kernel, blocks, ARRAY(x->buffer), ARRAY(call->inputs[2 + which].buffer),
+               ARRAY(split->halves), ARRAY(notes), NUMBER(x->layout.offset),
+               NUMBER(x->layout.strides[MATMUL_BATCH_AXES - 1]), NUMBER(access.line_stride),
+               NUMBER(access.step_stride), NUMBER(split->lines), NUMBER(split->padded_lines),
+               NUMBER(sizes.k), NUMBER(slices), NUMBER(split->notes_start), NUMBER(blocks));
 }
 
 static wf_status multiply_halves(const struct routine_call *call, struct matmul_sizes sizes,
@@ -123,21 +125,22 @@ static wf_status multiply_halves(const struct routine_call *call, struct matmul_
 static wf_status run_halves(const struct routine_call *call) {
     struct job job = job_begin(call->device);
     const struct matmul_tiling *tiling = call->settings;
-    struct matmul_sizes sizes =
-        matmul_sizes(&call->inputs[0].layout.shape, &call->inputs[1].layout.shape);
+    struct matmul_sizes sizes = matmul_call_sizes(call);
     // One buffer has a word for each square to redo, and then the notes on each line.
     int64_t words = ceil_div(squares_in(sizes) * tiling->splits, NOTE_WORDS) * NOTE_WORDS;
     struct split_operand splits[2] = {{.lines = sizes.m}, {.lines = sizes.n}};
     for (int i = 0; i < 2; i++) {
         splits[i].padded_lines = ceil_div(splits[i].lines, SQUARE) * SQUARE;
         splits[i].notes_start = words;
+        splits[i].kernel = get_splitter(&job, matmul_access(&call->inputs[i], i));
         words += sizes.batch * splits[i].padded_lines * NOTE_WORDS;
     }
+    struct kernel *redo = matmul_tiles_kernel(&job, call, tiling, true);
     struct buffer *notes = job_scratch(&job, words, WF_UINT32);
     job_zero(&job, notes);
     for (int i = 1; i >= 0; i--) split_in_halves(&job, call, i, &splits[i], notes);
     if (job.status == WF_OK) job_check(&job, multiply_halves(call, sizes, splits, notes));
-    matmul_run_tiles(&job, call, tiling, notes);
+    matmul_launch_tiles(&job, redo, call, tiling, notes);
     return job_end(&job);
 }
 

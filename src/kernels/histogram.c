@@ -25,20 +25,20 @@ static wf_status run_histogram(const struct routine_call *call) {
     uint32_t threads = block_threads(job.traits, FAMILY_SCATTER, bins > FEW_BINS ? 512 : 256);
     uint32_t items = unrolled(job.traits, 8, 1);
     struct kernel_variant variant = {
-        wk_histogram,
-        "histogram",
-        threads,
-        {DEFINE_TYPE(T, x->dtype), DEFINE_TYPE(E, register_dtype(edges->dtype)),
-         DEFINE_TYPE(I, index_dtype(MAX(count, bins))), DEFINE(HAS_EDGES, edges != x),
-         DEFINE(SHARED_BINS, shared_bins(job.traits, bins)), DEFINE(ITEMS, items)},
-        NULL,
+        .source = wk_histogram,
+        .entry = "histogram",
+        .threads = threads,
+        .definitions = {DEFINE_TYPE(T, x->dtype), DEFINE_TYPE(E, register_dtype(edges->dtype)),
+                        DEFINE_TYPE(I, index_dtype(MAX(count, bins))),
+                        DEFINE(HAS_EDGES, edges != x),
+                        DEFINE(SHARED_BINS, shared_bins(job.traits, bins)), DEFINE(ITEMS, items)},
     };
     int64_t tiles = ceil_div(count, (int64_t)threads * items);
     int64_t rounds = MIN(ceil_div(tiles, 8 * (int64_t)job.traits->processors), MAX_ROUNDS);
+    struct kernel *kernel = job_kernel(&job, &variant);
     job_zero(&job, call->outputs[0].buffer);
-    JOB_LAUNCH(&job, job_kernel(&job, &variant), ceil_div(tiles, rounds), ARRAY(x->buffer),
-               ARRAY(edges->buffer), ARRAY(call->outputs[0].buffer), NUMBER(count), NUMBER(bins),
-               NUMBER(rounds));
+    JOB_LAUNCH(&job, kernel, ceil_div(tiles, rounds), ARRAY(x->buffer), ARRAY(edges->buffer),
+               ARRAY(call->outputs[0].buffer), NUMBER(count), NUMBER(bins), NUMBER(rounds));
     return job_end(&job);
 }
 
@@ -47,11 +47,11 @@ static wf_status run_search(const struct routine_call *call) {
     int64_t length = input_count(call, 0), count = input_count(call, 1);
     uint32_t threads = block_threads(job.traits, FAMILY_SORT, 256);
     struct kernel_variant variant = {
-        wk_histogram,
-        "search",
-        threads,
-        {DEFINE_TYPE(E, call->inputs[0].dtype), DEFINE_TYPE(I, index_dtype(MAX(count, length)))},
-        NULL,
+        .source = wk_histogram,
+        .entry = "search",
+        .threads = threads,
+        .definitions = {DEFINE_TYPE(E, call->inputs[0].dtype),
+                        DEFINE_TYPE(I, index_dtype(MAX(count, length)))},
     };
     JOB_LAUNCH(&job, job_kernel(&job, &variant), ceil_div(count, threads),
                ARRAY(call->inputs[0].buffer), ARRAY(call->inputs[1].buffer),

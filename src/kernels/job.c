@@ -3,6 +3,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+extern const char wk_zero[];
+
+enum {
+    MAX_BYTES_ZEROED_BY_KERNEL = 1 << 20
+};
+
 int tune(const char *name, int value) {
     const char *text = getenv(name);
     return text ? atoi(text) : value;
@@ -30,10 +36,6 @@ struct buffer *job_scratch(struct job *job, int64_t count, wf_dtype dtype) {
     return buffer;
 }
 
-void job_zero(struct job *job, struct buffer *buffer) {
-    if (job->status == WF_OK) job->status = buffer_zero(buffer);
-}
-
 struct number_text {
     char text[12];
 };
@@ -50,6 +52,7 @@ struct kernel *job_kernel(struct job *job, const struct kernel_variant *variant)
     const struct definition common[] = {
         DEFINE(THREADS, variant->threads),
         DEFINE(LANES, warp_lanes(job->traits)),
+
     };
     struct lang_definition definitions[JOB_MAX_DEFINITIONS + COUNT_OF(common)];
     struct number_text numbers[COUNT_OF(definitions)];
@@ -69,7 +72,7 @@ struct kernel *job_kernel(struct job *job, const struct kernel_variant *variant)
         .import_count = variant->import != NULL,
         .block = {variant->threads},
         .trusted = true,
-        .source_is_static = job->has_static_sources,
+        .source_is_static = !variant->has_generated_source,
     };
     struct kernel *kernel = NULL;
     job->status = kernel_get(job->device, &request, &kernel);
@@ -81,6 +84,20 @@ void job_launch(struct job *job, struct kernel *kernel, int64_t blocks,
     struct launch launch = {.arguments = arguments, .argument_count = argument_count};
     if (job->status == WF_OK) job->status = launch_set_blocks(&launch, job->device, blocks);
     if (job->status == WF_OK) job->status = kernel_launch(kernel, &launch);
+}
+
+void job_zero(struct job *job, struct buffer *buffer) {
+    if (job->status != WF_OK) return;
+    if (buffer->bytes > MAX_BYTES_ZEROED_BY_KERNEL) {
+        job->status = buffer_zero(buffer);
+        return;
+    }
+    struct kernel_variant variant = {.source = wk_zero,
+                                     .entry = "zero",
+                                     .threads =
+                                         block_threads(job->traits, FAMILY_ELEMENTWISE, 256)};
+    JOB_LAUNCH(job, job_kernel(job, &variant),
+               ceil_div((int64_t)buffer->bytes / 4, variant.threads), ARRAY(buffer));
 }
 
 uint32_t block_threads(const struct device_traits *traits, enum kernel_family family,

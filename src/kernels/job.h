@@ -15,7 +15,7 @@ struct job {
     wf_device *device;
     const struct device_traits *traits;
     wf_status status;
-    bool has_static_sources; // a promise that makes kernels quicker to find; see lang_request
+
     struct buffer *scratch[JOB_MAX_SCRATCH];
     size_t scratch_count;
 };
@@ -28,6 +28,7 @@ void job_check(struct job *job, wf_status status);
 
 // Undefined contents, until the job ends.
 struct buffer *job_scratch(struct job *job, int64_t count, wf_dtype dtype);
+// The buffer holds whole words.
 void job_zero(struct job *job, struct buffer *buffer);
 
 // ---- Kernels ----
@@ -51,8 +52,10 @@ struct kernel_variant {
     uint32_t threads;
     struct definition definitions[JOB_MAX_DEFINITIONS];
     const struct lang_import *import; // may be NULL
+    bool has_generated_source;        // otherwise the source is known by its address
 };
 
+// Kernels that are asked for before any is launched compile side by side.
 struct kernel *job_kernel(struct job *job, const struct kernel_variant *variant);
 
 void job_launch(struct job *job, struct kernel *kernel, int64_t blocks,

@@ -100,9 +100,14 @@ struct matmul_tiling matmul_tiling(wf_device *device, wf_dtype dtype, struct mat
         threads =
             MIN(MAX(threads, area / 64), 1U << (31 - __builtin_clz(traits->max_block_threads)));
     fit_threads(&tiling, threads, !traits->matmul_tile);
-    tiling.depth = tune("MM_DEPTH", area >= 8192 || sizes.k <= 8 || traits->is_software ? 8 : 16);
-    while (tiling.depth > 4 && stage_bytes(&tiling, dtype) > traits->max_shared_bytes)
+    tiling.depth = tune("MM_DEPTH", sizes.k <= 8 || traits->is_software ? 8
+                                    : area <= 1024 && sizes.k > 32 &&
+                                            tile_count(&tiling, sizes) <= traits->processors
+                                        ? 32
+                                        : 16);
+    while (tiling.depth > 8 && 2 * stage_bytes(&tiling, dtype) > traits->max_shared_bytes)
         tiling.depth /= 2;
+    while (stage_bytes(&tiling, dtype) > traits->max_shared_bytes) tiling.depth /= 2;
 
     int64_t resident_blocks = (int64_t)traits->processors *
                               MIN(tune("MM_RESIDENT", 512) / MIN(tiling_threads(&tiling), 256), 8);
@@ -171,77 +176,70 @@ static const char *splice_epilogue(struct job *job, const struct epilogue *epilo
     return text_string(source);
 }
 
-struct product {
-    const struct routine_call *call;
-    const struct matmul_tiling *tiling;
-    struct matmul_sizes sizes;
-    struct matmul_access a, b;
-    const struct tensor *result; // the output, or what the epilogue makes of it
-    struct buffer *wanted;
-};
+static const struct tensor *final_result(const struct routine_call *call) {
+    return call->epilogue ? &call->epilogue->result : &call->outputs[0];
+}
 
-static struct kernel *get_kernel(struct job *job, const struct product *product) {
-    const struct routine_call *call = product->call;
-    const struct matmul_tiling *tiling = product->tiling;
+struct kernel *matmul_tiles_kernel(struct job *job, const struct routine_call *call,
+                                   const struct matmul_tiling *tiling, bool is_guarded) {
+    struct matmul_sizes sizes = matmul_call_sizes(call);
+    struct matmul_access a = matmul_access(&call->inputs[0], 0),
+                         b = matmul_access(&call->inputs[1], 1);
     wf_dtype dtype = call->inputs[0].dtype;
     struct vector_name vectors[] = {vector_of(dtype), vector_of(register_dtype(dtype)),
                                     vector_of(call->outputs[0].dtype),
-                                    vector_of(product->result->dtype)};
+                                    vector_of(final_result(call)->dtype)};
     bool fits_twice = 2 * stage_bytes(tiling, dtype) <= job->traits->max_shared_bytes;
     struct text source = {0};
     struct kernel_variant variant = {
-        splice_epilogue(job, call->epilogue, &source),
-        "matmul",
-        tiling_threads(tiling),
-        {DEFINE_TYPE(T, dtype),
-         DEFINE_TYPE(A, register_dtype(dtype)),
-         DEFINE_TYPE(OUT, call->outputs[0].dtype),
-         DEFINE_TYPE(RESULT, product->result->dtype),
-         {"T4", vectors[0].text, 0},
-         {"A4", vectors[1].text, 0},
-         {"OUT4", vectors[2].text, 0},
-         {"RESULT4", vectors[3].text, 0},
-         DEFINE_TYPE(I, signed_index(call, product->result, product->sizes.k)),
-         DEFINE(IS_FLOAT, dtype_is_float(dtype)),
-         DEFINE(ROWS, tiling->rows),
-         DEFINE(COLUMNS, tiling->columns),
-         DEFINE(DEPTH, tiling->depth),
-         DEFINE(OWN_ROWS, tiling->own_rows),
-         DEFINE(OWN_COLUMNS, tiling->own_columns),
-         DEFINE(PADDING, PADDING),
-         DEFINE(UNROLLS, unrolled(job->traits, true, false)),
-         DEFINE(STAGES, tune("MM_STAGES", fits_twice ? 2 : 1)),
-         DEFINE(A_ALONG_K, product->a.is_along_k),
-         DEFINE(A_VECTORS, product->a.has_vectors),
-         DEFINE(B_ALONG_K, product->b.is_along_k),
-         DEFINE(B_VECTORS, product->b.has_vectors),
-         DEFINE(OUT_VECTORS, product->sizes.n % 4 == 0),
-         DEFINE(IS_GUARDED, product->wanted != NULL),
-         DEFINE(KEEPS_OUTPUT, call->epilogue && call->outputs[0].buffer)},
-        NULL,
+        .source = splice_epilogue(job, call->epilogue, &source),
+        .entry = "matmul",
+        .threads = tiling_threads(tiling),
+        .definitions = {DEFINE_TYPE(T, dtype),
+                        DEFINE_TYPE(A, register_dtype(dtype)),
+                        DEFINE_TYPE(OUT, call->outputs[0].dtype),
+                        DEFINE_TYPE(RESULT, final_result(call)->dtype),
+                        {"T4", vectors[0].text, 0},
+                        {"A4", vectors[1].text, 0},
+                        {"OUT4", vectors[2].text, 0},
+                        {"RESULT4", vectors[3].text, 0},
+                        DEFINE_TYPE(I, signed_index(call, final_result(call), sizes.k)),
+                        DEFINE(IS_FLOAT, dtype_is_float(dtype)),
+                        DEFINE(ROWS, tiling->rows),
+                        DEFINE(COLUMNS, tiling->columns),
+                        DEFINE(DEPTH, tiling->depth),
+                        DEFINE(OWN_ROWS, tiling->own_rows),
+                        DEFINE(OWN_COLUMNS, tiling->own_columns),
+                        DEFINE(PADDING, PADDING),
+                        DEFINE(UNROLLS, unrolled(job->traits, true, false)),
+
+                        DEFINE(STAGES, tune("MM_STAGES", fits_twice ? 2 : 1)),
+                        DEFINE(A_ALONG_K, a.is_along_k),
+                        DEFINE(A_VECTORS, a.has_vectors),
+                        DEFINE(B_ALONG_K, b.is_along_k),
+                        DEFINE(B_VECTORS, b.has_vectors),
+                        DEFINE(OUT_VECTORS, sizes.n % 4 == 0),
+                        DEFINE(IS_GUARDED, is_guarded),
+                        DEFINE(KEEPS_OUTPUT, call->epilogue && call->outputs[0].buffer)},
+        .has_generated_source = call->epilogue != NULL,
     };
     struct kernel *kernel = job_kernel(job, &variant);
     text_free(&source);
     return kernel;
 }
 
-void matmul_run_tiles(struct job *job, const struct routine_call *call,
-                      const struct matmul_tiling *tiling, struct buffer *wanted) {
+void matmul_launch_tiles(struct job *job, struct kernel *kernel, const struct routine_call *call,
+                         const struct matmul_tiling *tiling, struct buffer *wanted) {
     const struct layout *a = &call->inputs[0].layout, *b = &call->inputs[1].layout;
-    struct matmul_sizes sizes = matmul_sizes(&a->shape, &b->shape);
-    struct product product = {call,
-                              tiling,
-                              sizes,
-                              matmul_access(&call->inputs[0], 0),
-                              matmul_access(&call->inputs[1], 1),
-                              call->epilogue ? &call->epilogue->result : &call->outputs[0],
-                              wanted};
+    struct matmul_sizes sizes = matmul_call_sizes(call);
+    struct matmul_access a_access = matmul_access(&call->inputs[0], 0),
+                         b_access = matmul_access(&call->inputs[1], 1);
     int64_t blocks = tile_count(tiling, sizes) * tiling->splits;
     const struct argument own[] = {ARRAY(call->inputs[0].buffer),
                                    ARRAY(call->inputs[1].buffer),
                                    ARRAY(wanted),
                                    ARRAY(call->outputs[0].buffer),
-                                   ARRAY(product.result->buffer),
+                                   ARRAY(final_result(call)->buffer),
                                    NUMBER(sizes.m),
                                    NUMBER(sizes.n),
                                    NUMBER(sizes.k),
@@ -254,25 +252,26 @@ void matmul_run_tiles(struct job *job, const struct routine_call *call,
                                    NUMBER(a->strides[0]),
                                    NUMBER(a->strides[1]),
                                    NUMBER(a->strides[2]),
-                                   NUMBER(product.a.line_stride),
-                                   NUMBER(product.a.step_stride),
+                                   NUMBER(a_access.line_stride),
+                                   NUMBER(a_access.step_stride),
                                    NUMBER(b->offset),
                                    NUMBER(b->strides[0]),
                                    NUMBER(b->strides[1]),
                                    NUMBER(b->strides[2]),
-                                   NUMBER(product.b.line_stride),
-                                   NUMBER(product.b.step_stride)};
+                                   NUMBER(b_access.line_stride),
+                                   NUMBER(b_access.step_stride)};
     struct argument arguments[COUNT_OF(own) + EPILOGUE_MAX_ARGUMENTS];
     size_t count = COUNT_OF(own);
     memcpy(arguments, own, sizeof own);
     for (size_t i = 0; call->epilogue && i < call->epilogue->argument_count; i++)
         arguments[count++] = call->epilogue->arguments[i];
-    job_launch(job, get_kernel(job, &product), blocks, arguments, count);
+    job_launch(job, kernel, blocks, arguments, count);
 }
 
 static wf_status run_tiled(const struct routine_call *call) {
     struct job job = job_begin(call->device);
-    matmul_run_tiles(&job, call, call->settings, NULL);
+    matmul_launch_tiles(&job, matmul_tiles_kernel(&job, call, call->settings, false), call,
+                        call->settings, NULL);
     return job_end(&job);
 }
 
@@ -286,18 +285,23 @@ bool matmul_prefers_library(wf_device *device, wf_dtype dtype, struct matmul_siz
     if (dtype == WF_FLOAT64 && !device_traits(device)->has_float64) return false;
     if (MAX(MAX(sizes.m, sizes.n), MAX(sizes.k, sizes.batch)) > INT32_MAX) return false;
     double products = (double)sizes.batch * (double)sizes.m * (double)sizes.n * (double)sizes.k;
+    // Weft's tiles are faster where one side is thin or all results fit a few tiles, unless the
+    // library has tensor cores to use.
+    bool is_thin = MIN(sizes.m, sizes.n) <= 32 || sizes.k <= 32 ||
+                   (sizes.batch * sizes.m * sizes.n <= 128 * 128 && sizes.k >= 4096);
+    if (dtype == WF_FLOAT32 && is_thin && tune("MM_THIN", 1)) return false;
     return products >= 1e3 * tune("MM_LIBRARY", 1000) && cublas_is_available(device);
 }
 
 static wf_status run_library(const struct routine_call *call) {
     struct job job = job_begin(call->device);
     if (!cublas_multiply(&job, call->inputs, &call->outputs[0])) {
-        struct matmul_sizes sizes =
-            matmul_sizes(&call->inputs[0].layout.shape, &call->inputs[1].layout.shape);
+        struct matmul_sizes sizes = matmul_call_sizes(call);
         struct matmul_tiling tiling = matmul_tiling(call->device, call->inputs[0].dtype, sizes);
         tiling.splits = 1;
         tiling.split_length = sizes.k;
-        matmul_run_tiles(&job, call, &tiling, NULL);
+        matmul_launch_tiles(&job, matmul_tiles_kernel(&job, call, &tiling, false), call, &tiling,
+                            NULL);
     }
     return job_end(&job);
 }

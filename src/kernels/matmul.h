@@ -21,6 +21,10 @@ static inline struct matmul_sizes matmul_sizes(const wf_shape *a, const wf_shape
     return (struct matmul_sizes){rows.outer, rows.length, b->dims[b->rank - 1], rows.inner};
 }
 
+static inline struct matmul_sizes matmul_call_sizes(const struct routine_call *call) {
+    return matmul_sizes(&call->inputs[0].layout.shape, &call->inputs[1].layout.shape);
+}
+
 // How to read operand 0 or 1, whose lines are its rows or its columns.
 struct matmul_access {
     int64_t line_stride, step_stride;
@@ -39,10 +43,13 @@ struct matmul_tiling {
 
 struct matmul_tiling matmul_tiling(wf_device *device, wf_dtype dtype, struct matmul_sizes sizes);
 
-// Writes [splits, batch, m, n] to the output. `wanted` is NULL, or has a word for each square of
-// MATMUL_MAX_TILE results, and those with a zero are left as they are.
-void matmul_run_tiles(struct job *job, const struct routine_call *call,
-                      const struct matmul_tiling *tiling, struct buffer *wanted);
+struct kernel *matmul_tiles_kernel(struct job *job, const struct routine_call *call,
+                                   const struct matmul_tiling *tiling, bool is_guarded);
+
+// Writes [splits, batch, m, n] to the output. For a guarded kernel, `wanted` has a word for each
+// square of MATMUL_MAX_TILE results, and those with a zero are left as they are.
+void matmul_launch_tiles(struct job *job, struct kernel *kernel, const struct routine_call *call,
+                         const struct matmul_tiling *tiling, struct buffer *wanted);
 
 // The settings are a struct matmul_tiling.
 extern const struct routine matmul_tiled_routine;

@@ -76,33 +76,90 @@ static struct scan_geometry column_geometry(const struct device_traits *traits,
     return geometry;
 }
 
-// `exchange` is the carries or the board, whichever the mode uses.
-static void launch_pass(struct job *job, const struct scan *scan,
-                        const struct scan_geometry *geometry, enum scan_mode mode,
-                        struct buffer *input, struct buffer *output, struct buffer *exchange) {
-    const struct axis_extents *extents = &scan->extents;
+static struct kernel *get_kernel(struct job *job, const struct scan *scan,
+                                 const struct scan_geometry *geometry, enum scan_mode mode) {
     struct lang_import import = {"imported", scan->source, scan->function};
     struct kernel_variant variant = {
-        wk_scan,
-        extents->inner == 1 ? "scan_rows" : "scan_columns",
-        geometry->threads,
-        {DEFINE_TYPE(T, scan->input_dtype), DEFINE_TYPE(OUT, scan->output_dtype),
-         DEFINE_TYPE(A, accumulator_dtype(scan)), DEFINE_TYPE(I, index_dtype(element_count(scan))),
-         DEFINE(IS_FLOAT, dtype_is_float(scan->output_dtype)),
-         DEFINE(OPERATOR, scan->operator_kind), DEFINE(MODE, mode), DEFINE(ITEMS, geometry->items),
-         DEFINE(SHORT_ROWS, geometry->has_short_rows)},
-        scan->operator_kind == SCAN_IMPORTED ? &import : NULL,
+        .source = wk_scan,
+        .entry = scan->extents.inner == 1 ? "scan_rows" : "scan_columns",
+        .threads = geometry->threads,
+        .definitions = {DEFINE_TYPE(T, scan->input_dtype), DEFINE_TYPE(OUT, scan->output_dtype),
+                        DEFINE_TYPE(A, accumulator_dtype(scan)),
+                        DEFINE_TYPE(I, index_dtype(element_count(scan))),
+                        DEFINE(IS_FLOAT, dtype_is_float(scan->output_dtype)),
+                        DEFINE(OPERATOR, scan->operator_kind), DEFINE(MODE, mode),
+                        DEFINE(ITEMS, geometry->items), DEFINE(LOOKERS, tune("SCAN_W", 1)),
+                        DEFINE(SPACING, tune("SCAN_S", 1)),
+                        DEFINE(SHORT_ROWS, geometry->has_short_rows)},
+        .import = scan->operator_kind == SCAN_IMPORTED ? &import : NULL,
     };
-    struct kernel *kernel = job_kernel(job, &variant);
+    return job_kernel(job, &variant);
+}
+
+// `exchange` is the carries or the board, whichever the kernel's mode uses.
+struct scan_pass {
+    const struct scan *scan;
+    const struct scan_geometry *geometry;
+    struct buffer *exchange, *input, *output;
+};
+
+// Narrows an array to the segment that holds `element`, and gives the element where that starts.
+static int64_t narrow(const struct job *job, struct argument *array, wf_dtype dtype,
+                      int64_t element) {
+    if (element < 0 || !array->buffer || array->buffer->bytes <= job->traits->max_binding_bytes)
+        return 0;
+    int64_t length = (int64_t)(job->traits->max_binding_bytes / dtype_size(dtype));
+    array->only_segment = (uint32_t)(1 + element / length);
+    return element / length * length;
+}
+
+// `element` is negative, or shares its segment of both arrays with all that these blocks touch.
+static void launch_rows(struct job *job, const struct scan_pass *pass, struct kernel *kernel,
+                        int64_t first, int64_t end, int64_t element) {
+    const struct scan *scan = pass->scan;
+    struct argument input = ARRAY(pass->input), output = ARRAY(pass->output);
+    int64_t input_origin = narrow(job, &input, scan->input_dtype, element);
+    int64_t output_origin = narrow(job, &output, scan->output_dtype, element);
+    if (first == end) return;
+    JOB_LAUNCH(job, kernel, end - first, input, output, ARRAY(pass->exchange),
+               ARRAY(pass->exchange), NUMBER(element_count(scan)), NUMBER(pass->geometry->span),
+               NUMBER(pass->geometry->has_short_rows ? scan->extents.length : 1),
+               NUMBER(pass->geometry->tiles), NUMBER(first), NUMBER(end - first),
+               NUMBER(input_origin), NUMBER(output_origin));
+}
+
+// Choosing among many bindings at each access would halve the speed. So each segment of a large
+// array has a launch of its own, and only the blocks on their borders see all of them.
+static void launch_by_segments(struct job *job, const struct scan_pass *pass,
+                               struct kernel *kernel) {
+    const struct scan_geometry *geometry = pass->geometry;
+    size_t item_bytes =
+        MAX(dtype_size(pass->scan->input_dtype), dtype_size(pass->scan->output_dtype));
+    int64_t length = (int64_t)(job->traits->max_binding_bytes / item_bytes), first = 0, start = 0;
+    int64_t piece =
+        geometry->pieces == 1 ? geometry->span : (int64_t)geometry->threads * geometry->items;
+    for (; element_count(pass->scan) - start > length; start += length) {
+        int64_t border = start + length;
+        int64_t block =
+            border / geometry->span * geometry->pieces + border % geometry->span / piece;
+        if (block < first) continue;
+        launch_rows(job, pass, kernel, first, block, start);
+        launch_rows(job, pass, kernel, block, block + 1, -1);
+        first = block + 1;
+    }
+    launch_rows(job, pass, kernel, first, geometry->blocks, start);
+}
+
+static void launch_pass(struct job *job, const struct scan_pass *pass, struct kernel *kernel) {
+    const struct axis_extents *extents = &pass->scan->extents;
+    const struct scan_geometry *geometry = pass->geometry;
+    if (job->status != WF_OK) return;
     if (extents->inner == 1)
-        JOB_LAUNCH(job, kernel, geometry->blocks, ARRAY(input), ARRAY(output), ARRAY(exchange),
-                   ARRAY(exchange), NUMBER(element_count(scan)), NUMBER(geometry->span),
-                   NUMBER(geometry->has_short_rows ? extents->length : 1), NUMBER(geometry->tiles),
-                   NUMBER(geometry->blocks));
+        launch_by_segments(job, pass, kernel);
     else
-        JOB_LAUNCH(job, kernel, geometry->blocks, ARRAY(input), ARRAY(output), ARRAY(exchange),
-                   NUMBER(extents->length), NUMBER(extents->inner), NUMBER(geometry->pieces),
-                   NUMBER(geometry->span),
+        JOB_LAUNCH(job, kernel, geometry->blocks, ARRAY(pass->input), ARRAY(pass->output),
+                   ARRAY(pass->exchange), NUMBER(extents->length), NUMBER(extents->inner),
+                   NUMBER(geometry->pieces), NUMBER(geometry->span),
                    NUMBER(extents->outer * geometry->pieces * extents->inner));
 }
 
@@ -115,22 +172,27 @@ void scan_run(struct job *job, const struct scan *scan, struct buffer *input, //
     struct scan_geometry geometry =
         has_rows ? row_geometry(traits, scan) : column_geometry(traits, scan);
     struct job level = job_begin(job->device);
+    struct scan_pass pass = {scan, &geometry, NULL, input, output};
     if (geometry.pieces == 1) {
-        launch_pass(&level, scan, &geometry, MODE_WALK, input, output, output);
-    } else if (has_rows && traits->has_forward_progress && warp_lanes(traits) == 32 &&
+        launch_pass(&level, &pass, get_kernel(&level, scan, &geometry, MODE_WALK));
+    } else if (has_rows && traits->has_forward_progress && traits->dialect == LANG_CUDA &&
                tune("SCAN_LB", 1)) {
-        // A ticket counter, then twice the entries of level 0, of up to 3 words each.
-        struct buffer *board = job_scratch(&level, 1 + geometry.blocks * 2 * 3, WF_UINT32);
-        job_zero(&level, board);
-        launch_pass(&level, scan, &geometry, MODE_LOOK_BACK, input, output, board);
+        // A ticket counter, then twice the entries of level 0, of up to 2 words each.
+        pass.exchange =
+            job_scratch(&level, (1 + geometry.blocks * 2) * 2 * tune("SCAN_S", 1), WF_UINT64);
+        struct kernel *kernel = get_kernel(&level, scan, &geometry, MODE_LOOK_BACK);
+        job_zero(&level, pass.exchange);
+        launch_pass(&level, &pass, kernel);
     } else {
         struct scan totals = *scan;
         totals.input_dtype = totals.output_dtype = accumulator_dtype(scan);
         totals.extents.length = geometry.pieces;
-        struct buffer *carries = job_scratch(&level, element_count(&totals), totals.output_dtype);
-        launch_pass(&level, scan, &geometry, MODE_TOTALS, input, carries, carries);
-        scan_run(&level, &totals, carries, carries);
-        launch_pass(&level, scan, &geometry, MODE_CARRIED, input, output, carries);
+        pass.exchange = job_scratch(&level, element_count(&totals), totals.output_dtype);
+        struct kernel *carried = get_kernel(&level, scan, &geometry, MODE_CARRIED);
+        launch_pass(&level, &(struct scan_pass){scan, &geometry, pass.exchange, input, NULL},
+                    get_kernel(&level, scan, &geometry, MODE_TOTALS));
+        scan_run(&level, &totals, pass.exchange, pass.exchange);
+        launch_pass(&level, &pass, carried);
     }
     job_check(job, job_end(&level));
 }

@@ -2,28 +2,27 @@
 
 extern const char wk_scatter[];
 
-enum {
-    ITEMS = 8
-};
+static int64_t own_entries(const struct job *job) {
+    return unrolled(job->traits, 8, 4);
+}
 
 static struct kernel *get_kernel(struct job *job, const struct routine_call *call,
                                  const char *entry, wf_dtype dtype, uint32_t threads) {
     int64_t largest = MAX(shape_count(&call->inputs[0].layout.shape),
                           shape_count(&call->outputs[0].layout.shape));
     struct kernel_variant variant = {
-        wk_scatter,
-        entry,
-        threads,
-        {DEFINE_TYPE(T, dtype), DEFINE_TYPE(P, call->inputs[1].dtype),
-         DEFINE_TYPE(ORDER, call->inputs[call->input_count - 1].dtype),
-         DEFINE_TYPE(I, index_dtype(largest)), DEFINE(SORTED, call->input_count == 3),
-         DEFINE(ITEMS, ITEMS)},
-        NULL,
+        .source = wk_scatter,
+        .entry = entry,
+        .threads = threads,
+        .definitions = {DEFINE_TYPE(T, dtype), DEFINE_TYPE(P, call->inputs[1].dtype),
+                        DEFINE_TYPE(ORDER, call->inputs[call->input_count - 1].dtype),
+                        DEFINE_TYPE(I, index_dtype(largest)),
+                        DEFINE(SORTED, call->input_count == 3), DEFINE(ITEMS, own_entries(job))},
     };
     return job_kernel(job, &variant);
 }
 
-static wf_status run_scatter(const struct routine_call *call) {
+static wf_status run_each_value(const struct routine_call *call, const char *entry) {
     struct job job = job_begin(call->device);
     const struct tensor *values = &call->inputs[0], *target = &call->outputs[0];
     int axis = *(const int *)call->settings;
@@ -31,7 +30,7 @@ static wf_status run_scatter(const struct routine_call *call) {
     uint32_t threads = block_threads(job.traits, FAMILY_SCATTER, 256);
     int64_t total = shape_count(&values->layout.shape);
     wf_dtype bits = unsigned_dtype(dtype_size(values->dtype));
-    JOB_LAUNCH(&job, get_kernel(&job, call, "scatter", bits, threads), ceil_div(total, threads),
+    JOB_LAUNCH(&job, get_kernel(&job, call, entry, bits, threads), ceil_div(total, threads),
                ARRAY(values->buffer), ARRAY(call->inputs[1].buffer),
                ARRAY(call->inputs[call->input_count - 1].buffer), ARRAY(target->buffer),
                NUMBER(target->layout.shape.dims[axis]), NUMBER(extents.length),
@@ -39,22 +38,43 @@ static wf_status run_scatter(const struct routine_call *call) {
     return job_end(&job);
 }
 
+static wf_status run_scatter(const struct routine_call *call) {
+    return run_each_value(call, "scatter");
+}
+
+static wf_status run_find_last(const struct routine_call *call) {
+    struct job job = job_begin(call->device);
+    int64_t count = shape_count(&call->inputs[0].layout.shape);
+    struct kernel_variant variant = {
+        .source = wk_scatter,
+        .entry = "find_last",
+        .threads = block_threads(job.traits, FAMILY_SCATTER, 256),
+        .definitions = {DEFINE_TYPE(P, call->inputs[0].dtype),
+                        DEFINE_TYPE(I, call->inputs[0].dtype)},
+    };
+    struct kernel *kernel = job_kernel(&job, &variant);
+    job_zero(&job, call->outputs[0].buffer);
+    JOB_LAUNCH(&job, kernel, ceil_div(count, variant.threads), ARRAY(call->inputs[0].buffer),
+               ARRAY(call->outputs[0].buffer), NUMBER(count));
+    return job_end(&job);
+}
+
 static wf_status run_scatter_add(const struct routine_call *call) {
+    if (call->input_count == 2) return run_each_value(call, "scatter_add_integers");
     struct job job = job_begin(call->device);
     const struct tensor *values = &call->inputs[0], *target = &call->outputs[0];
     int axis = *(const int *)call->settings;
     struct axis_extents extents = axis_extents(&values->layout.shape, axis);
     uint32_t threads = block_threads(job.traits, FAMILY_SCATTER, 128);
-    int64_t columns = extents.outer * extents.inner;
+    int64_t columns = extents.outer * extents.inner, items = own_entries(&job);
     struct kernel *kernel = get_kernel(&job, call, "scatter_add", values->dtype, threads);
     struct buffer *levels[2] = {
-        job_scratch(&job, columns * ceil_div(extents.length, ITEMS), values->dtype),
-        job_scratch(&job, columns * ceil_div(extents.length, (int64_t)ITEMS * ITEMS),
-                    values->dtype),
+        job_scratch(&job, columns * ceil_div(extents.length, items), values->dtype),
+        job_scratch(&job, columns * ceil_div(extents.length, items * items), values->dtype),
     };
     struct buffer *source = values->buffer;
-    for (int64_t level = 0, stride = 1;; level++, stride *= ITEMS) {
-        int64_t entries = ceil_div(extents.length, stride), pieces = ceil_div(entries, ITEMS);
+    for (int64_t level = 0, stride = 1;; level++, stride *= items) {
+        int64_t entries = ceil_div(extents.length, stride), pieces = ceil_div(entries, items);
         JOB_LAUNCH(&job, kernel, ceil_div(columns * pieces, threads), ARRAY(source),
                    ARRAY(call->inputs[1].buffer), ARRAY(call->inputs[2].buffer),
                    ARRAY(target->buffer), ARRAY(levels[level % 2]),
@@ -66,5 +86,6 @@ static wf_status run_scatter_add(const struct routine_call *call) {
     }
 }
 
+const struct routine find_last_routine = {.name = "find_last", .run = run_find_last};
 const struct routine scatter_routine = {.name = "scatter", .run = run_scatter};
 const struct routine scatter_add_routine = {.name = "scatter_add", .run = run_scatter_add};

@@ -6,8 +6,13 @@
 
 // Both change their one output, and their settings are the axis, an int. The inputs are the values,
 // the positions in sorted order, and the index that each of those had before the stable sort.
-// scatter_routine also takes unsorted positions, with no third input, if their order is no matter.
+// They also take unsorted positions, with no third input, where the order is no matter: for sums,
+// that means integers of 32 or 64 bits.
 extern const struct routine scatter_routine;
 extern const struct routine scatter_add_routine;
+
+// From under 2^31 unsigned positions, a uint32 for each place: 1 + the index of the last position
+// that names it, or 0.
+extern const struct routine find_last_routine;
 
 #endif

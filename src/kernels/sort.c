@@ -49,16 +49,16 @@ static bool ranks_by_ballot(const struct device_traits *traits) {
 static struct kernel *get_kernel(struct sorter *sorter, const char *entry, uint32_t threads,
                                  uint32_t items) {
     struct kernel_variant variant = {
-        wk_sort,
-        entry,
-        threads,
-        {DEFINE_TYPE(RAW, unsigned_dtype(dtype_size(sorter->dtype))),
-         DEFINE_TYPE(K, unsigned_dtype(key_bytes(sorter->dtype))),
-         DEFINE_TYPE(STAGED, unsigned_dtype(staged_bytes(sorter))), DEFINE_TYPE(I, sorter->index),
-         DEFINE(FRACTION_BITS, fraction_bits(sorter->dtype)), DEFINE(ITEMS, items),
-         DEFINE(ORDERED, sorter->is_ordered),
-         DEFINE(BY_BALLOT, ranks_by_ballot(sorter->job.traits))},
-        NULL,
+        .source = wk_sort,
+        .entry = entry,
+        .threads = threads,
+        .definitions = {DEFINE_TYPE(RAW, unsigned_dtype(dtype_size(sorter->dtype))),
+                        DEFINE_TYPE(K, unsigned_dtype(key_bytes(sorter->dtype))),
+                        DEFINE_TYPE(STAGED, unsigned_dtype(staged_bytes(sorter))),
+                        DEFINE_TYPE(I, sorter->index),
+                        DEFINE(FRACTION_BITS, fraction_bits(sorter->dtype)), DEFINE(ITEMS, items),
+                        DEFINE(ORDERED, sorter->is_ordered),
+                        DEFINE(BY_BALLOT, ranks_by_ballot(sorter->job.traits))},
     };
     return job_kernel(&sorter->job, &variant);
 }
@@ -135,8 +135,7 @@ static void radix_sort(struct sorter *sorter, struct sort_buffers source,
     struct job *job = &sorter->job;
     const struct sort *sort = sorter->sort;
     uint32_t threads = block_threads(job->traits, FAMILY_SORT, tune("SORT_T", 256));
-    uint32_t items = unrolled(job->traits, staged_bytes(sorter) == 8 ? 12 : tune("SORT_I", 16),
-                              tune("SORT_I", 6));
+    uint32_t items = unrolled(job->traits, staged_bytes(sorter) == 8 ? 12 : tune("SORT_I", 16), 6);
     while (radix_shared_bytes(sorter, threads, items) > job->traits->max_shared_bytes) {
         if (items > 12)
             items--;

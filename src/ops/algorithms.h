@@ -33,9 +33,6 @@ enum scatter_mode {
 struct node *expr_scatter_along(enum scatter_mode mode, struct node *base, int axis,
                                 struct node *positions, struct node *values);
 
-// SCATTER_SET of single elements, at row-major positions that have the shape of `values`.
-struct node *expr_scatter(struct node *base, struct node *positions, struct node *values);
-
 // NumPy's matmul, with promotion.
 struct node *expr_matmul(struct node *a, struct node *b);
 

@@ -4,42 +4,53 @@
 
 #include <weft/algorithms.h>
 
+enum {
+MAX_ATOMICS_PER_PLACE = 4096
+};
+
 static bool is_constant_along(struct node *values, int axis) {
     struct layout layout;
     node_base(values, &layout);
     return layout.strides[axis] == 0 || layout.shape.dims[axis] == 1;
 }
 
+// Spares a sort, but reads and writes all of `base`.
+static struct node *gather_last_values(struct node *base, int axis, struct node *positions, struct node *values) {
+    wf_shape along = base->shape;
+    for (int i = 0; i < along.rank; i++) along.dims[i] = i == axis ? along.dims[i] : 1;
+    struct node *lasts = expr_call(&find_last_routine, &positions, 1, WF_UINT32, &along, NULL, 0);
+    struct node *sources[WF_MAX_RANK] = {0};
+    sources[axis] = expr_cast(expr_with_int(OP_SUB, expr_with_int(OP_MAXIMUM, lasts, 1), 1), WF_INT64);
+    return sources[axis] ? expr_where(expr_cast(lasts, WF_BOOL), expr_gather_axes(values, sources), base) : NULL;
+}
+
 struct node *expr_scatter_along(enum scatter_mode mode, struct node *base, int axis,
                                 struct node *positions, struct node *values) {
     if (!base || axis < 0 || !positions || !values) return NULL;
     wf_shape shape = base->shape;
-    shape.dims[axis] = positions->count;
+    int64_t size = shape.dims[axis], count = shape.dims[axis] = positions->count;
     values = expr_broadcast(values, &shape);
     if (!values) return NULL;
     if (values->count == 0 || base->count == 0) return base;
 
-    wf_dtype dtype = mode == SCATTER_ADD ? promote_half_floats(base->dtype) : base->dtype;
+    if (mode != SCATTER_SET_DISTINCT) positions = expr_cast(positions, index_dtype(size));
+bool adds = mode == SCATTER_ADD;
+// Atomics on one address run one after another.
+bool suits_atomics = count / size < MAX_ATOMICS_PER_PLACE;
+    bool needs_order = adds ? dtype_is_float(base->dtype) || dtype_size(base->dtype) < 4 || !suits_atomics
+                            : mode == SCATTER_SET && !is_constant_along(values, axis);
+    if (needs_order && !adds && suits_atomics && size / 2 <= count && count <= INT32_MAX)
+        return gather_last_values(base, axis, positions, values);
+
+    wf_dtype dtype = adds ? promote_half_floats(base->dtype) : base->dtype;
     struct call_output output = {dtype, base->shape, expr_cast(base, dtype)};
-    struct node *inputs[3] = {expr_cast(values, dtype), positions};
-    bool needs_order = mode == SCATTER_ADD || (mode == SCATTER_SET && !is_constant_along(values, axis));
-    if (needs_order) {
-        int64_t size = base->shape.dims[axis];
-        inputs[1] = expr_sort_rows(expr_cast(positions, index_dtype(size)), size, &inputs[2]);
-    }
+    struct node *inputs[3] = {expr_cast(values, dtype), positions}, *result;
+    if (needs_order) inputs[1] = expr_sort_rows(positions, size, &inputs[2]);
     if (!output.initial) return NULL;
-    const struct routine *routine = mode == SCATTER_ADD ? &scatter_add_routine : &scatter_routine;
-    struct node *result;
-    expr_call_many((struct call_request){routine, NULL, inputs, needs_order ? 3 : 2, &output, 1,
+    expr_call_many((struct call_request){adds ? &scatter_add_routine : &scatter_routine, NULL, inputs, needs_order ? 3 : 2, &output, 1,
                                          &axis, sizeof axis},
                    &result);
     return expr_cast(result, base->dtype);
-}
-
-struct node *expr_scatter(struct node *base, struct node *positions, struct node *values) {
-    struct node *flat = expr_scatter_along(SCATTER_SET, expr_flatten(base), 0,
-                                           expr_flatten(positions), expr_flatten(values));
-    return flat ? expr_reshape(flat, &base->shape) : NULL;
 }
 
 static struct node *scatter_add(struct node *x, struct node *indices, struct node *values, int axis) {

@@ -169,13 +169,14 @@ static inline void on_device(const char *options, void (*check)(void)) {
     wf_device_close(device);
 }
 
-// The least that WebGPU promises, with small bindings and grids so that small data passes them.
+// The least that WebGPU promises, with a grid that small data passes.
 #define POOR_DEVICE "limits=default,features=none,grid_blocks=16,processors=1"
+#define SMALL_BINDINGS "workgroup_size=32,binding_bytes=64K"
 
 static inline void on_unusual_devices(void (*check)(void)) {
     on_device(POOR_DEVICE, check);
-    on_device("workgroup_size=32,binding_bytes=64K", check);
     if (!runs_long()) return;
+    on_device(SMALL_BINDINGS, check);
     on_device("limits=default,features=none,workgroup_size=256", check);
     on_device("workgroup_size=1024", check);
 }

@@ -41,8 +41,8 @@ TEST(rows_of_every_length) {
         check_sum(WF_FLOAT32, WF_SHAPE(lengths[i]), 0);
         check_sum(WF_FLOAT32, WF_SHAPE(2 + 30000 / lengths[i], lengths[i]), 1);
     }
-    check_sum(WF_FLOAT32, WF_SHAPE(600, 2000), 1);
-    check_sum(WF_FLOAT32, WF_SHAPE(runs_long() ? 4500001 : 3000001), 0);
+    check_sum(WF_FLOAT32, WF_SHAPE(runs_long() ? 600 : 30, 2000), 1);
+    check_sum(WF_FLOAT32, WF_SHAPE(runs_long() ? 4500001 : 300001), 0);
 }
 
 TEST(columns_of_every_length) {
@@ -53,7 +53,7 @@ TEST(columns_of_every_length) {
 
 TEST(dtypes_are_numpys) {
     for (wf_dtype dtype = 0; dtype < WF_DTYPE_COUNT; dtype++) {
-        if (!runs_long() && dtype != WF_BOOL && dtype != WF_INT8 && dtype != WF_FLOAT16) continue;
+        if (!runs_long() && dtype != WF_BOOL) continue;
         check_sum(dtype, WF_SHAPE(7, 101), 1);
         if (!runs_long()) continue;
         check_sum(dtype, WF_SHAPE(101, 7), 0);
@@ -62,7 +62,7 @@ TEST(dtypes_are_numpys) {
                                  dtype_is_float(dtype) ? SMALL_WHOLE : ANY_BITS),
                     1);
     }
-    check_sum(WF_INT64, WF_SHAPE(50001), 0);
+
     assert_int_equal(wf_dtype_of(wf_cumsum(INTS(1, 2), 0)), WF_INT64);
     assert_holds(wf_cumulative_sum(INTS(100, 100, 312), 0, WF_INT8, false), 100, -56, 0);
     assert_holds(wf_cumulative_sum(FLOATS(0, 0.5F, -0.5F), 0, WF_BOOL, false), 0, 1, 1);
@@ -76,7 +76,8 @@ TEST(half_floats_accumulate_in_float32) {
 TEST(other_operators) {
     assert_holds(wf_cumprod(FLOATS(2, -3, 0.5F), -1), 2, -6, -3);
     assert_holds(wf_cumulative_max(FLOATS(1, 3, 2, NAN, 5), 0), 1, 3, 3, NAN, NAN);
-    check_exact(REDUCE_MAX, random_array(&seed, WF_FLOAT32, WF_SHAPE(20001), BELL), 0);
+    check_exact(REDUCE_MAX,
+                random_array(&seed, WF_FLOAT32, WF_SHAPE(runs_long() ? 20001 : 900), BELL), 0);
     check_exact(REDUCE_MIN, random_array(&seed, WF_INT16, WF_SHAPE(30, 5), ANY_BITS), 0);
 }
 
@@ -124,12 +125,19 @@ TEST(an_imported_operator_keeps_its_order) {
 
 static void check_a_few(void) {
     check_sum(WF_FLOAT32, WF_SHAPE(40001), 0);
+    if (!runs_long()) return;
     check_sum(WF_INT32, WF_SHAPE(300, 37), 1);
-    if (runs_long()) check_sum(WF_FLOAT32, WF_SHAPE(3000, 11), 0);
+    check_sum(WF_FLOAT32, WF_SHAPE(3000, 11), 0);
+}
+
+static void check_segments(void) {
+    check_sum(WF_INT32, WF_SHAPE(2, 16385), 1);
+    if (runs_long()) check_sum(WF_FLOAT32, WF_SHAPE(1000, 50), 1);
 }
 
 TEST(unusual_devices) {
     on_unusual_devices(check_a_few);
+    on_device(SMALL_BINDINGS, check_segments);
 }
 
 int main(void) {

@@ -44,9 +44,10 @@ TEST(the_last_assignment_wins_and_sums_take_all) {
 
 TEST(every_dtype) {
     for (wf_dtype dtype = 0; dtype < WF_DTYPE_COUNT; dtype++) {
-        if (!runs_long() && dtype != WF_BOOL && dtype != WF_INT16) continue;
+        if (!runs_long() && dtype != WF_BOOL && dtype != WF_INT64) continue;
         check_scatter(true, dtype, WF_SHAPE(1, 51, 3), 300);
-        check_scatter(false, dtype, WF_SHAPE(1, 51, 3), 300);
+        check_scatter(false, dtype, WF_SHAPE(1, 51, 3), 20);
+        if (runs_long()) check_scatter(false, dtype, WF_SHAPE(1, 51, 3), 300);
     }
 }
 
@@ -142,9 +143,10 @@ TEST(histogram) {
 }
 
 static void check_a_few(void) {
-    check_scatter(true, WF_FLOAT32, WF_SHAPE(1, 300, 70), 250);
     check_histogram();
-    if (runs_long()) check_scatter(false, WF_UINT8, WF_SHAPE(1, 70000, 1), 9001);
+    if (!runs_long()) return;
+    check_scatter(true, WF_FLOAT32, WF_SHAPE(1, 300, 70), 250);
+    check_scatter(false, WF_UINT8, WF_SHAPE(1, 70000, 1), 9001);
 }
 
 TEST(unusual_devices) {

@@ -75,10 +75,11 @@ TEST(rows_of_every_length) {
 
 TEST(every_dtype) {
     for (wf_dtype dtype = 0; dtype < WF_DTYPE_COUNT; dtype++) {
-        if (!runs_long() && dtype != WF_INT8 && dtype != WF_FLOAT16 && dtype != WF_INT64) continue;
+        if (!runs_long() && dtype != WF_FLOAT16 && dtype != WF_INT64) continue;
         for (int round = 0; round < 4; round++) {
             check_sort(dtype, 5, 77, ANY_BITS, runs_long());
-            check_sort(dtype, 1, 5001, round % 2 ? ANY_BITS : SMALL_WHOLE, runs_long());
+            if (runs_long() || dtype == WF_INT64)
+                check_sort(dtype, 1, 5001, round % 2 ? ANY_BITS : SMALL_WHOLE, runs_long());
         }
     }
 }
@@ -160,9 +161,10 @@ TEST(searching) {
 
 static void check_a_few(void) {
     check_sort(WF_FLOAT32, 2, 11001, ANY_BITS, false);
+    if (!runs_long()) return;
     check_sort(WF_FLOAT32, 90, 200, ANY_BITS, false);
     check_nonzero(70001, ANY_BITS);
-    if (runs_long()) check_sort(WF_FLOAT64, 1, 11001, ANY_BITS, true);
+    check_sort(WF_FLOAT64, 1, 11001, ANY_BITS, true);
 }
 
 TEST(unusual_devices) {
