@@ -31,7 +31,7 @@ struct wf_adapter {
     int index;
     enum adapter_kind kind;
     int capability; // CUDA's compute capability, such as 90
-    bool keeps_fma; // see lang_target
+    bool is_nvidia; // see lang_target
     char id[24];
     char name[256];
     char driver[256];

@@ -37,7 +37,7 @@ static void derive_traits(wf_device *device, const struct options *options) {
         .is_software = device->traits.is_software,
         .subgroup_size = device->traits.subgroup_size,
         .push_constant_bytes = (uint32_t)limits[WF_LIMIT_PUSH_CONSTANT_BYTES],
-        .keeps_fma = device->adapter.keeps_fma,
+        .is_nvidia = device->adapter.is_nvidia,
         .max_bindings = device->traits.max_bindings,
         .segment_bytes = device->traits.max_binding_bytes,
     };

@@ -73,8 +73,8 @@ struct lang_target {
     bool has_int64;
     bool has_float64; // counts only together with has_int64
     bool is_software;
-    // The driver is known to fuse every fma and never to split one, which makes guards free.
-    bool keeps_fma;
+    // That driver never splits an fma, which makes guards free, and converts halves as IEEE says.
+    bool is_nvidia;
     uint32_t max_bindings;  // accesses of different widths share a binding to fit; 0 means any
     uint32_t subgroup_size; // 0 unless subgroups exist and always have this size
     // Arguments that fit are push constants; others are a uniform buffer at group 1, binding 0.

@@ -34,7 +34,7 @@ enum condition {
     ALWAYS = 0,
     LACKS_INT64 = 1,
     LACKS_FLOAT64 = 2,
-    KEEPS_FMA = 4,
+    ON_NVIDIA = 4,
     SAFE_DIVISOR = 8, // a constant other than 0 and -1
     IS_BARE = 16,
 };

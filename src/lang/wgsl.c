@@ -30,7 +30,7 @@ static const char *type_name(struct printer *printer, struct type type) {
 static const char *float_literal(struct printer *printer, wf_dtype dtype, uint64_t bits) {
     double value = (double)lang_constant_value(dtype, bits);
     bool is_single = dtype == WF_FLOAT32;
-    bool splits_fma = printer->target->keeps_fma && (fabs(value) == 1 || fabs(value) == 2);
+    bool splits_fma = printer->target->is_nvidia && (fabs(value) == 1 || fabs(value) == 2);
     if (isfinite(value) && fabs(value) >= (is_single ? 0x1p-126 : 0x1p-1022) && !splits_fma)
         return print_decimal(printer, dtype, bits, is_single ? "f" : "lf");
     return FILL(printer, is_single ? "bitcast<f32>($0u + zero)" : "bitcast<f64>($0lu + u64(zero))",

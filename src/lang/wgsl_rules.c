@@ -16,11 +16,11 @@
 
 // clang-format off
 #define FLOAT_RULES(dtypes, HIDE, IS_NAN, ONE, MINUS_ZERO)                               \
-    {OP_ADD, dtypes, KEEPS_FMA, "fma($0, " ONE ", $1)"},                                 \
-    {OP_SUBTRACT, dtypes, KEEPS_FMA, "fma(-$1, " ONE ", $0)"},                           \
-    {OP_MULTIPLY, dtypes, KEEPS_FMA, "fma($0, $1, " MINUS_ZERO ")"},                     \
-    {OP_FMA, dtypes, KEEPS_FMA, "fma($0, $1, $2)"},                                      \
-    {OP_NEGATE, dtypes, KEEPS_FMA, "(-$0)"},                                             \
+    {OP_ADD, dtypes, ON_NVIDIA, "fma($0, " ONE ", $1)"},                                 \
+    {OP_SUBTRACT, dtypes, ON_NVIDIA, "fma(-$1, " ONE ", $0)"},                           \
+    {OP_MULTIPLY, dtypes, ON_NVIDIA, "fma($0, $1, " MINUS_ZERO ")"},                     \
+    {OP_FMA, dtypes, ON_NVIDIA, "fma($0, $1, $2)"},                                      \
+    {OP_NEGATE, dtypes, ON_NVIDIA, "(-$0)"},                                             \
     {OP_ADD, dtypes, ALWAYS, HIDE("$0 + $1")},                                           \
     {OP_SUBTRACT, dtypes, ALWAYS, HIDE("$0 - " HIDE("$1"))},                             \
     {OP_MULTIPLY, dtypes, ALWAYS, HIDE("$0 * $1")},                                      \
@@ -84,6 +84,8 @@ enum {
 };
 
 const struct cast_rule wgsl_casts[] = {
+    {HALVES, FLOATS, ON_NVIDIA, "unpack2x16float($0).x", 0},
+    {FLOATS, HALVES, ON_NVIDIA, "(pack2x16float(vec2($0, 0.0f)) + zero)", 0},
     {HALVES, FLOATS, ALWAYS, "@_half_to_float($0)", 0},
     {FLOATS, HALVES, ALWAYS, "@_float_to_half($0)", 0},
 

@@ -332,6 +332,7 @@ static const struct {
      327},
     {"uchar c = 250; c += n + 5; char s = 127; s++; r = c * 1000 + s;", 3872},
     {"r = (-n < 1u) + (-n < 1l) * 10 + (n / 2 * 2.0 == 4) * 100;", 110},
+    {"unroll if (sizeof(int) == 8) for (int i = 0; i < n; i++) r += i;", 10},
     {"r = -n / 2 * 10 + -n % 3;", -22},
     {"r = first_above(n) + sizeof(double2);", 23},
 };

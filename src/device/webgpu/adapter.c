@@ -112,7 +112,7 @@ wf_status webgpu_describe(void *wgpu_adapter, void *wgpu_device, struct wf_adapt
     name_adapter(&info, adapter);
     take_limits(&limits, adapter);
     adapter->limits[WF_LIMIT_SUBGROUP_SIZE] = fixed_subgroup_size(&info, adapter->name);
-    adapter->keeps_fma = info.vendorID == VENDOR_NVIDIA;
+    adapter->is_nvidia = info.vendorID == VENDOR_NVIDIA;
     wgpuAdapterInfoFreeMembers(info);
     for (size_t i = 0; i < COUNT_OF(optional_features); i++) {
         WGPUFeatureName feature = (WGPUFeatureName)optional_features[i].feature;
