@@ -11,11 +11,10 @@ import pytest
 pytestmark = pytest.mark.skipif("WEFT_TEST_PIP" not in os.environ, reason="set WEFT_TEST_PIP=1")
 
 ROOT = Path(__file__).parents[2]
-HIDDEN = ("PYTHONPATH", "LD_LIBRARY_PATH")
 
 
 def run(*command: str | Path, folder: Path) -> str:
-    environment = {name: value for name, value in os.environ.items() if name not in HIDDEN}
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
     return subprocess.run(
         command, cwd=folder, env=environment, check=True, stdout=subprocess.PIPE, text=True
     ).stdout
