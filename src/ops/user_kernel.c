@@ -256,8 +256,8 @@ static void cover(const wf_shape *shape, const uint32_t block[3], int64_t thread
         threads[MIN(back, last_used)] *= shape->dims[shape->rank - 1 - back];
 }
 
-static wf_status choose_grid(const wf_geometry *geometry, const uint32_t block[3],
-                             struct launch_plan *plan) {
+static wf_status choose_grid(const wf_kernel *kernel, const wf_geometry *geometry,
+                             const uint32_t block[3], struct launch_plan *plan) {
     int64_t sizes[3];
     TRY(read_sizes(&geometry->grid, "grid", 0, sizes));
     if (geometry->grid.rank == 0) cover(&plan->outputs[0].shape, block, sizes);
@@ -266,6 +266,14 @@ static wf_status choose_grid(const wf_geometry *geometry, const uint32_t block[3
         sizes[axis] = ceil_div(sizes[axis], block[axis]);
     if (!sizes[0] || !sizes[1] || !sizes[2]) return WF_OK;
 
+    // A long line of threads can be folded, if the kernel only ever asks for its place in the line.
+    if (counts_threads && sizes[1] == 1 && sizes[2] == 1 && block[1] == 1 && block[2] == 1 &&
+        !lang_sees_grid_shape(kernel->module)) {
+        struct launch folded;
+        TRY(launch_set_blocks(&folded, plan->call.device, (uint64_t)sizes[0]));
+        memcpy(plan->pending.grid, folded.grid, sizeof folded.grid);
+        return WF_OK;
+    }
     const uint32_t *most = device_traits(plan->call.device)->max_grid;
     for (int axis = 0; axis < 3; axis++) {
         if (sizes[axis] > most[axis])
@@ -306,7 +314,7 @@ static wf_status record_launch(const wf_kernel *kernel, const wf_geometry *geome
     struct lang_request request = kernel->request;
     TRY(take_arguments(kernel, arguments, &plan));
     TRY(choose_block(&geometry->block, request.block));
-    TRY(choose_grid(geometry, request.block, &plan));
+    TRY(choose_grid(kernel, geometry, request.block, &plan));
     op_pause();
     wf_status status = kernel_get(plan.call.device, &request, &plan.pending.compiled);
     op_resume();

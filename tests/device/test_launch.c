@@ -101,7 +101,7 @@ TEST(scalars_and_sizes_arrive) {
     float expected[] = {-5, -3, 1 + 0x1p-10F, 1 + 0x1p-7F, 0.1F, 1, 6, 3, 0};
     struct buffer *out = buffer_of(device, NULL, sizeof expected), *x = buffer_of(device, NULL, 24);
     struct argument arguments[] = {{.buffer = out},
-                                   {x, &(wf_shape){2, {2, 3}}, {0}},
+                                   {.buffer = x, .shape = &(wf_shape){2, {2, 3}}},
                                    {.buffer = NULL},
                                    {.value.i = -5},
                                    {.value.i = -3 * ((int64_t)1 << 32)},

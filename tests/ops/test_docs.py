@@ -12,9 +12,10 @@ from samples import INCLUDES, ROOT, WARNINGS, compile_and_run, run, samples_in
 HERE = Path(__file__).parent
 
 
-@pytest.mark.parametrize("name", ["docs/guide.md"])
+@pytest.mark.parametrize("name", ["README.md", "docs/guide.md", "docs/kernel-tutorial.md"])
 def test_samples(name: str, tmp_path: Path) -> None:
-    samples = samples_in(ROOT / name)
+    ending = (HERE / "tutorial_sizes.inc").read_text() if "tutorial" in name else ""
+    samples = samples_in(ROOT / name, ending)
     assert samples
     for sample in samples:
         output = compile_and_run(sample.source, tmp_path)

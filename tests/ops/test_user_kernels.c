@@ -1,0 +1,197 @@
+// Building and launching users' kernels and functions. tests/lang covers the language itself.
+#include "support/arrays.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static wf_kernel *build(wf_source source, const char *definitions) {
+    wf_kernel *kernel;
+    assert_ok(wf_kernel_build(source, &(wf_kernel_options){.definitions = definitions}, &kernel));
+    return kernel;
+}
+
+static const char scale_source[] =
+    "kernel void scale(const T x[], T factor, T out[]) {\n"
+    "    chunk mine = chunk_of(out, GRID, THREAD, map_linear(1));\n"
+    "    if (has(mine, 0)) mine[0] = x[index_of(mine, 0)] * factor;\n"
+    "}\n";
+
+static wf_kernel *build_scale(void) {
+    return build(wf_source_text(scale_source), " T = int, ");
+}
+
+TEST(a_launch_is_lazy_and_outlives_its_kernel) {
+    wf_kernel *scale = build_scale();
+    wf_array pending = wf_add(wf_transpose(counting(WF_SHAPE(2, 2))), 1);
+    uint64_t before = wf_stats(NULL, WF_STAT_LAUNCHES);
+    wf_array tens = wf_launch(scale, WF_COVER, pending, 10, wf_zeros_like(pending));
+    wf_array twice = wf_launch(scale, WF_COVER, tens, 2, tens);
+    wf_kernel_free(scale);
+    assert_int_equal(wf_stats(NULL, WF_STAT_LAUNCHES), before);
+    assert_array(wf_add(twice, 1), "[[21 61] [41 81]]");
+    assert_array(tens, "[[10 30] [20 40]]");
+}
+
+TEST(unwritten_elements_keep_the_argument_s_values) {
+    wf_kernel *scale = build_scale();
+    wf_array x = INTS(1, 2, 3, 4), start = INTS(-1, -2, -3, -4);
+    wf_geometry three_threads = wf_geometry_of(WF_SHAPE(1), WF_SHAPE(3), false);
+    assert_array(wf_launch(scale, three_threads, x, 2, start), "[2 4 6 -4]");
+    assert_array(wf_launch(scale, WF_BLOCKS(0), x, 2, start), "[-1 -2 -3 -4]");
+    assert_shape(wf_launch(scale, WF_COVER, x, 2, wf_slice(start, ":0")), "(0,)");
+    wf_kernel_free(scale);
+}
+
+TEST(a_default_grid_covers_more_blocks_than_one_axis_holds) {
+    wf_device *device;
+    assert_ok(wf_device_open("grid_blocks=16", &device));
+    wf_device_use(device);
+    wf_device_close(device);
+    wf_kernel *scale = build_scale();
+    wf_array x = counting(WF_SHAPE(10000));
+    assert_array(wf_sum(wf_launch(scale, WF_COVER, x, 2, wf_zeros_like(x)), WF_ALL), "99990000");
+    assert_error(wf_launch(scale, WF_BLOCKS(17), x, 2, x), WF_ERROR_LIMIT, "17 blocks along x");
+    wf_kernel_free(scale);
+
+    wf_kernel *by_axis =
+        build(WF_KERNEL(kernel void last(atomic uint most[]) { atomic_max(most[0], global_id.x); }),
+              NULL);
+    assert_error(wf_launch(by_axis, WF_THREADS(10000), wf_zeros(WF_UINT32, WF_SHAPE(1))),
+                 WF_ERROR_LIMIT, "40 blocks along x");
+    wf_kernel_free(by_axis);
+}
+
+TEST(wrong_arguments_are_refused_at_the_call) {
+    wf_kernel *scale = build_scale();
+    wf_array x = INTS(1, 2);
+    assert_error(wf_launch(scale, WF_COVER, x, x), WF_ERROR_VALUE, "scale: the kernel takes 3");
+    assert_error(wf_launch(scale, WF_COVER, FLOATS(1), 2, x), WF_ERROR_DTYPE,
+                 "x takes an array of");
+    assert_error(wf_launch(scale, WF_COVER, x, 0.5, x), WF_ERROR_DTYPE, "factor takes int32");
+    assert_error(wf_launch(scale, WF_COVER, x, 1L << 40, x), WF_ERROR_OVERFLOW, "factor: ");
+    assert_error(wf_launch(scale, WF_COVER, x, x, x), WF_ERROR_VALUE, "factor takes a host number");
+    assert_error(wf_launch(scale, WF_COVER, x, 2, 3), WF_ERROR_VALUE, "out takes an array");
+    assert_error(wf_launch(scale, WF_BLOCKS(-1), x, 2, x), WF_ERROR_VALUE, "no size for a grid");
+    assert_error(wf_launch(scale, wf_geometry_of(WF_SHAPE(), WF_SHAPE(1L << 32), false), x, 2, x),
+                 WF_ERROR_LIMIT, "too large");
+    assert_error(wf_launch(scale, WF_COVER, wf_slice(x, "5"), 2, x), WF_ERROR_INDEX, "slice: ");
+    assert_error(wf_launch(NULL, WF_COVER, x), WF_ERROR_VALUE, "NULL");
+    wf_kernel_free(scale);
+}
+
+TEST(a_fault_fails_the_result_and_nothing_else) {
+    wf_kernel *scale = build_scale();
+    wf_array x = INTS(1, 2);
+    wf_array spoilt = wf_launch(scale, WF_COVER, x, 2, INTS(0, 0, 0));
+    assert_fails(wf_print(spoilt), WF_ERROR_INDEX, ":3: in kernel 'scale'");
+    assert_fails(wf_print(wf_add(spoilt, 1)), WF_ERROR_INDEX, "scale");
+    assert_array(wf_launch(scale, WF_COVER, x, 2, x), "[2 4]");
+    wf_kernel_free(scale);
+}
+
+TEST(several_results_come_in_the_order_of_the_parameters) {
+    wf_kernel *split =
+        build(WF_KERNEL(kernel void split(atomic int total[], const int x[], bool odd[]) {
+                  chunk mine = chunk_of(odd, GRID, THREAD, map_linear(1));
+                  if (!has(mine, 0)) return;
+                  mine[0] = x[index_of(mine, 0)] % 2 == 1;
+                  atomic_add(total[0], x[index_of(mine, 0)]);
+              }),
+              NULL);
+    assert_string_equal(wf_kernel_parameter(split, 2).name, "odd");
+    assert_int_equal(wf_kernel_parameter(split, 0).access, WF_ACCESS_ATOMIC);
+    assert_null(wf_kernel_parameter(split, 3).name);
+    wf_array results[2], arguments[] = {INTS(100), INTS(1, 2, 3), BOOLS(0, 0, 0)};
+    wf_launch_all(split, WF_THREADS(3), wf_list_of(arguments, 3), results, 2);
+    assert_array(results[0], "[106]");
+    assert_array(results[1], "[True False True]");
+    assert_error((wf_launch)(split, WF_COVER, wf_list_of(arguments, 3)), WF_ERROR_VALUE,
+                 "2 results");
+    wf_kernel_free(split);
+}
+
+TEST(build_errors_name_their_place) {
+    wf_kernel *kernel;
+    char place[512];
+    snprintf(place, sizeof place, "%s:%d:", __FILE__, __LINE__ + 1);
+    wf_source wrong = WF_KERNEL(kernel void wrong(float out[]) { out[0] = 1; });
+    assert_fails(wf_kernel_build(wrong, NULL, &kernel), WF_ERROR_COMPILE, place);
+    assert_null(kernel);
+    assert_fails(wf_kernel_build(wf_source_text(scale_source),
+                                 &(wf_kernel_options){.definitions = "T"}, &kernel),
+                 WF_ERROR_VALUE, "definitions look like");
+    assert_fails(wf_kernel_build(wf_source_text("kernel void idle() {}"), NULL, &kernel),
+                 WF_ERROR_COMPILE, "no array to write");
+}
+
+TEST(a_kernel_may_come_from_a_file) {
+    char path[] = "/tmp/weft-kernel-XXXXXX";
+    FILE *file = fdopen(mkstemp(path), "w");
+    assert_non_null(file);
+    fputs(scale_source, file);
+    fclose(file);
+    wf_kernel *scale = build(wf_source_file(path), "T=float");
+    unlink(path);
+    assert_array(wf_launch(scale, WF_COVER, FLOATS(1, 2), 0.5, FLOATS(0, 0)), "[0.5 1.]");
+    wf_kernel_free(scale);
+    assert_fails(wf_kernel_build(wf_source_file(path), NULL, &scale), WF_ERROR_IO, path);
+}
+
+static const wf_function *function(const char *name) {
+    static const char source[] =
+        "float mix(float a, float b, float t) { return a + (b - a) * t; }\n"
+        "int gcd(int a, int b) {\n"
+        "    while (b != 0) { int rest = a % b; a = b; b = rest; }\n"
+        "    return a;\n"
+        "}\n"
+        "int newest(int old, int next) { return next != 0 ? next : old; }\n"
+        "int broken(int a) { return missing; }\n";
+    const wf_function *built;
+    assert_ok(wf_function_build(wf_source_text(source), name, &built));
+    return built;
+}
+
+TEST(a_function_fuses_like_any_operation) {
+    wf_array a = FLOATS(0, 4), b = wf_reshape(FLOATS(8, 12), WF_SHAPE(2, 1));
+    wf_array y = wf_sum(wf_apply(function("mix"), WF_NO_DTYPE, wf_mul(a, 2), b, 0.25), WF_AXES(1));
+    uint64_t before = wf_stats(NULL, WF_STAT_LAUNCHES);
+    assert_array(y, "[10. 12.]");
+    assert_int_equal(wf_stats(NULL, WF_STAT_LAUNCHES) - before, 1);
+    assert_array(wf_apply(function("gcd"), WF_BOOL, INTS(0, 6), 0), "[False True]");
+    assert_ptr_equal(function("mix"), function("mix"));
+}
+
+TEST(a_function_reduces_and_scans) {
+    wf_array multiples = wf_mul(counting(WF_SHAPE(2, 5000)), 6);
+    assert_array(wf_reduce(function("gcd"), 0, multiples, WF_AXES(1)), "[6 6]");
+    assert_array(wf_reduce(function("gcd"), 0, wf_slice(multiples, ":0"), WF_ALL), "0");
+    assert_array(wf_scan(function("newest"), INTS(0, 3, 0, 0, 5, 0), 0), "[0 3 3 3 5 5]");
+}
+
+TEST(a_wrong_function_is_refused_at_the_call) {
+    const wf_function *absent;
+    wf_source source = wf_source_text("int f(int a) { return a; }");
+    assert_fails(wf_function_build(source, "g", &absent), WF_ERROR_COMPILE,
+                 "no function named 'g'");
+    assert_fails(wf_function_build(source, "f(1); f", &absent), WF_ERROR_VALUE, "not a function's");
+    assert_error(wf_apply(function("broken"), WF_NO_DTYPE, INTS(1)), WF_ERROR_COMPILE, ":7:28:");
+    assert_error(wf_scan(function("mix"), FLOATS(1, 2), 0), WF_ERROR_COMPILE, "mix");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        SCOPED_TEST(a_launch_is_lazy_and_outlives_its_kernel),
+        SCOPED_TEST(unwritten_elements_keep_the_argument_s_values),
+        SCOPED_TEST(a_default_grid_covers_more_blocks_than_one_axis_holds),
+        SCOPED_TEST(wrong_arguments_are_refused_at_the_call),
+        SCOPED_TEST(a_fault_fails_the_result_and_nothing_else),
+        SCOPED_TEST(several_results_come_in_the_order_of_the_parameters),
+        SCOPED_TEST(build_errors_name_their_place),
+        SCOPED_TEST(a_kernel_may_come_from_a_file),
+        SCOPED_TEST(a_function_fuses_like_any_operation),
+        SCOPED_TEST(a_function_reduces_and_scans),
+        SCOPED_TEST(a_wrong_function_is_refused_at_the_call),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
