@@ -102,13 +102,18 @@ struct kernel;
 // Finds or compiles the kernel, which lives as long as the device.
 wf_status kernel_get(wf_device *device, const struct lang_request *request, struct kernel **kernel);
 
+// The part of a buffer in several segments that a launch sees: `count` of them, a power of two.
+// The kernel takes a segment's number modulo that, but indexes a lone one from its start.
+struct segment_window {
+    uint32_t first, count; // a count of 0 is the whole buffer
+};
+
 // One for each parameter of the kernel, in order.
 struct argument {
     struct buffer *buffer;
     const wf_shape *shape; // needed only where the kernel uses len or dim, or is not trusted
     union scalar value;    // the member that the parameter's dtype picks
-    // 0, or 1 + the one segment of a buffer in several that the kernel is to see as the array.
-    uint32_t only_segment;
+    struct segment_window window;
 };
 
 struct launch {

@@ -61,13 +61,18 @@ static uint64_t address_of(const wf_device *device, const struct buffer *buffer)
     return buffer && binds_whole_block(buffer_stored(buffer)) ? span.offset / 16 : 0;
 }
 
+static struct segment_window window_of(const struct argument *argument) {
+    bool is_narrower = argument->window.count < buffer_stored(argument->buffer)->segment_count;
+    return is_narrower ? argument->window : (struct segment_window){0};
+}
+
 static struct span binding_of(const wf_device *device, const struct launch *launch,
                               const struct lang_binding *binding) {
     const struct buffer *buffer = array_of(launch, binding->parameter);
     if (!buffer) return (struct span){device->faults.words, 0, FAULT_SLOTS * sizeof(uint32_t)};
-    uint32_t only = launch->arguments[binding->parameter].only_segment;
-    const struct segment *segment =
-        &buffer_stored(buffer)->segments[only ? only - 1 : binding->segment];
+    struct segment_window window = window_of(&launch->arguments[binding->parameter]);
+    uint32_t number = window.first + ((binding->segment - window.first) & (window.count - 1));
+    const struct segment *segment = &buffer_stored(buffer)->segments[MIN(number, buffer_stored(buffer)->segment_count - 1)];
     if (!binds_whole_block(buffer_stored(buffer))) return segment->span;
     return (struct span){segment->span.block, 0, segment->block_bytes};
 }
@@ -149,8 +154,8 @@ static wf_status pick_variant(struct kernel *kernel, const struct launch *launch
         if (buffer->device != kernel->device)
             return error_set(WF_ERROR_VALUE, "kernel %s: %s is on another device", kernel->name,
                              kernel->parameters[i].name);
-        if (!launch->arguments[i].only_segment)
-            segment_counts[i] = buffer_stored(buffer)->segment_count;
+        uint32_t seen = window_of(&launch->arguments[i]).count;
+        segment_counts[i] = seen ? seen : buffer_stored(buffer)->segment_count;
         is_segmented |= segment_counts[i] > 1;
         *bytes += buffer->bytes;
     }

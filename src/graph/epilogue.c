@@ -96,10 +96,10 @@ static void write_load(struct draft *draft, const struct candidate *c, int index
     text_format(&draft->parameters, ", const %s array%d[], I offset%d, I down%d, I across%d",
                 dtype_table[load->dtype].kernel_name, index, index, index, index);
     const int64_t numbers[] = {placement.offset, placement.row_stride, placement.column_stride};
-    draft->sources[draft->source_count++] = (struct argument_source){SOURCE_BUFFER, load->slot, 0};
+    draft->sources[draft->source_count++] = (struct argument_source){.kind = SOURCE_BUFFER, .slot = load->slot};
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         draft->sources[draft->source_count++] =
-            (struct argument_source){SOURCE_NUMBER, 0, (uint64_t)numbers[i]};
+            (struct argument_source){.kind = SOURCE_NUMBER, .number = (uint64_t)numbers[i]};
     // Leaving out a stride of 0 lets the compiler load a bias once for all rows.
     text_format(&draft->statements, "array%d[offset%d", index, index);
     if (placement.row_stride) text_format(&draft->statements, " + out_row * down%d", index);
@@ -115,7 +115,7 @@ static void write_value(struct draft *draft, const struct candidate *c, int inde
         text_format(&draft->parameters, ", %s number%d",
                     dtype_table[dtype_widened(value->dtype)].kernel_name, index);
         draft->sources[draft->source_count++] =
-            (struct argument_source){SOURCE_CONSTANT, value->slot, 0};
+            (struct argument_source){.kind = SOURCE_CONSTANT, .slot = value->slot};
         text_format(&draft->statements, "number%d", index);
     } else if (value->kind == VALUE_OP) {
         const char *operands[ELEMENTWISE_MAX_ARITY] = {0};

@@ -47,7 +47,7 @@ static wf_status run_launch(const struct walk *walk, const struct planned_launch
     size_t touched_count = 0;
     for (size_t i = 0; i < planned->fused.argument_count; i++) {
         const struct argument_source *source = &planned->fused.arguments[i];
-        arguments[i] = (struct argument){.value.u = source->number};
+        arguments[i] = (struct argument){.value.u = source->number, .window = source->window};
         if (source->kind == SOURCE_SLIDING)
             arguments[i].value.u += (uint64_t)walk->entries[source->slot].anchor;
         if (source->kind == SOURCE_CONSTANT)

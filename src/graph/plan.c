@@ -1,6 +1,7 @@
 // Turns fusion's groups into steps: which buffers each one takes over or needs, and its launches.
 #include "graph/plan.h"
 
+#include "graph/codegen/pieces.h"
 #include "graph/codegen/split.h"
 #include "graph/epilogue.h"
 
@@ -20,16 +21,19 @@ struct builder {
     int group;
     struct step step;
     struct planned_buffer buffers[STEP_MAX_BUFFERS];
-    struct planned_launch launches[STEP_MAX_LAUNCHES];
+    struct planned_launch *launches;
+    size_t launch_capacity;
 };
 
 static wf_status add_launch(struct builder *b, const struct nest *nest,
                             const struct schedule *schedule) {
+    if (!mem_reserve(&b->launches, &b->launch_capacity, (size_t)b->step.launch_count + 1, sizeof *b->launches)) return WF_ERROR_MEMORY;
     struct planned_launch *launch = &b->launches[b->step.launch_count++];
     *launch = (struct planned_launch){0};
     TRY(codegen_write(nest, schedule, b->fusion->traits, &b->plan->arena, &launch->fused));
     for (size_t i = 0; i < launch->fused.argument_count; i++) {
         struct argument_source *source = &launch->fused.arguments[i];
+        if (source->kind == SOURCE_BUFFER) source->window = pieces_window(nest, b->fusion->traits, source->slot);
         if (source->kind == SOURCE_SLIDING)
             source->number -= (uint64_t)b->fusion->walk->entries[source->slot].anchor;
     }
@@ -37,8 +41,7 @@ static wf_status add_launch(struct builder *b, const struct nest *nest,
     return WF_OK;
 }
 
-// Uses up fusion->nest.
-static wf_status add_nest(struct builder *b) {
+static wf_status add_piece(struct builder *b) {
     struct fusion *fusion = b->fusion;
     struct schedule schedule;
     if (!schedule_nest(fusion->nest, fusion->traits, true, &schedule)) schedule.splits = 1;
@@ -52,6 +55,21 @@ static wf_status add_nest(struct builder *b) {
     TRY(add_launch(b, fusion->nest, &schedule));
     schedule_nest(fusion->trial, fusion->traits, false, &schedule);
     return add_launch(b, fusion->trial, &schedule);
+}
+
+// Uses up fusion->nest.
+static wf_status add_nest(struct builder *b) {
+    struct fusion *fusion = b->fusion;
+    struct pieces pieces = pieces_choose(fusion->nest, fusion->traits);
+    if (pieces.count == 1) return add_piece(b);
+    const struct nest *whole = nest_snapshot(&fusion->arena, fusion->nest);
+    if (!whole) return WF_ERROR_MEMORY;
+    for (int64_t i = 0; i < pieces.count; i++) {
+        nest_assign(fusion->nest, whole);
+        pieces_narrow(&pieces, i, fusion->nest);
+        TRY(add_piece(b));
+    }
+    return WF_OK;
 }
 
 static bool is_dead_after_step(const struct builder *b, int index) {
@@ -181,19 +199,18 @@ static wf_status build_step(struct builder *b) {
     return add_nest(b);
 }
 
-static wf_status build_steps(struct fusion *fusion, struct plan *plan) {
-    struct builder b = {.fusion = fusion, .plan = plan};
-    plan->steps = arena_alloc(&plan->arena, (size_t)fusion->group_count * sizeof *plan->steps);
+static wf_status build_steps(struct builder *b) {
+    struct plan *plan = b->plan;
+    plan->steps = arena_alloc(&plan->arena, (size_t)b->fusion->group_count * sizeof *plan->steps);
     if (!plan->steps) return WF_ERROR_MEMORY;
-    for (; b.group < fusion->group_count; b.group++) {
-        TRY(build_step(&b));
-        b.step.buffers =
-            arena_copy(&plan->arena, b.buffers, (size_t)b.step.buffer_count * sizeof *b.buffers);
-        b.step.launches =
-            arena_copy(&plan->arena, b.launches, (size_t)b.step.launch_count * sizeof *b.launches);
-        if (!b.step.buffers || !b.step.launches) return WF_ERROR_MEMORY;
-        plan->steps[plan->step_count++] = b.step;
-        b.group += b.step.epilogue != NULL;
+    for (; b->group < b->fusion->group_count; b->group++) {
+        struct step *step = &b->step;
+        TRY(build_step(b));
+        step->buffers = arena_copy(&plan->arena, b->buffers, (size_t)step->buffer_count * sizeof *b->buffers);
+        step->launches = arena_copy(&plan->arena, b->launches, (size_t)step->launch_count * sizeof *b->launches);
+        if (!step->buffers || !step->launches) return WF_ERROR_MEMORY;
+        plan->steps[plan->step_count++] = *step;
+        b->group += step->epilogue != NULL;
     }
     return WF_OK;
 }
@@ -201,7 +218,9 @@ static wf_status build_steps(struct fusion *fusion, struct plan *plan) {
 wf_status plan_build(struct fusion *fusion, struct plan **plan) {
     *plan = mem_zeroed(1, sizeof **plan);
     if (!*plan) return WF_ERROR_MEMORY;
-    wf_status status = build_steps(fusion, *plan);
+    struct builder builder = {.fusion = fusion, .plan = *plan};
+    wf_status status = build_steps(&builder);
+    mem_free(builder.launches);
     if (status != WF_OK) {
         plan_free(*plan);
         *plan = NULL;

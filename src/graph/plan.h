@@ -9,8 +9,6 @@
 enum {
     NO_NODE = -1,
     STEP_MAX_BUFFERS = NEST_MAX_STORES + NEST_SPARE,
-    // An update into a new buffer copies what lies before, after and between its rows.
-    STEP_MAX_LAUNCHES = 2 + 2 + WF_MAX_RANK,
 };
 
 struct planned_launch {

@@ -213,7 +213,7 @@ struct kernel *matmul_tiles_kernel(struct job *job, const struct routine_call *c
                         DEFINE(PADDING, PADDING),
                         DEFINE(UNROLLS, unrolled(job->traits, true, false)),
 
-                        DEFINE(STAGES, tune("MM_STAGES", fits_twice ? 2 : 1)),
+                        DEFINE(CLAMPS, tune("MM_CLAMP", 0)), DEFINE(STAGES, tune("MM_STAGES", fits_twice ? 2 : 1)),
                         DEFINE(A_ALONG_K, a.is_along_k),
                         DEFINE(A_VECTORS, a.has_vectors),
                         DEFINE(B_ALONG_K, b.is_along_k),

@@ -23,6 +23,7 @@ struct scan_geometry {
     int64_t span; // elements of a stretch of rows, or rows of a piece of a column
     int64_t tiles;
     int64_t blocks;
+    int64_t lead; // of the scouts that look-back adds to those blocks; 0 without it
 };
 
 static int64_t element_count(const struct scan *scan) {
@@ -88,8 +89,7 @@ static struct kernel *get_kernel(struct job *job, const struct scan *scan,
                         DEFINE_TYPE(I, index_dtype(element_count(scan))),
                         DEFINE(IS_FLOAT, dtype_is_float(scan->output_dtype)),
                         DEFINE(OPERATOR, scan->operator_kind), DEFINE(MODE, mode),
-                        DEFINE(ITEMS, geometry->items), DEFINE(LOOKERS, tune("SCAN_W", 1)),
-                        DEFINE(SPACING, tune("SCAN_S", 1)),
+                        DEFINE(ITEMS, geometry->items),
                         DEFINE(SHORT_ROWS, geometry->has_short_rows)},
         .import = scan->operator_kind == SCAN_IMPORTED ? &import : NULL,
     };
@@ -109,7 +109,7 @@ static int64_t narrow(const struct job *job, struct argument *array, wf_dtype dt
     if (element < 0 || !array->buffer || array->buffer->bytes <= job->traits->max_binding_bytes)
         return 0;
     int64_t length = (int64_t)(job->traits->max_binding_bytes / dtype_size(dtype));
-    array->only_segment = (uint32_t)(1 + element / length);
+    array->window = (struct segment_window){(uint32_t)(element / length), 1};
     return element / length * length;
 }
 
@@ -121,11 +121,11 @@ static void launch_rows(struct job *job, const struct scan_pass *pass, struct ke
     int64_t input_origin = narrow(job, &input, scan->input_dtype, element);
     int64_t output_origin = narrow(job, &output, scan->output_dtype, element);
     if (first == end) return;
-    JOB_LAUNCH(job, kernel, end - first, input, output, ARRAY(pass->exchange),
+    JOB_LAUNCH(job, kernel, (end - first) * (pass->geometry->lead ? 2 : 1), input, output, ARRAY(pass->exchange),
                ARRAY(pass->exchange), NUMBER(element_count(scan)), NUMBER(pass->geometry->span),
                NUMBER(pass->geometry->has_short_rows ? scan->extents.length : 1),
                NUMBER(pass->geometry->tiles), NUMBER(first), NUMBER(end - first),
-               NUMBER(input_origin), NUMBER(output_origin));
+               NUMBER(pass->geometry->lead), NUMBER(input_origin), NUMBER(output_origin));
 }
 
 // Choosing among many bindings at each access would halve the speed. So each segment of a large
@@ -177,9 +177,11 @@ void scan_run(struct job *job, const struct scan *scan, struct buffer *input, //
         launch_pass(&level, &pass, get_kernel(&level, scan, &geometry, MODE_WALK));
     } else if (has_rows && traits->has_forward_progress && traits->dialect == LANG_CUDA &&
                tune("SCAN_LB", 1)) {
+        int64_t tile_bytes = (int64_t)(dtype_size(scan->input_dtype) + dtype_size(scan->output_dtype)) * geometry.threads * geometry.items;
+        geometry.lead = MIN(geometry.blocks, ceil_div(tune("SCAN_D", 16) << 20, tile_bytes));
         // A ticket counter, then twice the entries of level 0, of up to 2 words each.
         pass.exchange =
-            job_scratch(&level, (1 + geometry.blocks * 2) * 2 * tune("SCAN_S", 1), WF_UINT64);
+            job_scratch(&level, (1 + geometry.blocks * 2) * 2, WF_UINT64);
         struct kernel *kernel = get_kernel(&level, scan, &geometry, MODE_LOOK_BACK);
         job_zero(&level, pass.exchange);
         launch_pass(&level, &pass, kernel);

@@ -81,6 +81,7 @@ struct lang_target {
     uint32_t push_constant_bytes;
     // An array larger than one binding lies in several of `segment_bytes` each (a power of two),
     // from the start of the first. One count for each parameter; NULL means one binding each.
+    // Where a count is a power of two, later segments wrap around to the first binding.
     const uint32_t *segment_counts;
     uint64_t segment_bytes;
 };

@@ -197,6 +197,7 @@ static struct node *simplify(struct compiler *compiler, enum operation operation
                     operation == OP_OR || operation == OP_XOR;
     if (commutes && lang_is_constant(a) && !lang_is_constant(b))
         return simplify(compiler, operation, b, a);
+    if ((operation == OP_DIVIDE || operation == OP_REMAINDER) && is_constant_of(a, 0)) return a;
     if (!lang_is_constant(b)) return NULL;
     switch (operation) {
     case OP_OR:

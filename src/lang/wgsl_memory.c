@@ -1,6 +1,7 @@
 // Arrays in WGSL. All memory is 32-bit words, seen through views whose cells hold one, two or four.
 // An array parameter has a binding for each view and segment that it needs; shared memory has its
 // widest view alone, and a whole word for each narrow element.
+#include "base/shape.h"
 #include "lang/printer.h"
 
 enum {
@@ -138,10 +139,11 @@ static void find_segment(struct printer *printer, const struct node *index, stru
         split_pair(printer, index->type.dtype, print_value(printer, index), words);
     else
         words[0] = print_temporary(printer, word_index(printer, index));
+    uint32_t mask = (uint32_t)next_power_of_two(segment_count(printer, access->array)) - 1;
     access->segment =
-        print_temporary(printer, FILL(printer, shift < 32 ? "($0 >> $2) | ($1 << $3)" : "$1 >> $2",
+        print_temporary(printer, FILL(printer, shift < 32 ? "(($0 >> $2) | ($1 << $3)) & $4" : "($1 >> $2) & $4",
                                       words[0], words[1], print_uint(printer, shift % 32),
-                                      print_uint(printer, (32 - shift) % 32)));
+                                      print_uint(printer, (32 - shift) % 32), print_uint(printer, mask)));
     access->index = FILL(printer, "($0 & $1)", words[0],
                          print_uint(printer, (uint32_t)((UINT64_C(1) << shift) - 1)));
 }

@@ -315,12 +315,17 @@ TEST(within_the_default_limits) {
     run_programs("limits=default, features=none", false, 3000000);
 }
 
+TEST(with_tiny_bindings_kernels_run_in_pieces) {
+    run_programs("binding_bytes=32K", true, 4000000);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(on_the_device_as_it_is),
         cmocka_unit_test(with_one_processor_threads_take_several_items),
         cmocka_unit_test(with_small_workgroups_rows_are_looped_over_and_split),
         cmocka_unit_test(within_the_default_limits),
+        cmocka_unit_test(with_tiny_bindings_kernels_run_in_pieces),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

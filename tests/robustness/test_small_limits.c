@@ -111,6 +111,9 @@ TEST(gather_and_scatter) {
     assert_expected(wf_take(vector, indices, 0), COUNT);
     for (int i = 0; i < COUNT; i++) expected[places[i]] += values[i];
     assert_expected(wf_scatter_add(wf_zeros_like(vector), indices, vector, 0), COUNT);
+    for (int i = 0; i < COUNT; i++) expected[places[i]] += values[i];
+    wf_array floats = wf_astype(vector, WF_FLOAT32);
+    assert_expected(wf_scatter_add(wf_zeros_like(floats), indices, floats, 0), COUNT);
     wf_array target = wf_zeros_like(vector);
     assert_ok(wf_set_index(target, vector, WF_SUBSCRIPTS(wf_by(indices))));
     for (int i = 0; i < COUNT; i++) expected[places[i]] = values[i];
@@ -143,6 +146,16 @@ TEST(files) {
     for (int i = 0; i < COUNT; i++) expected[i] = values[i];
     assert_expected(wf_load(path), COUNT);
     unlink(path);
+}
+
+// Each array lies in 26 bindings, and a kernel has 8.
+TEST(elementwise_work_is_not_bounded_by_bindings) {
+    for (int i = 0; i < COUNT; i++) expected[i] = values[i] - places[COUNT - 1 - i];
+    assert_expected(wf_sub(vector, wf_slice(indices, "::-1")), COUNT);
+    for (int i = 0; i < COUNT; i++) expected[i % COLUMNS * ROWS + i / COLUMNS] = (uint8_t)values[i];
+    assert_expected(wf_astype(wf_transpose(matrix), WF_UINT8), COUNT);
+    for (int i = 0; i < COUNT - 7; i++) expected[i] = values[i + 7] - values[i];
+    assert_expected(wf_sub(wf_slice(vector, "7:"), wf_slice(vector, ":-7")), COUNT - 7);
 }
 
 TEST(each_family_had_its_workgroup_size) {
@@ -183,12 +196,15 @@ int main(void) {
     const struct CMUnitTest trace_tests[] = {cmocka_unit_test(each_family_had_its_workgroup_size)};
     device_options = "limits=default, features=none";
     int failures = cmocka_run_group_tests_name("default limits", tests, set_up, tear_down);
+    const struct CMUnitTest piece_tests[] = {cmocka_unit_test(elementwise_work_is_not_bounded_by_bindings)};
+    device_options = "binding_bytes=4K, bindings=8";
+    failures += cmocka_run_group_tests(piece_tests, set_up, tear_down);
     close(mkstemp(trace_path));
     setenv("WEFT_TRACE", trace_path, 1);
     device_options =
         "binding_bytes=64K, grid_blocks=16, workgroup_size.elementwise=32,"
         "workgroup_size.reduction=128, workgroup_size.scan=32, workgroup_size.sort=128,"
-        "workgroup_size.scatter=32, workgroup_size.matmul=128";
+        "workgroup_size.scatter=32, workgroup_size.matmul=128, matmul_tile=64";
     failures += cmocka_run_group_tests_name("small bindings", tests, set_up, tear_down);
     failures += cmocka_run_group_tests(trace_tests, NULL, NULL);
     unlink(trace_path);

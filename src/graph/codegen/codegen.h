@@ -15,6 +15,7 @@ struct argument_source {
     enum source_kind kind;
     int slot;
     uint64_t number;
+    struct segment_window window; // of a buffer
 };
 
 struct fused_kernel {

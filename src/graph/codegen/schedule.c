@@ -366,7 +366,9 @@ static int row_threads(const struct chooser *c) {
         return MIN(REUSE_ROW_THREADS, c->block);
     int64_t rounds = items / c->schedule->wide_repeats;
     if (rounds >= c->block) return c->block;
-    return MIN(rounds >= 24 ? 32 : clamp_power_of_two(items, 1, 8), c->block);
+    int usual = MIN(rounds >= 24 ? 32 : clamp_power_of_two(items, 1, 8), c->block);
+    // Rows too few to fill the device take more threads, and so fewer trips to memory in turn.
+    return clamp_power_of_two(MIN(c->fill / rows, rounds), usual, c->block);
 }
 
 static void choose_looping(struct chooser *c, bool may_split) {

@@ -90,14 +90,13 @@ static const char *parameter(struct writer *w, struct argument_source source, in
 // A negative stride wraps, and so does the arithmetic that uses it.
 const char *number_parameter(struct writer *w, int group, int64_t number) {
     uint64_t bits = w->schedule->has_long_index ? (uint64_t)number : (uint32_t)number;
-    return parameter(w, (struct argument_source){SOURCE_NUMBER, 0, bits}, group, "", w->index_type);
+    return parameter(w, (struct argument_source){.kind = SOURCE_NUMBER, .number = bits}, group, "", w->index_type);
 }
 
 const char *offset_parameter(struct writer *w, const struct access *access) {
     if (!access->slides_with)
         return access->offset ? number_parameter(w, GROUP_OFFSET, access->offset) : NULL;
-    struct argument_source source = {SOURCE_SLIDING, (int)access->slides_with - 1,
-                                     (uint64_t)access->offset};
+    struct argument_source source = {.kind = SOURCE_SLIDING, .slot = (int)access->slides_with - 1, .number = (uint64_t)access->offset};
     return parameter(w, source, GROUP_OFFSET, "", w->index_type);
 }
 
@@ -108,14 +107,14 @@ const char *extent_parameter(struct writer *w, int axis) {
 const char *array_parameter(struct writer *w, int slot, wf_dtype dtype) {
     bool is_written = false;
     for (int i = 0; i < w->nest->store_count; i++) is_written |= w->nest->stores[i].slot == slot;
-    return parameter(w, (struct argument_source){SOURCE_BUFFER, slot, 0}, 0,
+    return parameter(w, (struct argument_source){.kind = SOURCE_BUFFER, .slot = slot}, 0,
                      is_written ? "" : "const ", type_name(dtype));
 }
 
 const char *constant_parameter(struct writer *w, int slot, wf_dtype dtype) {
     wf_dtype passed = dtype_widened(dtype);
     const char *name =
-        parameter(w, (struct argument_source){SOURCE_CONSTANT, slot, 0}, 0, "", type_name(passed));
+        parameter(w, (struct argument_source){.kind = SOURCE_CONSTANT, .slot = slot}, 0, "", type_name(passed));
     return passed == dtype ? name
                            : define(w, 0, type_name(dtype), "(%s)%s", type_name(dtype), name);
 }

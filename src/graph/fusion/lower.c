@@ -3,6 +3,8 @@
 #include "graph/fusion/fusion.h"
 
 enum {
+    MAX_REPEATED_ROW = 2048,
+    MAX_POINTS_TO_REPEAT_ROW = 1 << 22,
     MAX_DEPTH = NEST_MAX_VALUES,
     MAX_REPEATED_WEIGHT = 16, // of a node that one kernel needs at several positions
     LOAD_WEIGHT = 4,
@@ -103,6 +105,14 @@ static void unroll(struct lowering *l, uint32_t axes, int node) {
     }
 }
 
+// In a small kernel that runs along rows anyway, such as a matrix times a normalised vector, each
+// row's threads reduce the one vector sooner than a launch of its own would.
+static bool may_repeat_row(const struct nest *nest) {
+    uint32_t wide = nest->roles[AXIS_WIDE];
+    return nest_extent(nest, wide) <= MAX_REPEATED_ROW &&
+           nest_extent(nest, wide | nest->roles[AXIS_PARALLEL]) <= MAX_POINTS_TO_REPEAT_ROW;
+}
+
 // An axis that the result is broadcast along can serve as the reduction's own. The elements that it
 // reads are then the very ones that its consumers read, which is what fuses a softmax.
 static enum cut place_reduction(struct lowering *l, int node, uint32_t varying,
@@ -127,7 +137,8 @@ static enum cut place_reduction(struct lowering *l, int node, uint32_t varying,
     }
     nest_set_role(nest, axis_bits(axes, extents->rank), AXIS_WIDE);
     broadcast &= nest->roles[AXIS_PARALLEL];
-    if (nest_extent(nest, broadcast) > TINY_EXTENT) return CUT_OTHER_ROWS;
+    if (nest_extent(nest, broadcast) > TINY_EXTENT)
+        return wide && !varying && may_repeat_row(nest) ? CUT_NONE : CUT_OTHER_ROWS;
     unroll(l, broadcast, node);
     return CUT_NONE;
 }
@@ -331,6 +342,9 @@ static int refuse_unrolling(struct lowering *l, uint32_t axes) {
 static bool is_worth_hoisting(const struct lowering *l, const struct value *value) {
     const struct nest *nest = l->nest;
     if (value->node < 0 || l->fusion->facts[value->node].cut != CUT_NONE) return false;
+    bool repeats_row = l->fusion->facts[value->node].has_reduction && nest->roles[AXIS_WIDE] &&
+                       !(value->axes & nest->roles[AXIS_PARALLEL]) && may_repeat_row(nest);
+    if (repeats_row) return false;
     int64_t repeats = nest_extent(nest, nest->roles[AXIS_PARALLEL] & ~value->axes);
     int64_t operations = l->fusion->facts[value->node].operations;
     int64_t points = nest_extent(nest, nest->roles[AXIS_PARALLEL] | value->axes);
