@@ -39,7 +39,8 @@ struct user_function {
     const char *name;
 };
 
-// Other layers read `device`, `dtype`, `count` and `shape`; the rest is the graph's.
+// Other layers read `device`, `dtype`, `count` and `shape`, and keep `index_bound`; the rest is the
+// graph's.
 struct node {
     wf_device *device;
     wf_dtype dtype;
@@ -56,7 +57,8 @@ struct node {
     uint32_t walk_index;
     uint64_t walk_stamp;
     int64_t count;
-    int64_t footprint; // elements of the largest stored array that this is computed from
+    int64_t footprint;   // elements of the largest stored array that this is computed from
+    int64_t index_bound; // 0, or a size of axis in which every element was found to be an index
     struct node **inputs;
     struct node *inline_inputs[ELEMENTWISE_MAX_ARITY];
     struct node *older, *newer; // among the device's recent pending nodes
@@ -94,6 +96,9 @@ static inline void node_anchor(struct node *node) {
 static inline void node_unanchor(struct node *node) {
     node->anchors--;
 }
+
+// Whether the node is stored, or views one that is, in memory that no other library changes.
+bool node_is_private(const struct node *node);
 
 // ---- Leaves ----
 

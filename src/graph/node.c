@@ -198,3 +198,8 @@ void node_settle(struct node *node, struct buffer *buffer) {
     node->graph->fresh_bytes += node_bytes(node);
     free_nodes(dead);
 }
+
+bool node_is_private(const struct node *node) {
+    if (node->kind == NODE_VIEW) node = node->inputs[0];
+    return node->kind == NODE_STORED && !(node->buffer && node->buffer->is_foreign);
+}

@@ -20,7 +20,8 @@ static wf_status take_weights(wf_array array, const struct node *x, struct node 
 // The least and the greatest element, as two of `dtype`.
 static wf_status download_extremes(struct node *x, wf_dtype dtype, void *extremes) {
     struct node *flat = expr_flatten(x);
-    struct node *parts[] = {expr_reduce(REDUCE_MIN, flat, 1, true), expr_reduce(REDUCE_MAX, flat, 1, true)};
+    struct node *parts[] = {expr_reduce(REDUCE_MIN, flat, 1, true),
+                            expr_reduce(REDUCE_MAX, flat, 1, true)};
     struct node *both = expr_cast(expr_concat(parts, COUNT_OF(parts), 0), dtype);
     return both ? op_download(both, extremes) : error_code();
 }
@@ -33,9 +34,10 @@ static struct node *count_in_bins(struct node *x, struct node *edges, int64_t bi
     return expr_call(&histogram_routine, inputs, edges ? 2 : 1, WF_INT64, &shape, NULL, 0);
 }
 
-static struct node *sum_in_bins(struct node *numbers, struct node *weights, int64_t bins) {
-    if (!weights) return NULL;
-    struct node *zeros = expr_filled(weights, 0, weights->dtype, &(wf_shape){1, {bins}});
+static struct node *sum_in_bins(struct node *numbers, struct node *weights, wf_dtype dtype,
+                                int64_t bins) {
+    struct node *zeros = expr_filled(weights, 0, dtype, &(wf_shape){1, {bins}});
+    if (!dtype_is_float(weights->dtype)) weights = expr_cast(weights, dtype);
     return expr_scatter_along(SCATTER_ADD, zeros, 0, expr_flatten(numbers), expr_flatten(weights));
 }
 
@@ -52,10 +54,11 @@ static struct node *bincount(struct node *x, wf_array weight_array, int64_t bins
     if (extremes[0] < 0 && dtype_kind(x->dtype) == KIND_SIGNED)
         return op_fail(WF_ERROR_VALUE, "the element %" PRId64 " is negative", extremes[0]);
     if (x->count > 0 && (uint64_t)extremes[1] >= INT64_MAX)
-        return op_fail(WF_ERROR_LIMIT, "the element %" PRIu64 " needs too many bins", (uint64_t)extremes[1]);
+        return op_fail(WF_ERROR_LIMIT, "the element %" PRIu64 " needs too many bins",
+                       (uint64_t)extremes[1]);
     bins = MAX(bins, extremes[1] + 1);
     if (!weights) return count_in_bins(x, NULL, bins);
-    return sum_in_bins(expr_cast(x, WF_INT64), expr_cast(weights, WF_FLOAT64), bins);
+    return sum_in_bins(expr_cast(x, WF_INT64), weights, WF_FLOAT64, bins);
 }
 
 wf_array wf_bincount(wf_array x, wf_array weights, int64_t min_length) {
@@ -74,10 +77,12 @@ static struct node *histogram(struct node *x, struct node *edges, wf_array weigh
 
     // Two more bins take what lies outside. The last edge belongs to the bin before it.
     x = expr_cast(x, dtype);
-    struct node *is_last = expr_binary(OP_EQUAL, x, expr_squeeze(expr_slice(edges, 0, bins, 1, 1), 1));
-    struct node *numbers = expr_binary(OP_MINIMUM, expr_searchsorted(edges, x, true),
-                                       expr_with_int(OP_ADD, expr_cast(expr_unary(OP_LOGICAL_NOT, is_last), WF_INT64), bins));
-    return expr_slice(sum_in_bins(numbers, weights, bins + 2), 0, 1, bins, 1);
+    struct node *is_last =
+        expr_binary(OP_EQUAL, x, expr_squeeze(expr_slice(edges, 0, bins, 1, 1), 1));
+    struct node *numbers = expr_binary(
+        OP_MINIMUM, expr_searchsorted(edges, x, true),
+        expr_with_int(OP_ADD, expr_cast(expr_unary(OP_LOGICAL_NOT, is_last), WF_INT64), bins));
+    return expr_slice(sum_in_bins(numbers, weights, weights->dtype, bins + 2), 0, 1, bins, 1);
 }
 
 static wf_status check_edges(struct node *edges) {
@@ -104,7 +109,8 @@ static wf_status find_range(struct node *x, const double *given, double range[2]
     range[1] = given ? given[1] : 1;
     if (!given && x->count > 0) TRY(download_extremes(x, WF_FLOAT64, range));
     if (!isfinite(range[1] - range[0]) || range[0] > range[1])
-        return error_set(WF_ERROR_VALUE, "the range [%g, %g] is not finite and ascending", range[0], range[1]);
+        return error_set(WF_ERROR_VALUE, "the range [%g, %g] is not finite and ascending", range[0],
+                         range[1]);
     if (range[0] == range[1]) {
         range[0] -= 0.5;
         range[1] += 0.5;
@@ -130,10 +136,12 @@ static struct node *equal_edges(struct node *x, int64_t bins, const double *give
     wf_dtype dtype = dtype_is_float(x->dtype) ? x->dtype : WF_FLOAT64;
     double *edges = mem_zeroed((size_t)bins + 1, sizeof *edges);
     if (!edges) return NULL;
-    for (int64_t i = 0; i <= bins; i++) edges[i] = equal_edge(range, bins, i, !given && dtype == WF_FLOAT32);
+    for (int64_t i = 0; i <= bins; i++)
+        edges[i] = equal_edge(range, bins, i, !given && dtype == WF_FLOAT32);
     bool are_finite = isfinite(edges[bins / 2]);
-    struct node *node = are_finite ? op_upload(x->device, edges, WF_FLOAT64, &(wf_shape){1, {bins + 1}})
-                                   : op_fail(WF_ERROR_VALUE, "the range is too wide for float32");
+    struct node *node = are_finite
+                            ? op_upload(x->device, edges, WF_FLOAT64, &(wf_shape){1, {bins + 1}})
+                            : op_fail(WF_ERROR_VALUE, "the range is too wide for float32");
     mem_free(edges);
     return expr_cast(node, dtype);
 }

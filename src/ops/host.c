@@ -5,8 +5,13 @@
 #include "ops/number.h"
 
 #include <inttypes.h>
+#include <string.h>
 #include <weft/creation.h>
 #include <weft/host.h>
+
+enum {
+    MAX_INDICES_SEEN_ON_HOST = 1 << 14
+};
 
 static wf_status count_bytes(const wf_shape *shape, wf_dtype dtype, size_t *bytes) {
     if (!__builtin_mul_overflow(shape_count(shape), dtype_size(dtype), bytes)) return WF_OK;
@@ -15,6 +20,22 @@ static wf_status count_bytes(const wf_shape *shape, wf_dtype dtype, size_t *byte
 }
 
 // ---- To the device ----
+
+// A few indices are cheaper to look at here than on the device, which an assignment would wait for.
+static int64_t index_bound(const void *data, wf_dtype dtype, int64_t count) {
+    if ((dtype != WF_INT32 && dtype != WF_INT64) || count > MAX_INDICES_SEEN_ON_HOST) return 0;
+    int64_t farthest = 0;
+    for (int64_t i = 0; i < count; i++) {
+        int64_t index;
+        int32_t narrow;
+        if (dtype == WF_INT64)
+            memcpy(&index, (const char *)data + i * 8, 8);
+        else
+            memcpy(&narrow, (const char *)data + i * 4, 4), index = narrow;
+        farthest = MAX(farthest, MAX(index, ~index));
+    }
+    return farthest < INT64_MAX ? farthest + 1 : 0;
+}
 
 struct node *op_upload(wf_device *device, const void *data, wf_dtype dtype, const wf_shape *shape) {
     size_t bytes;
@@ -30,6 +51,7 @@ struct node *op_upload(wf_device *device, const void *data, wf_dtype dtype, cons
     op_resume();
     struct node *node = status == WF_OK ? node_stored(device, buffer, dtype, shape) : NULL;
     buffer_release(buffer);
+    if (node) node->index_bound = index_bound(data, dtype, node->count);
     return op_hold(node);
 }
 

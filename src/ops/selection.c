@@ -169,18 +169,25 @@ struct node *expr_checked_index(struct node *indices, int64_t size) {
 
 // Like expr_checked_index, but an index out of range fails here and now.
 static struct node *verified_index(const struct picker *picker, int64_t size) {
-    struct node *index = signed_indices(picker->node);
-    if (!index || !index->count) return index;
-    // Both i and its complement -1 - i are below the size just when i is in range.
-    struct node *reach = expr_binary(OP_MAXIMUM, index, expr_unary(OP_BITWISE_INVERT, index));
-    int64_t farthest;
-    if (op_download(expr_reduce(REDUCE_MAX, reach, expr_every_axis(reach), false), &farthest) !=
-        WF_OK)
-        return NULL;
-    if (farthest >= size)
-        return op_fail(WF_ERROR_INDEX, "an index is out of range for axis %d, of size %" PRId64,
-                       picker->source_axis, size);
-    return expr_where(expr_with_int(OP_LESS, index, 0), expr_with_int(OP_ADD, index, size), index);
+    struct node *indices = picker->node;
+    if (!indices->count) return signed_indices(indices);
+    if (indices->index_bound == 0 || indices->index_bound > size) {
+        // Both i and its complement -1 - i are below the size just when i is in range.
+        struct node *index = signed_indices(indices);
+        struct node *reach = expr_binary(OP_MAXIMUM, index, expr_unary(OP_BITWISE_INVERT, index));
+        int64_t farthest;
+        if (op_download(expr_reduce(REDUCE_MAX, reach, expr_every_axis(reach), false), &farthest) !=
+            WF_OK)
+            return NULL;
+        if (farthest >= size)
+            return op_fail(WF_ERROR_INDEX, "an index is out of range for axis %d, of size %" PRId64,
+                           picker->source_axis, size);
+        if (node_is_private(indices)) indices->index_bound = farthest + 1;
+    }
+    return expr_cast(expr_with_int(OP_REMAINDER,
+                                   expr_cast(indices, size <= INT32_MAX ? WF_INT32 : WF_INT64),
+                                   size),
+                     WF_INT64);
 }
 
 static struct node *scaled(struct node *index, int64_t stride) {

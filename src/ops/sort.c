@@ -4,7 +4,13 @@
 #include "ops/call.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <weft/algorithms.h>
+
+enum {
+    MIN_ELEMENTS_TO_SELECT = 1 << 21, // fewer are sorted in the time that the extra launches take
+    MIN_STRETCH = 16,
+};
 
 // Gives the first `wanted` elements of each sorted row, and their places unless `order` is NULL.
 static struct node *sort_last_axis(struct sort sort, struct node *x, int64_t wanted,
@@ -32,6 +38,68 @@ struct node *expr_sort_rows(struct node *x, int64_t bound, struct node **order) 
     return sort_last_axis(sort, x, x ? x->shape.dims[x->shape.rank - 1] : 0, order);
 }
 
+// ---- The first few of long rows ----
+
+// What would come first in each stretch of the last axis.
+static struct node *leaders(struct node *stretches, bool is_descending) {
+    if (!stretches) return NULL;
+    uint32_t axis = 1U << (stretches->shape.rank - 1);
+    if (is_descending || !dtype_is_float(stretches->dtype))
+        return expr_reduce(is_descending ? REDUCE_MAX : REDUCE_MIN, stretches, axis, false);
+    // NaN sorts last, but would win a minimum.
+    struct node *is_nan = expr_unary(OP_ISNAN, stretches);
+    struct node *least = expr_reduce(
+        REDUCE_MIN, expr_where(is_nan, expr_float(stretches, INFINITY), stretches), axis, false);
+    return expr_where(expr_reduce(REDUCE_MIN, is_nan, axis, false), expr_float(stretches, NAN),
+                      least);
+}
+
+// The first k elements of a row lie in the k stretches whose leaders come first, or in what is
+// left after the last stretch. Gives the places of those in ascending order, as [rows, places].
+static struct node *candidate_places(struct sort sort, struct node *rows, int64_t k,
+                                     int64_t stretch) {
+    int64_t count = rows->shape.dims[0], length = rows->shape.dims[1],
+            whole = length / stretch * stretch;
+    struct node *chosen;
+    sort_last_axis(sort,
+                   leaders(expr_reshape(expr_slice(rows, 1, 0, whole, 1),
+                                        &(wf_shape){3, {count, -1, stretch}}),
+                           sort.is_descending),
+                   k, &chosen);
+    chosen = expr_cast(expr_sort_rows(chosen, 0, NULL), WF_INT64);
+    struct node *number = expr_iota(rows->device, k * stretch + length - whole, 1, 2);
+    int shift = __builtin_ctzll(stretch);
+    struct node *rank = expr_with_int(OP_BITWISE_RIGHT_SHIFT, number, shift);
+    struct node *places[] = {NULL, expr_with_int(OP_MINIMUM, rank, k - 1)};
+    if (!chosen || !places[1]) return NULL;
+    struct node *start =
+        expr_where(expr_with_int(OP_LESS, rank, k),
+                   expr_with_int(OP_BITWISE_LEFT_SHIFT, expr_gather_axes(chosen, places), shift),
+                   expr_int(chosen, whole));
+    return expr_binary(OP_ADD, start, expr_with_int(OP_BITWISE_AND, number, stretch - 1));
+}
+
+// Like sort_last_axis, with one quick pass over the rows where k is small.
+static struct node *select_first(struct sort sort, struct node *x, int64_t k, struct node **order) {
+    if (!x || !order || k == 0 || x->count < MIN_ELEMENTS_TO_SELECT)
+        return sort_last_axis(sort, x, k, order);
+    wf_shape shape = x->shape;
+    int64_t length = shape.dims[shape.rank - 1];
+    // This leaves about as many leaders as candidates.
+    int64_t stretch = next_power_of_two((int64_t)sqrt((double)length / (double)k) / 2 + 1);
+    if (stretch < MIN_STRETCH) return sort_last_axis(sort, x, k, order);
+    struct node *rows = expr_reshape(x, &(wf_shape){2, {-1, length}}), *picked;
+    struct node *places = *order = rows ? candidate_places(sort, rows, k, stretch) : NULL;
+    if (!places) return NULL;
+    struct node *values =
+        sort_last_axis(sort, expr_gather_axes(rows, (struct node *[]){NULL, places}), k, &picked);
+    shape.dims[shape.rank - 1] = k;
+    *order = picked
+                 ? expr_reshape(expr_gather_axes(places, (struct node *[]){NULL, picked}), &shape)
+                 : NULL;
+    return expr_reshape(values, &shape);
+}
+
 // What the public functions share. A negative `k` stands for the whole axis.
 static struct node *sort_along(struct node *x, int axis, wf_order order, int64_t k,
                                struct node **indices) {
@@ -47,7 +115,8 @@ static struct node *sort_along(struct node *x, int axis, wf_order order, int64_t
     struct sort sort = {.is_descending = order == WF_DESCENDING,
                         .puts_nan_first = order == WF_DESCENDING && k >= 0};
     int last = x->shape.rank - 1;
-    struct node *values = sort_last_axis(sort, expr_move_axis(x, axis, last), k < 0 ? length : k, indices);
+    struct node *values =
+        select_first(sort, expr_move_axis(x, axis, last), k < 0 ? length : k, indices);
     if (indices) *indices = expr_move_axis(expr_cast(*indices, WF_INT64), last, axis);
     return expr_move_axis(values, last, axis);
 }

@@ -40,13 +40,19 @@ TEST(the_last_assignment_wins_and_sums_take_all) {
         check_scatter(i % 2, WF_FLOAT32, WF_SHAPE(2, 5, 3), counts[i / 2]);
         check_scatter(i % 2, WF_FLOAT32, WF_SHAPE(1, 70000, 1), counts[i / 2]);
     }
+    check_scatter(true, WF_FLOAT32, WF_SHAPE(2, 300, 2), 9001);
+    check_scatter(true, WF_FLOAT32, WF_SHAPE(1, 70000, 1), 150001);
+    check_scatter(true, WF_FLOAT32, WF_SHAPE(2, 50, 7), 9001);
+    check_scatter(false, WF_FLOAT32, WF_SHAPE(2, 300, 2), 9001);
 }
 
 TEST(every_dtype) {
     for (wf_dtype dtype = 0; dtype < WF_DTYPE_COUNT; dtype++) {
         if (!runs_long() && dtype != WF_BOOL && dtype != WF_INT64) continue;
         check_scatter(true, dtype, WF_SHAPE(1, 51, 3), 300);
+        check_scatter(true, dtype, WF_SHAPE(1, 2001, 3), 4100);
         check_scatter(false, dtype, WF_SHAPE(1, 51, 3), 20);
+        check_scatter(false, dtype, WF_SHAPE(1, 2001, 3), 300);
         if (runs_long()) check_scatter(false, dtype, WF_SHAPE(1, 51, 3), 300);
     }
 }
@@ -62,6 +68,37 @@ TEST(scattered_sums_are_pairwise_and_repeatable) {
     free(terms);
     free(places);
     free(got);
+}
+
+// Each column is one place's terms. Zeros make up a count that takes integer atomics.
+static void check_special_sums(void) {
+    static const float terms[][8] = {{INFINITY, INFINITY, NAN, 3e38F, 1e-30F, 1e20F, 0, -INFINITY},
+                                     {1, -INFINITY, 1, 3e38F, 2e-30F, 3, 0, -INFINITY},
+                                     {2, 1, 1, -3e38F, -1e-30F, -1e20F, 0, 5}};
+    wf_array values = wf_pad(wf_from_host(terms, WF_FLOAT32, WF_SHAPE(24)), WF_SHAPE(0),
+                             WF_SHAPE(200000), WF_PAD_CONSTANT, 0);
+    wf_array indices = wf_remainder(wf_arange(0, wf_size(values), 1, WF_INT32), 8);
+    wf_array sums = wf_scatter_add(FLOATS(0, 0, 0, 0, 0, 1, 7, 0), indices, values, 0);
+    assert_holds(sums, INFINITY, NAN, NAN, 3e38F, 2e-30F, 4, 7, -INFINITY);
+}
+
+TEST(scattered_sums_keep_infinities_and_cancel_exactly) {
+    check_special_sums();
+    on_device("features=none", check_special_sums);
+}
+
+TEST(indices_are_checked_against_each_axis_that_they_are_used_on) {
+    wf_array indices = INTS(0, -4, 2), computed = wf_mul(indices, 1);
+    assert_ok(wf_eval(computed));
+    for (int round = 0; round < 4; round++) {
+        wf_array used = round % 2 ? computed : indices, four = FLOATS(1, 2, 3, 4),
+                 three = FLOATS(1, 2, 3);
+        assert_ok(wf_set_index(four, FLOATS(7, 8, 9), WF_SUBSCRIPTS(wf_by(used))));
+        assert_holds(four, 8, 2, 9, 4);
+        assert_int_equal(wf_set_index(three, 0, WF_SUBSCRIPTS(wf_by(used))), WF_ERROR_INDEX);
+        assert_int_equal(wf_sync(), WF_ERROR_INDEX);
+        assert_holds(three, 1, 2, 3);
+    }
 }
 
 TEST(scatter_add_leaves_its_input_and_checks_indices) {
@@ -96,8 +133,12 @@ TEST(bincount) {
     assert_refused(wf_bincount(INTS(3, -1), wf_none(), 0), WF_ERROR_VALUE, "-1 is negative");
     assert_refused(wf_bincount(FLOATS(1), wf_none(), 0), WF_ERROR_DTYPE, "float32");
     assert_refused(wf_bincount(INTS(1), FLOATS(1, 2), 0), WF_ERROR_SHAPE, "weights");
-    if (wf_device_limit(NULL, WF_LIMIT_FLOAT64))
-        assert_holds(wf_bincount(INTS(2, 0, 2), FLOATS(0.5F, 4, 0.25F), 4), 4, 0, 0.75, 0);
+    if (!wf_device_limit(NULL, WF_LIMIT_FLOAT64)) return;
+    assert_holds(wf_bincount(INTS(2, 0, 2), FLOATS(0.5F, 4, 0.25F), 4), 4, 0, 0.75, 0);
+    // The sums have more digits than the weights.
+    wf_array bins = wf_remainder(wf_arange(0, 1000002, 1, WF_INT32), 2);
+    wf_array weights = wf_full(0.1F, WF_FLOAT32, WF_SHAPE(1000002));
+    assert_holds(wf_bincount(bins, weights, 0), 500001 * (double)0.1F, 500001 * (double)0.1F);
 }
 
 static void check_counts(wf_array x, wf_array edge_array, wf_array counts) {
@@ -159,6 +200,8 @@ int main(void) {
         SCOPED(every_dtype),
         SCOPED(scattered_sums_are_pairwise_and_repeatable),
         SCOPED(scatter_add_leaves_its_input_and_checks_indices),
+        SCOPED(scattered_sums_keep_infinities_and_cancel_exactly),
+        SCOPED(indices_are_checked_against_each_axis_that_they_are_used_on),
         SCOPED(bincount),
         SCOPED(histogram),
         SCOPED(unusual_devices),

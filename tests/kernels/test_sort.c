@@ -105,6 +105,26 @@ TEST(topk_of_short_and_long_rows) {
     check_topk(1, 9000, 8000, WF_DESCENDING, ANY_BITS);
 }
 
+// Enough elements that only the stretches with the best leaders are sorted.
+TEST(topk_of_large_arrays_keeps_ties_and_nan_in_order) {
+    enum {
+        ROWS = 101,
+        LENGTH = 21001,
+        K = 9
+    };
+    wf_array x = random_array(&seed, WF_FLOAT32, WF_SHAPE(ROWS, LENGTH), BELL);
+    assert_ok(wf_set_slice(x, wf_round(wf_slice(x, "::2")), "::2"));
+    assert_ok(wf_set_slice(x, NAN, ":3, :-20"));
+    assert_ok(wf_set_slice(x, INFINITY, "1, 5000::4000"));
+    assert_ok(wf_set_slice(x, INFINITY, "1, -20:"));
+    assert_ok(wf_set_slice(x, NAN, "3:9, ::7001"));
+    assert_ok(wf_set_slice(x, -9, "5:20, -1"));
+    for (wf_order order = 0; order < 2; order++) {
+        wf_topk_result top = wf_topk(x, K, 1, order);
+        check_rows(x, order, order == WF_DESCENDING ? -1 : 1, K, top.values, top.indices);
+    }
+}
+
 static void check_nonzero(int64_t count, enum filling filling) {
     wf_array mask = random_array(&seed, WF_BOOL, WF_SHAPE(count), filling);
     number *positions = download(mask);
@@ -178,6 +198,7 @@ int main(void) {
         SCOPED(every_dtype),
         SCOPED(other_axes_and_empty_arrays),
         SCOPED(topk_of_short_and_long_rows),
+        SCOPED(topk_of_large_arrays_keeps_ties_and_nan_in_order),
         SCOPED(nonzero),
         SCOPED(unique),
         SCOPED(searching),
