@@ -8,7 +8,7 @@
 #include <vector>
 #include <weft.h>
 
-constexpr unsigned TILE = 16;
+constexpr unsigned TILE = 16, STRIP = 8;
 
 __global__ void product(const float *__restrict__ a, const float *__restrict__ b, float *c,
                         unsigned rows, unsigned depth, unsigned columns) {
@@ -37,6 +37,24 @@ __global__ void stencil(const float *__restrict__ u, float *out, unsigned rows, 
     if (row > 0 && row < rows - 1 && column > 0 && column < columns - 1)
         value = 0.2f * (value + u[at - 1] + u[at + 1] + u[at - columns] + u[at + columns]);
     out[at] = value;
+}
+
+__global__ void strips(const float *__restrict__ u, float *out, unsigned rows, unsigned columns) {
+    unsigned column = blockIdx.x * blockDim.x + threadIdx.x;
+    unsigned first = (blockIdx.y * blockDim.y + threadIdx.y) * STRIP;
+    if (first >= rows || column >= columns) return;
+    unsigned left = max(column, 1u) - 1, right = min(column + 1, columns - 1);
+    float middles[STRIP + 2];
+#pragma unroll
+    for (unsigned i = 0; i < STRIP + 2; i++)
+        middles[i] = u[min(max(first + i, 1u) - 1, rows - 1) * columns + column];
+#pragma unroll
+    for (unsigned i = 0; i < STRIP; i++) {
+        unsigned start = min(first + i, rows - 1) * columns;
+        float sum =
+            middles[i] + middles[i + 1] + middles[i + 2] + u[start + left] + u[start + right];
+        if (first + i < rows) out[start + column] = 0.2f * sum;
+    }
 }
 
 template <int SIZE> __device__ float warp_sum(float value) {
@@ -157,6 +175,16 @@ int main(int argc, char **argv) {
          100,
          [](const contest &c, const float *x, float *out) {
              stencil<<<c.grid, c.block>>>(x, out, c.side, c.side);
+         }},
+        {"strips",
+         8192,
+         8192 * 8192,
+         1,
+         {64, 512},
+         {128, 2},
+         100,
+         [](const contest &c, const float *x, float *out) {
+             strips<<<c.grid, c.block>>>(x, out, c.side, c.side);
          }},
         {"reduction",
          8192,

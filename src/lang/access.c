@@ -197,15 +197,20 @@ static struct block *open_guard(struct compiler *compiler, const struct node *pl
     return lang_open_block(compiler, &lang_emit(compiler, STATEMENT_IF, is_valid)->body);
 }
 
-// Nobody writes an input, so a bad read of one can go to its first element, with no branch.
-// The device gives even an empty array that much room.
+// Nobody writes an input, so a bad read of one can go to another element, with no branch.
+// The device gives even an empty array room for a first one.
 static struct node *redirect_read(struct compiler *compiler, const struct node *place,
                                   struct access access) {
-    struct node **index = access.element->operands;
+    struct node **index = access.element->operands, *one = lang_uint(compiler, 1);
     struct node *is_valid = check(compiler, place, access, "read of");
+    struct node *word = lang_cast(compiler, *index, WF_UINT32);
+    struct node *last = lang_binary(
+        compiler, OP_SUBTRACT,
+        lang_binary(compiler, OP_MAX, lang_length(compiler, place->variable), one), one);
     *index = lang_temporary(compiler,
-                            lang_select(compiler, is_valid, lang_cast(compiler, *index, WF_UINT32),
-                                        lang_uint(compiler, 0)));
+                            access.element->type.width == 1
+                                ? lang_binary(compiler, OP_MIN, word, last)
+                                : lang_select(compiler, is_valid, word, lang_uint(compiler, 0)));
     return access.element;
 }
 

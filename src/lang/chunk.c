@@ -124,6 +124,7 @@ void lang_parse_chunk(struct compiler *compiler) {
     token = lang_expect(compiler, ',', "', map'") + 1;
     lang_parse_map(compiler, &chunk->map);
     check_preconditions(compiler, chunk, token);
+    lang_place_member(compiler, chunk);
     lang_expect(compiler, ')', "')'");
     lang_expect(compiler, ';', "';'");
     extend_chain(compiler, chunk);

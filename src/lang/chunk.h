@@ -34,6 +34,12 @@ enum map_kind {
     MAP_RESHAPE,
 };
 
+// An index with what is known of it.
+struct bounded {
+    struct node *value;
+    uint32_t most; // where the index is valid
+};
+
 struct map_axis {
     struct node *size;
     struct node *target;
@@ -60,17 +66,14 @@ struct chunk {
     const struct chunk *parent;
     struct transition transition;
     struct index_map map;
+    // For map_reshape, where this member lies on the thread axes, and whether it does at all.
+    struct bounded member_digits[MAX_MAP_AXES];
+    struct node *has_member;
 };
 
 static inline bool lang_is_owned(const struct chunk *chunk) {
     return chunk && chunk->transition.to.level == LEVEL_THREAD;
 }
-
-// An index with what is known of it.
-struct bounded {
-    struct node *value;
-    uint32_t most; // where the index is valid
-};
 
 // Follows an index through maps, and gathers the conditions under which it is valid.
 struct mapping {
@@ -97,6 +100,8 @@ void lang_count_scope(struct compiler *compiler, struct transition transition);
 // ---- index_map.c ----
 
 void lang_parse_map(struct compiler *compiler, struct index_map *map);
+// Does once what every use of the chunk would repeat.
+void lang_place_member(struct compiler *compiler, struct chunk *chunk);
 void lang_require(struct mapping *mapping, struct node *condition);
 struct bounded lang_local_index(struct mapping *mapping, struct node *index);
 struct bounded lang_apply_map(struct mapping *mapping, const struct chunk *chunk,

@@ -216,14 +216,27 @@ static void find_digits(struct mapping *mapping, const struct map_axis axes[], i
     }
 }
 
+void lang_place_member(struct compiler *compiler, struct chunk *chunk) {
+    const struct index_map *map = &chunk->map;
+    if (map->kind != MAP_RESHAPE) return;
+    struct mapping mapping = {.compiler = compiler, .is_valid = lang_bool(compiler, true)};
+    int count = map->axis_count - map->local_count;
+    find_digits(&mapping, map->axes + map->local_count, count,
+                member_id(compiler, chunk, LINEAR_AXIS), chunk->member_digits);
+    for (int i = 0; i < count; i++)
+        chunk->member_digits[i].value = lang_share(compiler, chunk->member_digits[i].value);
+    chunk->has_member = lang_share(compiler, mapping.is_valid);
+}
+
 static struct bounded reshape(struct mapping *mapping, const struct chunk *chunk,
                               struct bounded index) {
     struct compiler *compiler = mapping->compiler;
     const struct index_map *map = &chunk->map;
     struct bounded digits[2 * MAX_MAP_AXES];
     find_digits(mapping, map->axes, map->local_count, index, digits);
-    find_digits(mapping, map->axes + map->local_count, map->axis_count - map->local_count,
-                member_id(compiler, chunk, LINEAR_AXIS), digits + map->local_count);
+    for (int i = map->local_count; i < map->axis_count; i++)
+        digits[i] = chunk->member_digits[i - map->local_count];
+    lang_require(mapping, chunk->has_member);
     struct bounded element = bounded(lang_uint(compiler, 0), 0);
     for (int i = map->axis_count - 1; i >= 0; i--)
         element = step(mapping, element, map->axes[map->order[i]].target, digits[map->order[i]]);

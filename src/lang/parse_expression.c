@@ -58,6 +58,7 @@ static struct node *target_constant(struct compiler *compiler, const char *name)
         {"TARGET_CUDA", is_cuda},
         {"TARGET_WGSL", !is_cuda},
         {"TARGET_SOFTWARE", !is_cuda && target->is_software},
+        {"TARGET_NVIDIA", is_cuda || target->is_nvidia},
         {"TARGET_INT64", is_cuda || target->has_int64},
         {"TARGET_FLOAT64", is_cuda || (target->has_int64 && target->has_float64)},
     };

@@ -140,10 +140,10 @@ static void find_segment(struct printer *printer, const struct node *index, stru
     else
         words[0] = print_temporary(printer, word_index(printer, index));
     uint32_t mask = (uint32_t)next_power_of_two(segment_count(printer, access->array)) - 1;
-    access->segment =
-        print_temporary(printer, FILL(printer, shift < 32 ? "(($0 >> $2) | ($1 << $3)) & $4" : "($1 >> $2) & $4",
-                                      words[0], words[1], print_uint(printer, shift % 32),
-                                      print_uint(printer, (32 - shift) % 32), print_uint(printer, mask)));
+    access->segment = print_temporary(
+        printer, FILL(printer, shift < 32 ? "(($0 >> $2) | ($1 << $3)) & $4" : "($1 >> $2) & $4",
+                      words[0], words[1], print_uint(printer, shift % 32),
+                      print_uint(printer, (32 - shift) % 32), print_uint(printer, mask)));
     access->index = FILL(printer, "($0 & $1)", words[0],
                          print_uint(printer, (uint32_t)((UINT64_C(1) << shift) - 1)));
 }

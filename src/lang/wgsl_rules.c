@@ -61,6 +61,9 @@ const struct operation_rule wgsl_operations[] = {
     {OP_MIN, WIDE, LACKS_INT64, "@_smaller($0, $1)"},
     {OP_MAX, WIDE, LACKS_INT64, "@_larger($0, $1)"},
 
+    // NVIDIA's compiler loses the device on a widened product that is compared with 2^32.
+    {OP_MULTIPLY, WIDE, ON_NVIDIA, "($0 * $1 + $T(zero))"},
+
     // WGSL's x / 0 is x, and some drivers get a signed % wrong.
     {OP_DIVIDE, ANY, SAFE_DIVISOR, "($0 / $1)"},
     {OP_DIVIDE, ANY, ALWAYS, "select($0 / $1, $T(), $1 == $T())"},

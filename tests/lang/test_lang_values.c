@@ -312,6 +312,8 @@ static const struct {
     const char *text;
     int wanted;
 } programs[] = {
+    {"uint m = n << 20; r = (ulong)m * m <= 0xfffffffful;", 0},
+    {"uint m = n << 21; r = mul_hi(m, m) != 0;", 1},
     {"int a = n; r = a++; r = r * 10 + ++a;", 57},
     {"int a = n, b; r = (b = a -= 2) + 1; r += b * 10;", 34},
     {"int a = 0; r = n > 9 && ++a; r = n > 1 || ++a; r = r * 10 + a + (n ? 0 : ++a);", 10},
