@@ -44,7 +44,8 @@ static wf_array bincount(struct data data) {
 }
 
 static wf_array scatter_add(struct data data) {
-    return wf_scatter_add(wf_zeros(WF_FLOAT32, WF_SHAPE(M, wf_dim(data.x, 1))), data.indices, data.x, 0);
+    return wf_scatter_add(wf_zeros(WF_FLOAT32, WF_SHAPE(M, wf_dim(data.x, 1))), data.indices,
+                          data.x, 0);
 }
 
 static wf_array scatter(struct data data) {
@@ -104,10 +105,12 @@ static void call(void *user) {
 static struct data make_data(const struct row *row) {
     wf_shape shape = WF_SHAPE(row->rows, row->columns);
     wf_key key = wf_key_of(2, 0);
-    wf_array x = row->values == NORMAL ? wf_random_normal(key, WF_FLOAT32, shape) : uniform(1, shape);
+    wf_array x =
+        row->values == NORMAL ? wf_random_normal(key, WF_FLOAT32, shape) : uniform(1, shape);
     struct data data = {stored(row->values == HALF_TRUE ? wf_less(x, 1) : x), wf_none()};
     if (row->index_bound)
-        data.indices = stored(wf_random_integers(key, 0, row->index_bound, WF_INT32, WF_SHAPE(row->rows)));
+        data.indices =
+            stored(wf_random_integers(key, 0, row->index_bound, WF_INT32, WF_SHAPE(row->rows)));
     return data;
 }
 

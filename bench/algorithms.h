@@ -63,11 +63,7 @@ static inline void run_chosen(int argc, char **argv, void (*run_matching)(const 
     printf("%s, %s\n", wf_adapter_id(adapter), wf_adapter_name(adapter));
     if (argc < 2) run_matching("");
     for (int i = 1; i < argc; i++) {
-        if (strchr(argv[i], '=')) { // TEMPORARY
-            printf("# %s\n", argv[i]);
-            if (argv[i][strlen(argv[i]) - 1] == '=') unsetenv(strtok(argv[i], "="));
-            else putenv(argv[i]);
-        } else run_matching(argv[i]);
+        run_matching(argv[i]);
         (void)fflush(stdout);
     }
 }

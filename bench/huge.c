@@ -106,10 +106,11 @@ static wf_status check(const struct operation *operation, wf_array x) {
 // In GB/s; NAN after a failure.
 static double measure(const struct operation *operation, wf_array x, int repeats) {
     wf_status status = check(operation, x);
-    double start = seconds();
-    for (int i = 0; i < repeats && status == WF_OK; i++) {
+    double start = 0;
+    for (int i = -1; i < repeats && status == WF_OK; i++) { // the first round makes the plan
+        if (i == 0) status = wf_sync(), start = seconds();
         wf_scope scope = wf_scope_begin();
-        status = wf_eval(operation->run(x));
+        if (status == WF_OK) status = wf_eval(operation->run(x));
         wf_scope_end(scope);
     }
     if (status == WF_OK && wf_sync() == WF_OK)

@@ -11,9 +11,9 @@ static struct {
     bool is_timed_device;
     void *handle;
     int (*synchronize)(void *stream);
-    int (*multiply)(void *, int, int, int, int, int, const void *, const void *, int, int, long long,
-                    const void *, int, int, long long, const void *, void *, int, int, long long, int,
-                    int, int);
+    int (*multiply)(void *, int, int, int, int, int, const void *, const void *, int, int,
+                    long long, const void *, int, int, long long, const void *, void *, int, int,
+                    long long, int, int, int);
 } peer;
 
 static void *symbol(const char *library, const char *name) {
@@ -51,10 +51,11 @@ static void call_peer(void *user) {
     int type = s->dtype == WF_FLOAT32 ? 0 : s->dtype == WF_FLOAT16 ? 2 : 14, compute_32f = 68;
     bool a_turned = s->layout[0] == 't', b_turned = s->layout[1] == 't';
     float one = 1, zero = 0;
-    if (peer.multiply(peer.handle, b_turned, a_turned, s->n, s->m, s->k, &one, trial->pointers[1], type,
-                      b_turned ? s->k : s->n, (long long)s->k * s->n, trial->pointers[0], type,
-                      a_turned ? s->m : s->k, (long long)s->k * s->m, &zero, trial->pointers[2], type, s->n,
-                      (long long)s->m * s->n, s->batch, compute_32f, -1))
+    if (peer.multiply(peer.handle, b_turned, a_turned, s->n, s->m, s->k, &one, trial->pointers[1],
+                      type, b_turned ? s->k : s->n, (long long)s->k * s->n, trial->pointers[0],
+                      type, a_turned ? s->m : s->k, (long long)s->k * s->m, &zero,
+                      trial->pointers[2], type, s->n, (long long)s->m * s->n, s->batch, compute_32f,
+                      -1))
         require(wf_fail(WF_ERROR_DEVICE, "cuBLAS failed"));
 }
 
@@ -80,7 +81,8 @@ static const struct shape shapes[] = {
     {"square", 1, 8192, 8192, 8192, "nn", WF_FLOAT32},
     {"float16", 1, 4096, 4096, 4096, "nn", WF_FLOAT16},
     {"bfloat16", 1, 4096, 4096, 4096, "nn", WF_BFLOAT16},
-#define MIXED(kind, batch, m, n, k, layout) {"mixed " kind, batch, m, n, k, layout, WF_FLOAT32}
+#define MIXED(kind, batch, m, n, k, layout) \
+    { "mixed " kind, batch, m, n, k, layout, WF_FLOAT32 }
     MIXED("odd", 1, 127, 129, 131, "nn"),
     MIXED("odd", 1, 511, 513, 509, "nn"),
     MIXED("odd", 1, 1000, 1000, 1000, "nn"),
@@ -116,7 +118,8 @@ static const struct shape shapes[] = {
 static wf_array operand(const struct shape *shape, int which) {
     int lines = which ? shape->n : shape->m;
     bool has_k_last = (shape->layout[which] == 't') == which;
-    wf_shape sizes = has_k_last ? WF_SHAPE(shape->batch, lines, shape->k) : WF_SHAPE(shape->batch, shape->k, lines);
+    wf_shape sizes = has_k_last ? WF_SHAPE(shape->batch, lines, shape->k)
+                                : WF_SHAPE(shape->batch, shape->k, lines);
     return stored(wf_astype(uniform(which, sizes), shape->dtype));
 }
 
@@ -134,7 +137,8 @@ static void call_weft(void *trial) {
 // Some rows of the first and last matrices, on the peer's device.
 static wf_array sample(wf_array x) {
     int matrices = (int)fmax(1, (double)wf_dim(x, 0) - 1), rows = (int)(wf_dim(x, 1) / 50 + 1);
-    return wf_astype(wf_to_device(wf_slice(x, "::%d, ::-%d", matrices, rows), peer.device), WF_FLOAT32);
+    return wf_astype(wf_to_device(wf_slice(x, "::%d, ::-%d", matrices, rows), peer.device),
+                     WF_FLOAT32);
 }
 
 // Returns the peer's time over Weft's.
@@ -152,7 +156,8 @@ static double compare_speed(const struct shape *shape, const char *name) {
     wf_device_use(NULL);
     wf_scope_end(scope);
     printf("%-40s %9.1f us %6.1f TFLOP/s   cuBLAS %9.1f us  %5.2fx\n", name, our_time,
-           2e-6 * shape->batch * shape->m * shape->n * shape->k / our_time, their_time, their_time / our_time);
+           2e-6 * shape->batch * shape->m * shape->n * shape->k / our_time, their_time,
+           their_time / our_time);
     if (!(gap < (shape->dtype == WF_FLOAT32 ? 1e-4 : 1e-2)))
         require(wf_fail(WF_ERROR_VALUE, "%s differs from cuBLAS by %g", name, gap));
     return their_time / our_time;
@@ -171,7 +176,8 @@ enum data {
     DATA_COUNT,
 };
 
-static const char *const data_names[] = {"normal", "positive", "cancelling", "scaled_lines", "scaled_steps", "wide", "outliers"};
+static const char *const data_names[] = {"normal",       "positive", "cancelling", "scaled_lines",
+                                         "scaled_steps", "wide",     "outliers"};
 
 static wf_array decades(uint64_t seed, wf_shape shape, double count) {
     return wf_pow(10, wf_mul(wf_sub(uniform(seed, shape), 1), count));
@@ -181,14 +187,16 @@ static wf_array decades(uint64_t seed, wf_shape shape, double count) {
 static wf_array test_data(enum data data, int which, int lines, int k) {
     wf_shape shape = WF_SHAPE(lines, k);
     wf_array normal = wf_random_normal(wf_key_of(which, 1), WF_FLOAT32, shape);
-    wf_array signs = wf_astype(wf_where(wf_less(wf_arange(0, k, 1, WF_INT32), which ? k : k / 2), 1, -1), WF_FLOAT32);
+    wf_array signs = wf_astype(
+        wf_where(wf_less(wf_arange(0, k, 1, WF_INT32), which ? k : k / 2), 1, -1), WF_FLOAT32);
     switch (data) {
     case POSITIVE: return uniform(which, shape);
     case CANCELLING: return wf_mul(uniform(which, shape), signs);
     case SCALED_LINES: return wf_mul(normal, decades(which, WF_SHAPE(lines, 1), 16));
     case SCALED_STEPS: return wf_mul(normal, decades(0, WF_SHAPE(k), which ? 16 : -16));
     case WIDE: return wf_mul(normal, decades(which, shape, 8));
-    case OUTLIERS: return wf_where(wf_less(uniform(which, shape), 0.501), wf_mul(normal, 100), normal);
+    case OUTLIERS:
+        return wf_where(wf_less(uniform(which, shape), 0.501), wf_mul(normal, 100), normal);
     default: return normal;
     }
 }
@@ -196,14 +204,20 @@ static wf_array test_data(enum data data, int which, int lines, int k) {
 static void compare_errors(enum data data, int lines, int k, const char *name) {
     wf_scope scope = wf_scope_begin();
     wf_device_use(peer.device);
-    struct trial trial = {{"", 1, lines, lines, k, "nt", WF_FLOAT32}, stored(test_data(data, 0, lines, k)),
-                          stored(test_data(data, 1, lines, k)), {0}};
+    struct trial trial = {{"", 1, lines, lines, k, "nt", WF_FLOAT32},
+                          stored(test_data(data, 0, lines, k)),
+                          stored(test_data(data, 1, lines, k)),
+                          {0}};
     wf_array a = wf_astype(trial.a, WF_FLOAT64), b = wf_transpose(wf_astype(trial.b, WF_FLOAT64));
     wf_array exact = wf_matmul(a, b), scale = wf_matmul(wf_abs(a), wf_abs(b));
     wf_array results[] = {product(&trial), lend_to_peer(&trial)};
-    double times[] = {time_calls(call_weft, wait_for_weft, &trial), time_calls(call_peer, wait_for_peer, &trial)}, errors[2];
-    for (int i = 0; i < 2; i++) errors[i] = number_in(wf_max(wf_div(wf_abs(wf_sub(results[i], exact)), scale), WF_ALL));
-    printf("%-40s %.1e   cuBLAS %.1e   at %.2fx its speed\n", name, errors[0], errors[1], times[1] / times[0]);
+    double times[] = {time_calls(call_weft, wait_for_weft, &trial),
+                      time_calls(call_peer, wait_for_peer, &trial)},
+           errors[2];
+    for (int i = 0; i < 2; i++)
+        errors[i] = number_in(wf_max(wf_div(wf_abs(wf_sub(results[i], exact)), scale), WF_ALL));
+    printf("%-40s %.1e   cuBLAS %.1e   at %.2fx its speed\n", name, errors[0], errors[1],
+           times[1] / times[0]);
     wf_device_use(NULL);
     wf_scope_end(scope);
 }
@@ -212,7 +226,8 @@ static void run_matching(const char *part) {
     char name[80];
     double logs = 0, worst = INFINITY, count = 0;
     for (const struct shape *s = shapes; s < shapes + COUNT_OF(shapes); s++) {
-        (void)snprintf(name, sizeof name, "%s %dx%dx%dx%d %s", s->group, s->batch, s->m, s->n, s->k, s->layout);
+        (void)snprintf(name, sizeof name, "%s %dx%dx%dx%d %s", s->group, s->batch, s->m, s->n, s->k,
+                       s->layout);
         if (!strstr(name, part)) continue;
         double ratio = compare_speed(s, name);
         if (!strstr(name, "mixed")) continue;
@@ -220,7 +235,9 @@ static void run_matching(const char *part) {
         worst = fmin(worst, ratio);
         count++;
     }
-    if (count > 1) printf("%.0f mixed shapes: worst %.2fx, geometric mean %.2fx\n", count, worst, exp(logs / count));
+    if (count > 1)
+        printf("%.0f mixed shapes: worst %.2fx, geometric mean %.2fx\n", count, worst,
+               exp(logs / count));
 
     static const int sizes[][2] = {{4096, 256}, {4096, 4096}, {1024, 100000}};
     for (size_t i = 0; i < DATA_COUNT * COUNT_OF(sizes) && peer.is_timed_device; i++) {

@@ -72,7 +72,8 @@ static struct span binding_of(const wf_device *device, const struct launch *laun
     if (!buffer) return (struct span){device->faults.words, 0, FAULT_SLOTS * sizeof(uint32_t)};
     struct segment_window window = window_of(&launch->arguments[binding->parameter]);
     uint32_t number = window.first + ((binding->segment - window.first) & (window.count - 1));
-    const struct segment *segment = &buffer_stored(buffer)->segments[MIN(number, buffer_stored(buffer)->segment_count - 1)];
+    const struct segment *segment =
+        &buffer_stored(buffer)->segments[MIN(number, buffer_stored(buffer)->segment_count - 1)];
     if (!binds_whole_block(buffer_stored(buffer))) return segment->span;
     return (struct span){segment->span.block, 0, segment->block_bytes};
 }

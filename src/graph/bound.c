@@ -2,7 +2,7 @@
 #include "graph/state.h"
 
 enum {
-    SOFT_NODE_LIMIT = 128,
+    SOFT_NODE_LIMIT = 192,
     HARD_NODE_LIMIT = 512,
     MIN_CUT_DEPTH = 8, // a shallower node holds too little to be worth storing
 };

@@ -96,7 +96,8 @@ static void write_load(struct draft *draft, const struct candidate *c, int index
     text_format(&draft->parameters, ", const %s array%d[], I offset%d, I down%d, I across%d",
                 dtype_table[load->dtype].kernel_name, index, index, index, index);
     const int64_t numbers[] = {placement.offset, placement.row_stride, placement.column_stride};
-    draft->sources[draft->source_count++] = (struct argument_source){.kind = SOURCE_BUFFER, .slot = load->slot};
+    draft->sources[draft->source_count++] =
+        (struct argument_source){.kind = SOURCE_BUFFER, .slot = load->slot};
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         draft->sources[draft->source_count++] =
             (struct argument_source){.kind = SOURCE_NUMBER, .number = (uint64_t)numbers[i]};

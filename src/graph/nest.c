@@ -145,6 +145,17 @@ wf_dtype dtype_widened(wf_dtype dtype) {
     return dtype_kind(dtype) == KIND_SIGNED ? WF_INT32 : WF_UINT32;
 }
 
+bool nest_can_fault(const struct nest *nest) {
+    for (int i = 0; i < nest->value_count; i++) {
+        const struct value *value = &nest->values[i];
+        if (value->kind == VALUE_GATHER || value->function) return true;
+        if (value->kind == VALUE_OP &&
+            (value->op == OP_CHECK_INDEX || (value->op == OP_POW && !dtype_is_float(value->dtype))))
+            return true;
+    }
+    return false;
+}
+
 uint32_t access_axes(const struct access *access) {
     uint32_t axes = 0;
     for (int axis = 0; axis < NEST_MAX_AXES; axis++)

@@ -120,6 +120,9 @@ int nest_pass_count(const struct nest *nest);
 // Roughly the instructions for one point of the parallel and wide axes.
 int64_t nest_work(const struct nest *nest);
 
+// Whether computing with values from past an end could read out of range or report an error.
+bool nest_can_fault(const struct nest *nest);
+
 uint32_t access_axes(const struct access *access);
 void access_range(const struct nest *nest, const struct access *access, int64_t *lowest,
                   int64_t *highest);

@@ -27,13 +27,16 @@ struct builder {
 
 static wf_status add_launch(struct builder *b, const struct nest *nest,
                             const struct schedule *schedule) {
-    if (!mem_reserve(&b->launches, &b->launch_capacity, (size_t)b->step.launch_count + 1, sizeof *b->launches)) return WF_ERROR_MEMORY;
+    if (!mem_reserve(&b->launches, &b->launch_capacity, (size_t)b->step.launch_count + 1,
+                     sizeof *b->launches))
+        return WF_ERROR_MEMORY;
     struct planned_launch *launch = &b->launches[b->step.launch_count++];
     *launch = (struct planned_launch){0};
     TRY(codegen_write(nest, schedule, b->fusion->traits, &b->plan->arena, &launch->fused));
     for (size_t i = 0; i < launch->fused.argument_count; i++) {
         struct argument_source *source = &launch->fused.arguments[i];
-        if (source->kind == SOURCE_BUFFER) source->window = pieces_window(nest, b->fusion->traits, source->slot);
+        if (source->kind == SOURCE_BUFFER)
+            source->window = pieces_window(nest, b->fusion->traits, source->slot);
         if (source->kind == SOURCE_SLIDING)
             source->number -= (uint64_t)b->fusion->walk->entries[source->slot].anchor;
     }
@@ -206,8 +209,10 @@ static wf_status build_steps(struct builder *b) {
     for (; b->group < b->fusion->group_count; b->group++) {
         struct step *step = &b->step;
         TRY(build_step(b));
-        step->buffers = arena_copy(&plan->arena, b->buffers, (size_t)step->buffer_count * sizeof *b->buffers);
-        step->launches = arena_copy(&plan->arena, b->launches, (size_t)step->launch_count * sizeof *b->launches);
+        step->buffers =
+            arena_copy(&plan->arena, b->buffers, (size_t)step->buffer_count * sizeof *b->buffers);
+        step->launches =
+            arena_copy(&plan->arena, b->launches, (size_t)step->launch_count * sizeof *b->launches);
         if (!step->buffers || !step->launches) return WF_ERROR_MEMORY;
         plan->steps[plan->step_count++] = *step;
         b->group += step->epilogue != NULL;

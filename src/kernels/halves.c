@@ -51,7 +51,7 @@ bool matmul_prefers_halves(wf_device *device, wf_dtype dtype, struct matmul_size
         double other = halves_time(sizes, more, traits->processors);
         if (other < 0.95 * time) time = other, splits = more;
     }
-    if (time * tune("MM_HALVES", 100) / 100 > plain_time(sizes, traits->processors)) return false;
+    if (time > plain_time(sizes, traits->processors)) return false;
     *tiling = matmul_tiling(device, dtype, sizes);
     tiling->split_length = MIN(ceil_div(slices, splits), MATMUL_MAX_SPLIT_LENGTH / SLICE) * SLICE;
     tiling->splits = ceil_div(sizes.k, tiling->split_length);

@@ -1,18 +1,12 @@
 #include "kernels/job.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 
 extern const char wk_zero[];
 
 enum {
     MAX_BYTES_ZEROED_BY_KERNEL = 1 << 20
 };
-
-int tune(const char *name, int value) {
-    const char *text = getenv(name);
-    return text ? atoi(text) : value;
-}
 
 struct job job_begin(wf_device *device) {
     return (struct job){.device = device, .traits = device_traits(device)};

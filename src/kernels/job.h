@@ -105,6 +105,4 @@ struct axis_extents {
 
 struct axis_extents axis_extents(const wf_shape *shape, int axis);
 
-int tune(const char *name, int value); // TEMPORARY
-
 #endif

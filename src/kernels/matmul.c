@@ -78,13 +78,10 @@ static void choose_tile(struct matmul_tiling *tiling, const struct device_traits
     tiling->rows = tile_for(sizes.m, largest);
     tiling->columns = tile_for(sizes.n, largest);
     // Splitting k fills the device too, but its partial results cost memory traffic.
-    int64_t cheap_splits = MAX(sizes.k / tune("MM_CHEAP", 512), 1);
-    while (tile_count(tiling, sizes) * cheap_splits <
-               traits->processors * tune("MM_FILL", 90) / 100 &&
+    int64_t cheap_splits = MAX(sizes.k / 512, 1);
+    while (tile_count(tiling, sizes) * cheap_splits < traits->processors * 90 / 100 &&
            MAX(tiling->rows, tiling->columns) > 32)
         halve_longer_side(tiling);
-    tiling->rows = tune("MM_ROWS", tiling->rows);
-    tiling->columns = tune("MM_COLUMNS", tiling->columns);
 }
 
 struct matmul_tiling matmul_tiling(wf_device *device, wf_dtype dtype, struct matmul_sizes sizes) {
@@ -93,26 +90,24 @@ struct matmul_tiling matmul_tiling(wf_device *device, wf_dtype dtype, struct mat
     choose_tile(&tiling, traits, dtype, sizes);
     uint32_t area = tiling.rows * tiling.columns;
     bool has_room = dtype_size(dtype) < 8;
-    tiling.own_rows = tune("MM_OWN_ROWS", tiling.rows >= 64 && area >= 4096 ? 8 : 4);
-    tiling.own_columns = tune("MM_OWN_COLUMNS", has_room && area >= 8192 ? 8 : 4);
+    tiling.own_rows = tiling.rows >= 64 && area >= 4096 ? 8 : 4;
+    tiling.own_columns = has_room && area >= 8192 ? 8 : 4;
     uint32_t threads = block_threads(traits, FAMILY_MATMUL, tiling_threads(&tiling));
     if (traits->matmul_tile) // of two wishes that conflict, the tile wins
         threads =
             MIN(MAX(threads, area / 64), 1U << (31 - __builtin_clz(traits->max_block_threads)));
     fit_threads(&tiling, threads, !traits->matmul_tile);
-    tiling.depth = tune("MM_DEPTH", sizes.k <= 8 || traits->is_software ? 8
-                                    : area <= 1024 && sizes.k > 32 &&
-                                            tile_count(&tiling, sizes) <= traits->processors
-                                        ? 32
-                                        : 16);
+    tiling.depth =
+        sizes.k <= 8 || traits->is_software                                                ? 8
+        : area <= 1024 && sizes.k > 32 && tile_count(&tiling, sizes) <= traits->processors ? 32
+                                                                                           : 16;
     while (tiling.depth > 8 && 2 * stage_bytes(&tiling, dtype) > traits->max_shared_bytes)
         tiling.depth /= 2;
     while (stage_bytes(&tiling, dtype) > traits->max_shared_bytes) tiling.depth /= 2;
 
-    int64_t resident_blocks = (int64_t)traits->processors *
-                              MIN(tune("MM_RESIDENT", 512) / MIN(tiling_threads(&tiling), 256), 8);
-    int64_t splits =
-        MIN(resident_blocks / tile_count(&tiling, sizes), sizes.k / tune("MM_MINSPLIT", 128));
+    int64_t resident_blocks =
+        (int64_t)traits->processors * MIN(512 / MIN(tiling_threads(&tiling), 256), 8);
+    int64_t splits = MIN(resident_blocks / tile_count(&tiling, sizes), sizes.k / 128);
     int64_t length = MIN(ceil_div(sizes.k, MAX(splits, 1)), MATMUL_MAX_SPLIT_LENGTH);
     tiling.split_length = ceil_div(length, tiling.depth) * tiling.depth;
     tiling.splits = ceil_div(sizes.k, tiling.split_length);
@@ -213,7 +208,7 @@ struct kernel *matmul_tiles_kernel(struct job *job, const struct routine_call *c
                         DEFINE(PADDING, PADDING),
                         DEFINE(UNROLLS, unrolled(job->traits, true, false)),
 
-                        DEFINE(CLAMPS, tune("MM_CLAMP", 0)), DEFINE(STAGES, tune("MM_STAGES", fits_twice ? 2 : 1)),
+                        DEFINE(STAGES, fits_twice ? 2 : 1),
                         DEFINE(A_ALONG_K, a.is_along_k),
                         DEFINE(A_VECTORS, a.has_vectors),
                         DEFINE(B_ALONG_K, b.is_along_k),
@@ -289,8 +284,8 @@ bool matmul_prefers_library(wf_device *device, wf_dtype dtype, struct matmul_siz
     // library has tensor cores to use.
     bool is_thin = MIN(sizes.m, sizes.n) <= 32 || sizes.k <= 32 ||
                    (sizes.batch * sizes.m * sizes.n <= 128 * 128 && sizes.k >= 4096);
-    if (dtype == WF_FLOAT32 && is_thin && tune("MM_THIN", 1)) return false;
-    return products >= 1e3 * tune("MM_LIBRARY", 1000) && cublas_is_available(device);
+    if (dtype == WF_FLOAT32 && is_thin) return false;
+    return products >= 1e6 && cublas_is_available(device);
 }
 
 static wf_status run_library(const struct routine_call *call) {

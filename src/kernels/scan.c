@@ -13,6 +13,7 @@ enum {
     // A longer chain of carries would be less accurate than pairwise summation.
     MAX_CHAIN = 16,
     COLUMN_ITEMS = 16,
+    SCOUT_LEAD_BYTES = 16 << 20, // of traffic, after which a tile is still in the cache
 };
 
 // How one scan is cut up. An axis of several `pieces` needs their totals passed along.
@@ -40,9 +41,8 @@ static struct scan_geometry row_geometry(const struct device_traits *traits,
                                          const struct scan *scan) {
     int64_t rows = scan->extents.outer, length = scan->extents.length;
     size_t item_bytes = MAX(dtype_size(accumulator_dtype(scan)), 4);
-    struct scan_geometry geometry = {
-        .threads = block_threads(traits, FAMILY_SCAN, tune("SCAN_T", 256)),
-        .items = unrolled(traits, item_bytes == 8 ? 9 : tune("SCAN_I", 15), 5)};
+    struct scan_geometry geometry = {.threads = block_threads(traits, FAMILY_SCAN, 256),
+                                     .items = unrolled(traits, item_bytes == 8 ? 9 : 15, 5)};
     // One more item for each thread covers the totals, and shuffles that go through memory.
     while (geometry.threads * (geometry.items + 1 + !traits->subgroup_size) * item_bytes >
            traits->max_shared_bytes) {
@@ -121,8 +121,9 @@ static void launch_rows(struct job *job, const struct scan_pass *pass, struct ke
     int64_t input_origin = narrow(job, &input, scan->input_dtype, element);
     int64_t output_origin = narrow(job, &output, scan->output_dtype, element);
     if (first == end) return;
-    JOB_LAUNCH(job, kernel, (end - first) * (pass->geometry->lead ? 2 : 1), input, output, ARRAY(pass->exchange),
-               ARRAY(pass->exchange), NUMBER(element_count(scan)), NUMBER(pass->geometry->span),
+    JOB_LAUNCH(job, kernel, (end - first) * (pass->geometry->lead ? 2 : 1), input, output,
+               ARRAY(pass->exchange), ARRAY(pass->exchange), NUMBER(element_count(scan)),
+               NUMBER(pass->geometry->span),
                NUMBER(pass->geometry->has_short_rows ? scan->extents.length : 1),
                NUMBER(pass->geometry->tiles), NUMBER(first), NUMBER(end - first),
                NUMBER(pass->geometry->lead), NUMBER(input_origin), NUMBER(output_origin));
@@ -175,13 +176,13 @@ void scan_run(struct job *job, const struct scan *scan, struct buffer *input, //
     struct scan_pass pass = {scan, &geometry, NULL, input, output};
     if (geometry.pieces == 1) {
         launch_pass(&level, &pass, get_kernel(&level, scan, &geometry, MODE_WALK));
-    } else if (has_rows && traits->has_forward_progress && traits->dialect == LANG_CUDA &&
-               tune("SCAN_LB", 1)) {
-        int64_t tile_bytes = (int64_t)(dtype_size(scan->input_dtype) + dtype_size(scan->output_dtype)) * geometry.threads * geometry.items;
-        geometry.lead = MIN(geometry.blocks, ceil_div(tune("SCAN_D", 16) << 20, tile_bytes));
+    } else if (has_rows && traits->has_forward_progress && traits->dialect == LANG_CUDA) {
+        int64_t tile_bytes =
+            (int64_t)(dtype_size(scan->input_dtype) + dtype_size(scan->output_dtype)) *
+            geometry.threads * geometry.items;
+        geometry.lead = MIN(geometry.blocks, ceil_div(SCOUT_LEAD_BYTES, tile_bytes));
         // A ticket counter, then twice the entries of level 0, of up to 2 words each.
-        pass.exchange =
-            job_scratch(&level, (1 + geometry.blocks * 2) * 2, WF_UINT64);
+        pass.exchange = job_scratch(&level, (1 + geometry.blocks * 2) * 2, WF_UINT64);
         struct kernel *kernel = get_kernel(&level, scan, &geometry, MODE_LOOK_BACK);
         job_zero(&level, pass.exchange);
         launch_pass(&level, &pass, kernel);

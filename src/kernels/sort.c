@@ -43,7 +43,7 @@ static size_t staged_bytes(const struct sorter *sorter) {
 }
 
 static bool ranks_by_ballot(const struct device_traits *traits) {
-    return traits->subgroup_size >= 16 && tune("SORT_BALLOT", 1);
+    return traits->subgroup_size >= 16;
 }
 
 static struct kernel *get_kernel(struct sorter *sorter, const char *entry, uint32_t threads,
@@ -134,8 +134,8 @@ static void radix_sort(struct sorter *sorter, struct sort_buffers source,
                        struct sort_buffers result) {
     struct job *job = &sorter->job;
     const struct sort *sort = sorter->sort;
-    uint32_t threads = block_threads(job->traits, FAMILY_SORT, tune("SORT_T", 256));
-    uint32_t items = unrolled(job->traits, staged_bytes(sorter) == 8 ? 12 : tune("SORT_I", 16), 6);
+    uint32_t threads = block_threads(job->traits, FAMILY_SORT, 256);
+    uint32_t items = unrolled(job->traits, staged_bytes(sorter) == 8 ? 12 : 16, 6);
     while (radix_shared_bytes(sorter, threads, items) > job->traits->max_shared_bytes) {
         if (items > 12)
             items--;

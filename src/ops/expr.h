@@ -82,8 +82,8 @@ struct node *expr_checked_index(struct node *indices, int64_t size);
 // Elements of `x` at row-major positions, which are int64 and known to be in range.
 struct node *expr_gather(struct node *x, struct node *positions);
 
-// Picks along any axes at once. For each axis, `positions` has NULL to leave it as it is, or int64
-// positions in range whose rank is that of `x`. They and the other axes broadcast together.
+// Picks along any axes at once. For each axis, `positions` has NULL to leave it as it is, or
+// integer positions in range whose rank is that of `x`. They and the other axes broadcast together.
 struct node *expr_gather_axes(struct node *x, struct node *const *positions);
 
 struct node *expr_take(struct node *x, struct node *indices, int axis);

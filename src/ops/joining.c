@@ -198,10 +198,11 @@ static struct node *roll(struct node *x, const int64_t *shifts) {
     for (int axis = 0; axis < x->shape.rank; axis++) {
         if (!shifts[axis]) continue;
         int64_t size = x->shape.dims[axis];
-        struct node *moved =
-            expr_with_int(OP_SUB, expr_iota(x->device, size, axis, x->shape.rank), shifts[axis]);
-        positions[axis] =
-            expr_where(expr_with_int(OP_LESS, moved, 0), expr_with_int(OP_ADD, moved, size), moved);
+        struct node *places = expr_cast(expr_iota(x->device, size, axis, x->shape.rank),
+                                        size <= INT32_MAX ? WF_UINT32 : WF_UINT64);
+        // Of the two, the one that is out of range has wrapped or is larger.
+        positions[axis] = expr_binary(OP_MINIMUM, expr_with_int(OP_SUB, places, shifts[axis]),
+                                      expr_with_int(OP_ADD, places, size - shifts[axis]));
         if (!positions[axis]) return NULL;
     }
     return expr_gather_axes(x, positions);
@@ -276,8 +277,9 @@ static struct node *pad_to(struct node *x, const wf_shape *shape, const int64_t 
     for (int axis = 0; axis < shape->rank; axis++) {
         int64_t size = x->shape.dims[axis], padded = shape->dims[axis];
         if (padded == size) continue;
-        struct node *places =
-            expr_with_int(OP_SUB, expr_iota(x->device, padded, axis, shape->rank), before[axis]);
+        struct node *places = expr_cast(expr_iota(x->device, padded, axis, shape->rank),
+                                        padded <= INT32_MAX / 4 ? WF_INT32 : WF_INT64);
+        places = expr_with_int(OP_SUB, places, before[axis]);
         positions[axis] = fold_inside(places, size, padded - size, mode);
         if (!positions[axis]) return NULL;
         if (!fill) continue;

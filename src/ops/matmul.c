@@ -35,7 +35,8 @@ static bool merge_batch_axes(struct layout layouts[2], int usable) {
         if (size == 1) continue;
         bool continues = slot < MATMUL_BATCH_AXES;
         for (int i = 0; continues && i < 2; i++)
-            continues = layouts[i].strides[axis] == merged[i].strides[slot] * merged[i].shape.dims[slot];
+            continues =
+                layouts[i].strides[axis] == merged[i].strides[slot] * merged[i].shape.dims[slot];
         if (!continues && --slot < MATMUL_BATCH_AXES - usable) return false;
         for (int i = 0; i < 2; i++) {
             merged[i].shape.dims[slot] *= size;
@@ -56,7 +57,8 @@ static bool merge_batch_axes(struct layout layouts[2], int usable) {
 static bool view_with_merged_batch(struct node *operands[2], int usable) {
     if (!operands[0] || !operands[1]) return false;
     struct layout layouts[2];
-    struct node *bases[] = {node_base(operands[0], &layouts[0]), node_base(operands[1], &layouts[1])};
+    struct node *bases[] = {node_base(operands[0], &layouts[0]),
+                            node_base(operands[1], &layouts[1])};
     if (!merge_batch_axes(layouts, usable)) return false;
     for (int i = 0; i < 2; i++) operands[i] = op_hold(node_view(bases[i], &layouts[i]));
     return operands[0] && operands[1];
@@ -69,7 +71,8 @@ static bool arrange_batch(struct node *operands[2], int usable) {
     for (int i = 0; i < 2; i++) {
         const wf_shape *shape = &operands[i]->shape;
         struct axis_extents rows = axis_extents(shape, shape->rank - 2);
-        operands[i] = expr_reshape(operands[i], &(wf_shape){3, {rows.outer, rows.length, rows.inner}});
+        operands[i] =
+            expr_reshape(operands[i], &(wf_shape){3, {rows.outer, rows.length, rows.inner}});
     }
     return view_with_merged_batch(operands, usable);
 }
@@ -78,16 +81,18 @@ static bool arrange_batch(struct node *operands[2], int usable) {
 
 static bool prefers_fusion(const struct device_traits *traits, struct matmul_sizes sizes) {
     int64_t narrower = MIN(sizes.m, sizes.n);
-    if (narrower <= tune("MM_NARROW", 1)) return true;
+    if (narrower <= 1) return true;
     if (traits->matmul_tile) return false;
-    if (sizes.k <= SHORT_SUM) return narrower <= tune("MM_SMALL", 16) || sizes.k <= 4;
-    return sizes.m * sizes.n <= tune("MM_AREA", 16);
+    if (sizes.k <= SHORT_SUM) return narrower <= 16 || sizes.k <= 4;
+    return sizes.m * sizes.n <= 16;
 }
 
 static struct node *fused_product(struct node *operands[2]) {
-    if (operands[0]->shape.rank == WF_MAX_RANK && !arrange_batch(operands, MATMUL_BATCH_AXES)) return NULL;
+    if (operands[0]->shape.rank == WF_MAX_RANK && !arrange_batch(operands, MATMUL_BATCH_AXES))
+        return NULL;
     int rank = operands[0]->shape.rank;
-    return sum_of_products(expr_expand_dims(operands[0], rank), expr_expand_dims(operands[1], rank - 2), rank - 1);
+    return sum_of_products(expr_expand_dims(operands[0], rank),
+                           expr_expand_dims(operands[1], rank - 2), rank - 1);
 }
 
 // The fuser adds up the splits, together with whatever is done to the result.
@@ -97,7 +102,9 @@ static struct node *sum_of_splits(const struct routine *routine, struct node *co
     struct matmul_sizes sizes = matmul_sizes(&inputs[0]->shape, &inputs[1]->shape);
     wf_shape shape = {4, {tiling->splits, sizes.batch, sizes.m, sizes.n}};
     bool is_split = tiling->splits > 1;
-    struct node *parts = expr_call(routine, inputs, input_count, is_split ? register_dtype(dtype) : dtype, &shape, tiling, sizeof *tiling);
+    struct node *parts =
+        expr_call(routine, inputs, input_count, is_split ? register_dtype(dtype) : dtype, &shape,
+                  tiling, sizeof *tiling);
     return is_split ? expr_cast(expr_sum(parts, 1, false), dtype) : parts;
 }
 
@@ -108,7 +115,8 @@ static struct node *library_product(struct node *operands[2], const wf_shape *sh
         struct layout layout;
         node_base(operands[i], &layout);
         bool is_transposed;
-        if (!cublas_leading_dimension(&layout, &is_transposed)) operands[i] = op_hold(node_elementwise(OP_POSITIVE, dtype, &operands[i]));
+        if (!cublas_leading_dimension(&layout, &is_transposed))
+            operands[i] = op_hold(node_elementwise(OP_POSITIVE, dtype, &operands[i]));
     }
     return expr_call(&matmul_library_routine, operands, 2, dtype, shape, NULL, 0);
 }
@@ -116,8 +124,10 @@ static struct node *library_product(struct node *operands[2], const wf_shape *sh
 static struct node *halves_product(struct node *operands[2], const struct matmul_tiling *tiling) {
     if (!arrange_batch(operands, 1)) return NULL;
     struct node *inputs[] = {
-        operands[0], operands[1],
-        expr_reduce(REDUCE_MAX, expr_unary(OP_ABS, operands[0]), 1U << (MATMUL_BATCH_AXES + 1), false),
+        operands[0],
+        operands[1],
+        expr_reduce(REDUCE_MAX, expr_unary(OP_ABS, operands[0]), 1U << (MATMUL_BATCH_AXES + 1),
+                    false),
         expr_reduce(REDUCE_MAX, expr_unary(OP_ABS, operands[1]), 1U << MATMUL_BATCH_AXES, false),
     };
     return sum_of_splits(&matmul_halves_routine, inputs, COUNT_OF(inputs), tiling);
@@ -131,8 +141,10 @@ static struct node *batched_product(struct node *a, struct node *b) {
     wf_shape shape = {3, {sizes.batch, sizes.m, sizes.n}};
     if (prefers_fusion(device_traits(a->device), sizes)) return fused_product(operands);
     struct matmul_tiling tiling;
-    if (matmul_prefers_halves(a->device, a->dtype, sizes, &tiling)) return halves_product(operands, &tiling);
-    if (matmul_prefers_library(a->device, a->dtype, sizes)) return library_product(operands, &shape);
+    if (matmul_prefers_halves(a->device, a->dtype, sizes, &tiling))
+        return halves_product(operands, &tiling);
+    if (matmul_prefers_library(a->device, a->dtype, sizes))
+        return library_product(operands, &shape);
     if (!arrange_batch(operands, MATMUL_BATCH_AXES)) return NULL;
     tiling = matmul_tiling(a->device, a->dtype, sizes);
     return sum_of_splits(&matmul_tiled_routine, operands, 2, &tiling);
@@ -158,7 +170,8 @@ static struct node *matrix_product(struct node *a, struct node *b, const wf_shap
     if (b_batch == 1 && sizes.batch > 1)
         return batched_product(as_matrix(a, a->count / k, k), as_matrix(b, k, sizes.n));
     if (sizes.batch == 1 && b_batch > 1 && sizes.n == 1)
-        return batched_product(as_matrix(b, b_batch, k), swap_matrix_axes(as_matrix(a, sizes.m, k)));
+        return batched_product(as_matrix(b, b_batch, k),
+                               swap_matrix_axes(as_matrix(a, sizes.m, k)));
     return batched_product(broadcast_batch(a, *batch), broadcast_batch(b, *batch));
 }
 
@@ -180,12 +193,14 @@ struct node *expr_matmul(struct node *a, struct node *b) {
     if (a->shape.dims[a_rank - 1] != b->shape.dims[MAX(b_rank - 2, 0)])
         return mismatch(a, b, "the summed axes differ in size");
     wf_shape batch = batch_shape(a), b_batch = batch_shape(b);
-    if (!shape_broadcast(&batch, &b_batch)) return mismatch(a, b, "the batch axes do not broadcast");
+    if (!shape_broadcast(&batch, &b_batch))
+        return mismatch(a, b, "the batch axes do not broadcast");
     wf_shape shape = batch;
     if (a_rank > 1) shape.dims[shape.rank++] = a->shape.dims[a_rank - 2];
     if (b_rank > 1) shape.dims[shape.rank++] = b->shape.dims[b_rank - 1];
     if (shape_check(&shape) != WF_OK) return NULL;
-    if (a->device != b->device) return op_fail(WF_ERROR_DEVICE, "the operands are on different devices");
+    if (a->device != b->device)
+        return op_fail(WF_ERROR_DEVICE, "the operands are on different devices");
 
     wf_dtype dtype = promote_dtypes(a->dtype, b->dtype);
     if (a->count == 0 || b->count == 0) return expr_filled(a, 0, dtype, &shape);
@@ -209,7 +224,8 @@ static struct node *rows_to_sum(struct node *x, const wf_axes *summed, wf_shape 
     int64_t rows = 1, columns = 1;
     for (int axis = 0; axis < rank; axis++) {
         if (bits >> axis & 1) continue;
-        if (shape->rank == WF_MAX_RANK) return op_fail(WF_ERROR_LIMIT, "the result would have more than %d axes", WF_MAX_RANK);
+        if (shape->rank == WF_MAX_RANK)
+            return op_fail(WF_ERROR_LIMIT, "the result would have more than %d axes", WF_MAX_RANK);
         order[kept++] = axis;
         rows *= shape->dims[shape->rank++] = x->shape.dims[axis];
     }
@@ -220,7 +236,8 @@ static struct node *rows_to_sum(struct node *x, const wf_axes *summed, wf_shape 
     return as_matrix(expr_permute(x, order), rows, columns);
 }
 
-static struct node *tensordot(struct node *a, struct node *b, const wf_axes *a_axes, const wf_axes *b_axes) {
+static struct node *tensordot(struct node *a, struct node *b, const wf_axes *a_axes,
+                              const wf_axes *b_axes) {
     if (!a || !b) return NULL;
     if (a_axes->count != b_axes->count || a_axes->count < 0)
         return op_fail(WF_ERROR_VALUE, "the two lists must name equally many axes");
@@ -229,7 +246,8 @@ static struct node *tensordot(struct node *a, struct node *b, const wf_axes *a_a
     struct node *right = left ? rows_to_sum(b, b_axes, &shape) : NULL;
     if (!right) return NULL;
     for (int i = 0; i < a_axes->count; i++)
-        if (a->shape.dims[op_axis(a, a_axes->axes[i])] != b->shape.dims[op_axis(b, b_axes->axes[i])])
+        if (a->shape.dims[op_axis(a, a_axes->axes[i])] !=
+            b->shape.dims[op_axis(b, b_axes->axes[i])])
             return mismatch(a, b, "the summed axes differ in size");
     return expr_reshape(expr_matmul(left, swap_matrix_axes(right)), &shape);
 }
@@ -258,8 +276,10 @@ static struct node *vecdot(struct node *a, struct node *b, int axis) {
     if (!a || !b) return NULL;
     int a_axis = op_axis(a, axis), b_axis = a_axis < 0 ? -1 : op_axis(b, axis);
     if (b_axis < 0) return NULL;
-    if (a->shape.dims[a_axis] != b->shape.dims[b_axis]) return mismatch(a, b, "the summed axes differ in size");
-    return sum_of_products(expr_move_axis(a, a_axis, a->shape.rank - 1), expr_move_axis(b, b_axis, b->shape.rank - 1),
+    if (a->shape.dims[a_axis] != b->shape.dims[b_axis])
+        return mismatch(a, b, "the summed axes differ in size");
+    return sum_of_products(expr_move_axis(a, a_axis, a->shape.rank - 1),
+                           expr_move_axis(b, b_axis, b->shape.rank - 1),
                            MAX(a->shape.rank, b->shape.rank) - 1);
 }
 

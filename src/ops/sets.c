@@ -25,7 +25,8 @@ wf_array wf_flatnonzero(wf_array x) {
 
 static wf_status find_coordinates(struct node *x, struct node **coordinates, size_t count) {
     if (!x) return error_code();
-    if (x->shape.rank == 0) return error_set(WF_ERROR_VALUE, "an array of rank 0 has no coordinates");
+    if (x->shape.rank == 0)
+        return error_set(WF_ERROR_VALUE, "an array of rank 0 has no coordinates");
     if (count != (size_t)x->shape.rank)
         return error_set(WF_ERROR_VALUE, "shape %s needs room for %d results, not %zu",
                          shape_text(&x->shape).text, x->shape.rank, count);
@@ -78,7 +79,8 @@ static struct node *run_numbers_unsorted(struct node *x, struct node *starts, st
     if (!x || !starts) return NULL;
     struct node *numbers = expr_with_int(OP_SUB, expr_scan(REDUCE_SUM, starts, 0, WF_INT64), 1);
     struct node *blank = op_hold(node_blank(x->device, WF_INT64, &starts->shape));
-    return expr_reshape(expr_scatter_along(SCATTER_SET_DISTINCT, blank, 0, order, numbers), &x->shape);
+    return expr_reshape(expr_scatter_along(SCATTER_SET_DISTINCT, blank, 0, order, numbers),
+                        &x->shape);
 }
 
 static wf_unique_result find_unique(const char *name, wf_array array, int wants) {
@@ -122,7 +124,8 @@ static struct node *is_in(struct node *x, struct node *candidates) {
     if (!x || !candidates) return NULL;
     if (candidates->count == 0) return expr_filled(x, false, WF_BOOL, &x->shape);
     struct node *sorted = expr_sort_rows(expr_flatten(candidates), 0, NULL);
-    struct node *place = expr_with_int(OP_MINIMUM, expr_searchsorted(sorted, x, false), candidates->count - 1);
+    struct node *place =
+        expr_with_int(OP_MINIMUM, expr_searchsorted(sorted, x, false), candidates->count - 1);
     return expr_binary(OP_EQUAL, expr_gather(sorted, place), x);
 }
 

@@ -14,6 +14,7 @@
 enum {
     MAX_ELEMENTS = 150000,
     MAX_ARRAYS = 96,
+    ODD_MATRIX_SEEDS = 5000000, // and above
 };
 
 struct pair {
@@ -262,8 +263,16 @@ static void run_program(uint64_t seed) {
     struct program p = {.seed = seed};
     p.dtype = dtypes[below(&p, COUNT_OF(dtypes))];
     wf_scope scope = wf_scope_begin();
-    wf_shape shape = random_shape(&p);
-    add_input(&p, &shape);
+    if (seed >= ODD_MATRIX_SEEDS) {
+        struct pair *x =
+            add_input(&p, &(wf_shape){3, {1 + seed % 2, 129 + seed % 9, 129 + below(&p, 140)}});
+        add_transpose(&p, x);
+        add_binary(&p, &p.pairs[1], &p.pairs[1]);
+        add_binary(&p, x, add_reduction(&p, x, true));
+    } else {
+        wf_shape shape = random_shape(&p);
+        add_input(&p, &shape);
+    }
     for (int steps = 2 + below(&p, 8); steps > 0; steps--) add_step(&p);
 
     // Some handles go, some are evaluated together, and some are left pending until they are read.
@@ -271,7 +280,8 @@ static void run_program(uint64_t seed) {
     size_t root_count = 0;
     bool is_kept[MAX_ARRAYS] = {0};
     for (int i = 0; i < p.count; i++) {
-        is_kept[i] = i == p.count - 1 || below(&p, 5) == 0;
+        is_kept[i] = i == p.count - 1 || (seed >= ODD_MATRIX_SEEDS && (i == 2 || i == 4)) ||
+                     below(&p, 5) == 0;
         if (!is_kept[i]) wf_release(p.pairs[i].array);
         if (is_kept[i] && below(&p, 4)) roots[root_count++] = p.pairs[i].array;
     }
@@ -319,12 +329,17 @@ TEST(with_tiny_bindings_kernels_run_in_pieces) {
     run_programs("binding_bytes=32K", true, 4000000);
 }
 
+TEST(on_odd_matrices_vectors_are_shifted_and_tiles_are_packed) {
+    run_programs("processors=1", true, ODD_MATRIX_SEEDS);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(on_the_device_as_it_is),
         cmocka_unit_test(with_one_processor_threads_take_several_items),
         cmocka_unit_test(with_small_workgroups_rows_are_looped_over_and_split),
         cmocka_unit_test(within_the_default_limits),
+        cmocka_unit_test(on_odd_matrices_vectors_are_shifted_and_tiles_are_packed),
         cmocka_unit_test(with_tiny_bindings_kernels_run_in_pieces),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

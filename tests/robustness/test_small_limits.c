@@ -196,7 +196,8 @@ int main(void) {
     const struct CMUnitTest trace_tests[] = {cmocka_unit_test(each_family_had_its_workgroup_size)};
     device_options = "limits=default, features=none";
     int failures = cmocka_run_group_tests_name("default limits", tests, set_up, tear_down);
-    const struct CMUnitTest piece_tests[] = {cmocka_unit_test(elementwise_work_is_not_bounded_by_bindings)};
+    const struct CMUnitTest piece_tests[] = {
+        cmocka_unit_test(elementwise_work_is_not_bounded_by_bindings)};
     device_options = "binding_bytes=4K, bindings=8";
     failures += cmocka_run_group_tests(piece_tests, set_up, tear_down);
     close(mkstemp(trace_path));

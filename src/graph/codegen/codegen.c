@@ -119,6 +119,7 @@ wf_status codegen_write(const struct nest *nest, const struct schedule *schedule
     w->nest = nest;
     w->schedule = schedule;
     w->traits = traits;
+    w->can_fault = nest_can_fault(nest);
     w->turns = schedule->wide_repeats;
     w->index_type = schedule->has_long_index ? "ulong" : "uint";
     write_body(w);

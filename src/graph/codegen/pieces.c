@@ -102,3 +102,8 @@ struct segment_window pieces_window(const struct nest *nest, const struct device
     if (last - first >= WINDOW_SEGMENTS) return all;
     return (struct segment_window){(uint32_t)first, WINDOW_SEGMENTS};
 }
+
+bool pieces_allow_wrapping(const struct nest *nest, const struct device_traits *traits, int slot) {
+    uint64_t bytes = pieces_window(nest, traits, slot).count * traits->max_binding_bytes;
+    return bytes > 0 && bytes <= (uint64_t)1 << 32;
+}

@@ -20,4 +20,7 @@ void pieces_narrow(const struct pieces *pieces, int64_t number, struct nest *nes
 struct segment_window pieces_window(const struct nest *nest, const struct device_traits *traits,
                                     int slot);
 
+// Within a window only the low bits of a position count. Whether 32 of them are enough.
+bool pieces_allow_wrapping(const struct nest *nest, const struct device_traits *traits, int slot);
+
 #endif

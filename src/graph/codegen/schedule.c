@@ -1,8 +1,10 @@
 #include "graph/codegen/schedule.h"
 
+#include "graph/codegen/pieces.h"
 #include "graph/codegen/traffic.h"
 
 #include <stdlib.h>
+int tune(const char *name, int value); // TEMPORARY
 
 enum {
     DEFAULT_BLOCK = 256,
@@ -20,7 +22,8 @@ enum {
     REUSE_REGISTERS = 64,
     MIN_TILED_EXTENT = 16,
     MAX_TILE = 64,
-    THREAD_BYTES = 32, // of the largest stream, which an elementwise thread has in flight
+    MIN_SHIFTED_EXTENT = 128, // shorter rows lose too much at their ends
+    THREAD_BYTES = 32,        // of the largest stream, which an elementwise thread has in flight
     MAX_ELEMENTWISE_REPEATS = 8,
     MAX_REUSE_REPEATS = 8,
     TILE_BLOCK = 512,
@@ -54,12 +57,16 @@ static int clamp_power_of_two(int64_t value, int lowest, int highest) {
     return (int)MIN(MAX(next_power_of_two(value), lowest), highest);
 }
 
+int64_t schedule_axis_items(const struct nest *nest, const struct schedule *schedule, int axis) {
+    if (axis != schedule->lane_axis) return nest->extents[axis];
+    return ceil_div(nest->extents[axis] + (schedule->shifted_to ? LANES - 1 : 0), LANES);
+}
+
 int64_t schedule_items(const struct nest *nest, const struct schedule *schedule, int axis) {
-    int64_t extent = nest->extents[axis];
+    int64_t items = schedule_axis_items(nest, schedule, axis);
     if (schedule->tile && (axis == schedule->repeat_axis || axis == innermost(&schedule->parallel)))
-        return ceil_div(extent, schedule->tile);
-    if (axis == schedule->lane_axis) extent = ceil_div(extent, LANES);
-    return axis == schedule->repeat_axis ? ceil_div(extent, schedule->repeats) : extent;
+        return ceil_div(items, schedule->tile);
+    return axis == schedule->repeat_axis ? ceil_div(items, schedule->repeats) : items;
 }
 
 int64_t schedule_list_items(const struct nest *nest, const struct schedule *schedule,
@@ -87,7 +94,7 @@ static int lanes(const struct chooser *c) {
 }
 
 struct dense_run schedule_dense_run(const struct nest *nest, const struct schedule *schedule,
-                                    const struct access *access) {
+                                    const struct access *access, bool has_whole_lanes) {
     uint32_t lane = schedule->lane_axis == NO_AXIS ? 0 : 1U << schedule->lane_axis;
     struct dense_run run = {.length = 1};
     for (bool grew = true; grew;) {
@@ -96,7 +103,7 @@ struct dense_run schedule_dense_run(const struct nest *nest, const struct schedu
             bool is_lane = lane >> axis & 1;
             // Only a vector that holds the last element itself is known to be inside the buffer.
             if (access->strides[axis] != run.length || (run.axes & lane) ||
-                (is_lane && schedule->is_ragged && run.length > 1))
+                (is_lane && schedule->is_ragged && !has_whole_lanes && run.length > 1))
                 continue;
             run.axes |= 1U << axis;
             run.length *= is_lane ? LANES : nest->extents[axis];
@@ -108,6 +115,17 @@ struct dense_run schedule_dense_run(const struct nest *nest, const struct schedu
         run.is_vector &= access->strides[axis] % LANES == 0;
     }
     return run;
+}
+
+bool schedule_shift_aligns(const struct schedule *schedule, const struct access *access) {
+    const struct access *guide = schedule->shifted_to;
+    if (!guide || access->strides[schedule->lane_axis] != 1) return false;
+    bool aligns =
+        access->slides_with == guide->slides_with && (access->offset - guide->offset) % LANES == 0;
+    FOR_EACH_BIT (axis, access_axes(access) | access_axes(guide)) {
+        aligns &= (access->strides[axis] - guide->strides[axis]) % LANES == 0;
+    }
+    return aligns;
 }
 
 int64_t schedule_dense_elements(const struct nest *nest, const struct schedule *schedule,
@@ -122,7 +140,10 @@ int64_t schedule_dense_elements(const struct nest *nest, const struct schedule *
 }
 
 static bool moves_in_vectors(const struct chooser *c, const struct access *access) {
-    return schedule_dense_run(c->nest, c->schedule, access).is_vector;
+    // A loop over a stream that all rows share peels its tail.
+    bool will_peel = c->schedule->wide.count == 1 && c->nest->roles[AXIS_PARALLEL] &&
+                     !(access_axes(access) & c->nest->roles[AXIS_PARALLEL]);
+    return schedule_dense_run(c->nest, c->schedule, access, will_peel).is_vector;
 }
 
 // Lanes pay when they turn the largest stream into vectors, and must not scatter a store.
@@ -151,6 +172,35 @@ static void choose_lanes(struct chooser *c, int axis) {
     schedule->is_ragged = false;
 }
 
+// Long rows that start between vectors can still move in them, with masks at both ends. Loads of
+// another alignment then cost more than before, unless `allows_others`.
+static bool choose_shifted_lanes(struct chooser *c, int axis, const struct access *guide,
+                                 bool allows_others) {
+    const struct nest *nest = c->nest;
+    struct schedule *schedule = c->schedule;
+    if (lanes(c) > 1 || axis == NO_AXIS || !guide || guide->strides[axis] != 1 ||
+        nest->extents[axis] < MIN_SHIFTED_EXTENT || nest->roles[AXIS_SHORT] ||
+        (nest->roles[AXIS_PARALLEL] & ~access_axes(guide)) || c->work * LANES > MAX_LANE_WORK ||
+        c->traits->is_software || nest_can_fault(nest))
+        return false;
+    schedule->lane_axis = axis;
+    schedule->shifted_to = guide;
+    bool pays = true;
+    for (int i = 0; i < nest->store_count; i++) {
+        const struct access *access = &nest->accesses[nest->stores[i].access];
+        pays &= !access->strides[axis] || schedule_shift_aligns(schedule, access);
+    }
+    for (int i = 0; i < nest->value_count && !allows_others; i++) {
+        const struct value *value = &nest->values[i];
+        if (value->kind == VALUE_LOAD && value->axes == access_axes(guide))
+            pays &= !value->is_foreign &&
+                    schedule_shift_aligns(schedule, &nest->accesses[value->access]);
+    }
+    schedule->is_ragged = pays;
+    if (!pays) schedule->lane_axis = NO_AXIS, schedule->shifted_to = NULL;
+    return pays;
+}
+
 // ---- Kernels with no wide reduction ----
 
 // The axis that a load runs along in memory, where the output runs along another.
@@ -166,7 +216,7 @@ static int crossing_axis(const struct nest *nest, const struct schedule *schedul
 
 bool schedule_tiles_load(const struct nest *nest, const struct schedule *schedule,
                          const struct value *value) {
-    return schedule->tile && !(value->axes & nest->roles[AXIS_SHORT]) &&
+    return schedule->tile && !schedule->tiles_stores && !(value->axes & nest->roles[AXIS_SHORT]) &&
            crossing_axis(nest, schedule, value) == schedule->repeat_axis;
 }
 
@@ -175,7 +225,7 @@ static bool choose_tile(struct chooser *c) {
     struct schedule *schedule = c->schedule;
     int64_t extent =
         MIN(nest->extents[schedule->repeat_axis], nest->extents[innermost(&schedule->parallel)]);
-    int block = MIN(TILE_BLOCK, c->max_block);
+    int block = MIN(tune("TBLOCK", TILE_BLOCK), c->max_block);
     for (int tile = MAX_TILE; tile >= MIN_TILED_EXTENT; tile /= 2) {
         int threads = tile == MAX_TILE ? block : c->block, repeats = tile * tile / threads;
         if (tile > threads || tile > extent || repeats < 1 || repeats > MAX(c->max_repeats, 4) ||
@@ -187,6 +237,9 @@ static bool choose_tile(struct chooser *c) {
             if (schedule_tiles_load(nest, schedule, &nest->values[i]))
                 shared_bytes +=
                     (size_t)tile * (tile + 1) * dtype_size(dtype_widened(nest->values[i].dtype));
+        for (int i = 0; i < nest->store_count && schedule->tiles_stores; i++)
+            shared_bytes +=
+                (size_t)tile * (tile + 1) * dtype_size(dtype_widened(nest->stores[i].dtype));
         if (shared_bytes > 0 && shared_bytes <= c->traits->max_shared_bytes) {
             schedule->repeats = repeats;
             schedule->parallel_threads = threads;
@@ -195,6 +248,33 @@ static bool choose_tile(struct chooser *c) {
     }
     schedule->tile = 0;
     return false;
+}
+
+// Where every large load crosses the output, one tile for each result serves them all.
+static bool choose_tiled_stores(struct chooser *c) {
+    const struct nest *nest = c->nest;
+    struct schedule *schedule = c->schedule;
+    int along = innermost(&schedule->parallel), across = schedule->repeat_axis;
+    bool fits = !nest->roles[AXIS_SHORT];
+    for (int i = 0; i < nest->value_count; i++) {
+        const struct value *value = &nest->values[i];
+        fits &= value->kind != VALUE_GATHER;
+        if (value->kind == VALUE_LOAD && (value->axes >> along & 1) && (value->axes >> across & 1))
+            fits &= crossing_axis(nest, schedule, value) == across;
+    }
+    for (int i = 0; i < nest->store_count; i++) {
+        const struct access *access = &nest->accesses[nest->stores[i].access];
+        fits &= access->strides[along] == 1 && access->strides[across];
+    }
+    if (!fits) return false;
+    struct schedule before = *schedule;
+    for (int i = 0; i < schedule->parallel.count; i++)
+        if (schedule->parallel.axes[i] == across) schedule->parallel.axes[i] = along;
+    schedule->parallel.axes[schedule->parallel.count - 1] = across;
+    schedule->repeat_axis = along;
+    schedule->tiles_stores = true;
+    if (!choose_tile(c)) *schedule = before;
+    return schedule->tiles_stores;
 }
 
 // Takes up to `wanted` items of the repeat axis, while that leaves the device enough threads.
@@ -270,9 +350,11 @@ static void choose_elementwise(struct chooser *c) {
     schedule->parallel_threads = c->block;
     for (int i = 0; i < nest->value_count && schedule->repeat_axis == NO_AXIS; i++)
         schedule->repeat_axis = crossing_axis(nest, schedule, &nest->values[i]);
-    // A tile stores single elements, which for narrow ones takes atomics on WebGPU.
-    bool may_tile = c->traits->dialect != LANG_WGSL || !stores_narrow(nest);
-    if (schedule->repeat_axis != NO_AXIS && may_tile && choose_tile(c)) return;
+    // A narrow element that is stored alone takes atomics on WebGPU.
+    bool is_webgpu = c->traits->dialect == LANG_WGSL;
+    bool must_pack = is_webgpu && stores_narrow(nest);
+    bool crosses = schedule->repeat_axis != NO_AXIS;
+    if (crosses && (must_pack ? choose_tiled_stores(c) : choose_tile(c))) return;
     // Neighbouring rows share their broadcast operands, and a stencil's cache lines.
     if (schedule->repeat_axis == NO_AXIS && parallel->count > 0)
         schedule->repeat_axis = parallel->axes[MAX(parallel->count - 2, 0)];
@@ -280,14 +362,29 @@ static void choose_elementwise(struct chooser *c) {
     int64_t points = nest_extent(nest, nest->roles[AXIS_PARALLEL] | nest->roles[AXIS_SHORT]);
     bool has_reuse = c->largest.access && nest->roles[AXIS_SHORT] &&
                      nest_extent(nest, c->largest.axes) * 2 < points;
+    // In a table of all pairs, every row reads the same loads again.
+    bool is_table = has_reuse && schedule->repeat_axis != NO_AXIS &&
+                    nest->extents[schedule->repeat_axis] > SHORT_EXTENT;
     if (has_reuse) // a small matrix product: lanes should follow its output
         c->largest.access = &nest->accesses[nest->stores[0].access];
-    choose_lanes(c, innermost(parallel));
-    if ((lanes(c) == 1 && choose_flat(c)) || choose_staging(c)) return;
-    int64_t wanted = has_reuse ? MAX(nest_copies(nest, ~0U) / 8, LANES / lanes(c))
-                               : THREAD_BYTES / (largest_element_bytes(c) * lanes(c));
-    int64_t budget = (has_reuse ? MAX_REUSE_WORK : MAX_ELEMENTWISE_WORK) / (c->work * lanes(c));
-    choose_repeats(c, MIN(MIN(wanted, budget), MAX_ELEMENTWISE_REPEATS), 1);
+    const struct access *output = &nest->accesses[nest->stores[0].access];
+    // There, four 8-byte elements are also two accesses that each use half of what they touch.
+    bool is_wide = is_webgpu && largest_element_bytes(c) == 8 && !must_pack;
+    if (!is_wide) choose_lanes(c, innermost(parallel));
+    if (!is_wide && !crosses &&
+        choose_shifted_lanes(c, innermost(parallel), output, stores_narrow(nest)))
+        schedule->repeat_axis = schedule->lane_axis;
+    else if ((lanes(c) == 1 && !is_wide && choose_flat(c)) || choose_staging(c))
+        return;
+    int64_t wanted = is_table    ? MAX_REUSE_REPEATS
+                     : has_reuse ? MAX(nest_copies(nest, ~0U) / 8, LANES / lanes(c))
+                                 : THREAD_BYTES / (largest_element_bytes(c) * lanes(c));
+    int64_t budget = (has_reuse ? MAX_REUSE_WORK : MAX_ELEMENTWISE_WORK * (is_webgpu ? 4 : 1)) /
+                     (c->work * lanes(c));
+    choose_repeats(c,
+                   MIN(MIN(wanted, budget), is_webgpu && lanes(c) == 1 ? MAX_ELEMENTWISE_REPEATS / 2
+                                                                       : MAX_ELEMENTWISE_REPEATS),
+                   1);
 }
 
 // ---- Kernels with wide reductions ----
@@ -333,6 +430,19 @@ static int size_class(int64_t repeats) {
     return (int)(ceil_div(repeats, step) * step);
 }
 
+// Drops the warps that a row would leave idle, and the masks of the turns that lie inside it.
+static void trim_resident_row(struct chooser *c) {
+    struct schedule *schedule = c->schedule;
+    int warp = 32, last_turn = schedule->wide_repeats - 1;
+    if (schedule->wide_threads == DEFAULT_BLOCK && (int)c->traits->subgroup_size == warp &&
+        !c->traits->workgroup_size[FAMILY_REDUCTION])
+        schedule->wide_threads =
+            (int)ceil_div(wide_items(c), (int64_t)schedule->wide_repeats * warp) * warp;
+    if (c->nest->extents[schedule->lane_axis] >=
+        (int64_t)last_turn * schedule->wide_threads * LANES)
+        schedule->whole_turns = last_turn;
+}
+
 static bool choose_resident(struct chooser *c, int min_parallel_threads) {
     struct schedule *schedule = c->schedule;
     int64_t items = wide_items(c), registers = item_registers(c);
@@ -353,6 +463,7 @@ static bool choose_resident(struct chooser *c, int min_parallel_threads) {
     schedule->wide_repeats = has_few_rows ? (int)next_power_of_two(repeats) : size_class(repeats);
     schedule->wide_threads = threads;
     schedule->parallel_threads = MAX(c->block / threads, min_parallel_threads);
+    if (schedule->shifted_to && !has_few_rows) trim_resident_row(c);
     return true;
 }
 
@@ -416,8 +527,10 @@ static int64_t useful_splits(const struct chooser *c) {
     // Several passes in one kernel beat several kernels unless most of the device would idle.
     int64_t enough = c->passes > 1 ? ceil_div(processors, 2) : processors * 3;
     if (blocks >= enough || block_elements <= MAX_LONE_BLOCK_ELEMENTS) return needed;
-    int64_t wave = processors * (schedule->wide_is_fastest ? ROW_BLOCKS_PER_PROCESSOR
-                                                           : COLUMN_BLOCKS_PER_PROCESSOR);
+    int64_t wave = processors *
+                   (schedule->wide_is_fastest || (lanes(c) == 1 && c->traits->dialect == LANG_WGSL)
+                        ? ROW_BLOCKS_PER_PROCESSOR
+                        : COLUMN_BLOCKS_PER_PROCESSOR);
     return MAX(needed, MIN(wave / blocks, ceil_div(rounds, 2)));
 }
 
@@ -427,6 +540,9 @@ static bool choose_reduction(struct chooser *c, bool may_split) {
     int inner = traffic_inner_axis(c->largest.access, ~nest->roles[AXIS_SHORT]);
     schedule->wide_is_fastest = inner == NO_AXIS || (nest->roles[AXIS_WIDE] >> inner & 1);
     choose_lanes(c, innermost(schedule->wide_is_fastest ? &schedule->wide : &schedule->parallel));
+    if (schedule->wide_is_fastest && schedule->wide.count == 1 && c->largest.access &&
+        (c->passes > 1 || largest_element_bytes(c) < 4))
+        choose_shifted_lanes(c, schedule->wide.axes[0], c->largest.access, false);
     if (c->passes > 1) {
         int columns = clamp_power_of_two(parallel_items(c), 1, MIN(16 / lanes(c), c->block));
         if (choose_resident(c, schedule->wide_is_fastest ? 1 : columns)) return true;
@@ -441,20 +557,25 @@ static bool choose_reduction(struct chooser *c, bool may_split) {
     }
     // Masks are a real cost only where arithmetic, not memory, sets the pace.
     bool is_streamed = !(nest->roles[AXIS_PARALLEL] & ~c->largest.axes);
-    schedule->peels_tail = !is_streamed && !schedule->is_resident && schedule->wide_repeats > 1;
+    schedule->peels_tail = !is_streamed && !schedule->is_resident &&
+                           (schedule->wide_repeats > 1 || schedule->is_ragged);
     return c->passes == 1 || schedule->splits == 1;
 }
 
-static bool needs_long_index(const struct nest *nest, const struct schedule *schedule) {
+static bool needs_long_index(const struct nest *nest, const struct device_traits *traits,
+                             const struct schedule *schedule) {
     int64_t reach = MAX(nest_extent(nest, nest->roles[AXIS_PARALLEL]) * schedule->splits,
                         nest_extent(nest, nest->roles[AXIS_WIDE]));
     for (int i = 0; i < nest->store_count + nest->value_count; i++) {
         const struct value *value = i < nest->value_count ? &nest->values[i] : NULL;
         if (value && !value_has_address(value)) continue;
-        int access = value ? value->access : nest->stores[i - nest->value_count].access;
+        const struct store *store = value ? NULL : &nest->stores[i - nest->value_count];
         int64_t lowest, highest;
-        access_range(nest, &nest->accesses[access], &lowest, &highest);
-        reach = MAX(reach, highest);
+        access_range(nest, &nest->accesses[value ? value->access : store->access], &lowest,
+                     &highest);
+        bool may_wrap = highest > INT32_MAX && (store || value->kind == VALUE_LOAD) &&
+                        pieces_allow_wrapping(nest, traits, value ? value->slot : store->slot);
+        if (!may_wrap) reach = MAX(reach, highest);
     }
     return reach > INT32_MAX;
 }
@@ -492,6 +613,6 @@ bool schedule_nest(struct nest *nest, const struct device_traits *traits, bool m
     else if (!choose_reduction(&c, may_split))
         return false;
     if (schedule->repeats == 1 && !schedule->tile) schedule->repeat_axis = NO_AXIS;
-    schedule->has_long_index = needs_long_index(nest, schedule);
+    schedule->has_long_index = needs_long_index(nest, traits, schedule);
     return true;
 }

@@ -20,7 +20,10 @@ struct axis_list {
 struct schedule {
     struct axis_list parallel, wide;
     int lane_axis;
-    bool is_ragged;  // the lane axis may end inside a vector
+    bool is_ragged; // the lane axis may end inside a vector
+    // Where rows start between vectors, their items are shifted back to lie on the vectors of this
+    // access. NULL otherwise.
+    const struct access *shifted_to;
     int repeat_axis; // the parallel axis that a thread takes several items of
     int repeats;
     // The repeats are instead one vector of the flattened output, which may span rows.
@@ -29,12 +32,14 @@ struct schedule {
     bool stages_stores;
     int wide_repeats; // items of the wide axes in each round of a thread's loop
     bool is_resident; // one round covers the row, so it stays in registers from pass to pass
+    int whole_turns;  // of a resident row, the first ones, which end before the row does
     bool peels_tail;  // whole rounds run unmasked, and a second loop takes what is left
     int parallel_threads, wide_threads;
     bool wide_is_fastest; // neighbouring threads share a row
     // With a tile, a block takes a square of the repeat axis and the innermost parallel one.
     int tile;
-    int64_t splits; // blocks that share a row; above 1, a second kernel joins their results
+    bool tiles_stores; // threads follow the loads, and it is the results that change direction
+    int64_t splits;    // blocks that share a row; above 1, a second kernel joins their results
     bool has_long_index;
 };
 
@@ -43,6 +48,8 @@ struct schedule {
 bool schedule_nest(struct nest *nest, const struct device_traits *traits, bool may_split,
                    struct schedule *schedule);
 
+// Items along an axis, before any are dealt out as repeats or tiles.
+int64_t schedule_axis_items(const struct nest *nest, const struct schedule *schedule, int axis);
 int64_t schedule_items(const struct nest *nest, const struct schedule *schedule, int axis);
 int64_t schedule_list_items(const struct nest *nest, const struct schedule *schedule,
                             const struct axis_list *list);
@@ -64,7 +71,11 @@ struct dense_run {
     bool is_vector; // aligned, and a whole number of vectors long
 };
 
+// `has_whole_lanes` leaves out the last item of a ragged axis.
 struct dense_run schedule_dense_run(const struct nest *nest, const struct schedule *schedule,
-                                    const struct access *access);
+                                    const struct access *access, bool has_whole_lanes);
+
+// Whether shifted items lie on the access's own vectors too.
+bool schedule_shift_aligns(const struct schedule *schedule, const struct access *access);
 
 #endif

@@ -16,6 +16,11 @@ enum {
     GROUP_ELEMENTS,
 };
 
+enum {
+    SECTOR_WORDS = 8
+};
+int tune(const char *name, int value); // TEMPORARY
+
 static const char *items_parameter(struct writer *w, int axis) {
     return number_parameter(w, GROUP_ITEMS + axis, schedule_items(w->nest, w->schedule, axis));
 }
@@ -44,7 +49,11 @@ static void write_digits(struct writer *w, uint32_t axes, const struct axis_list
 
 static const char *item_to_index(struct writer *w, int axis, const char *item) {
     if (axis != w->schedule->lane_axis) return item;
-    return define(w, 1U << axis, w->index_type, "%s * %du", item, LANES);
+    const struct access *guide = w->schedule->shifted_to;
+    if (!guide) return define(w, 1U << axis, w->index_type, "%s * %du", item, LANES);
+    const char *shift =
+        define(w, 0, w->index_type, "%s %% %du", write_start(w, guide, 1U << axis), LANES);
+    return define(w, 1U << axis, w->index_type, "%s * %du - %s", item, LANES, shift);
 }
 
 static const char *clamp(struct writer *w, uint32_t axes, const char *item, const char *count,
@@ -63,9 +72,8 @@ static void write_repeats(struct writer *w, const char *digit, const char *is_li
     int axis = schedule->repeat_axis;
     int inner = schedule->parallel.axes[schedule->parallel.count - 1];
     bool lie_apart = axis == inner || (w->nest->extents[inner] < 32 && !w->nest->roles[AXIS_SHORT]);
-    int64_t extent = w->nest->extents[axis];
-    const char *count = number_parameter(w, GROUP_REPEAT_ITEMS,
-                                         ceil_div(extent, axis == schedule->lane_axis ? LANES : 1));
+    const char *count =
+        number_parameter(w, GROUP_REPEAT_ITEMS, schedule_axis_items(w->nest, schedule, axis));
     for (int repeat = 0; repeat < schedule->repeats; repeat++) {
         const char *item = lie_apart ? define(w, 0, w->index_type, "%s + %du * %s", digit, repeat,
                                               items_parameter(w, axis))
@@ -97,11 +105,32 @@ static void write_flat_indices(struct writer *w, const char *item) {
     }
 }
 
-static const char *tile_index(struct writer *w, int axis, const char *digit, const char *within,
+static const char *tile_index(struct writer *w, int axis, const char *within,
                               const char **is_real) {
-    const char *index =
-        define(w, 0, w->index_type, "%s * %du + %s", digit, w->schedule->tile, within);
+    const char *index = define(w, 0, w->index_type, "%s + %s", w->tile_origins[axis], within);
     return clamp(w, 0, index, extent_parameter(w, axis), is_real);
+}
+
+// Threads run along one axis of the tile, and their repeats along the other.
+static void write_tile_indices(struct writer *w, int along, int across) {
+    const char *column_is_real, *row_is_real;
+    set_index(w, along, tile_index(w, along, w->tile_column, &column_is_real));
+    for (int repeat = 0; repeat < w->schedule->repeats; repeat++) {
+        w->index[across][repeat] = tile_index(w, across, w->tile_rows[repeat], &row_is_real);
+        w->repeat_is_real[repeat] = define_both(w, 0, column_is_real, row_is_real);
+    }
+}
+
+// Turns the columns so that no memory sector of an odd row is written by two warps.
+static void align_tile_columns(struct writer *w, int along, int across) {
+    const struct access *output = &w->nest->accesses[w->nest->stores[0].access];
+    if (output->strides[across] % SECTOR_WORDS == 0 || output->strides[along] != 1 ||
+        !tune("ROT", 1))
+        return;
+    const char *skew = define(w, 0, "uint", "(uint)(%s * %s) %% %du", w->tile_rows[0],
+                              number_parameter(w, across, output->strides[across]), SECTOR_WORDS);
+    w->tile_column =
+        define(w, 0, "uint", "(%s - %s) %% %du", w->tile_column, skew, w->schedule->tile);
 }
 
 // Threads first run along the repeat axis to fill the tiles, then along the innermost one.
@@ -109,24 +138,22 @@ static void write_tiles(struct writer *w, const char *const *digits) {
     const struct schedule *schedule = w->schedule;
     int along = schedule->parallel.axes[schedule->parallel.count - 1];
     int across = schedule->repeat_axis;
+    FOR_EACH_BIT (axis, 1U << along | 1U << across) {
+        w->tile_origins[axis] =
+            define(w, 0, w->index_type, "%s * %du", digits[axis], schedule->tile);
+    }
     w->tile_column = define(w, 0, "uint", "%s %% %du", w->thread, schedule->tile);
-    set_index(w, across, tile_index(w, across, digits[across], w->tile_column, NULL));
-    for (int repeat = 0; repeat < schedule->repeats; repeat++) {
+    for (int repeat = 0; repeat < schedule->repeats; repeat++)
         w->tile_rows[repeat] = define(w, 0, "uint", "%s / %du + %du", w->thread, schedule->tile,
                                       repeat * schedule->parallel_threads / schedule->tile);
-        w->index[along][repeat] = tile_index(w, along, digits[along], w->tile_rows[repeat], NULL);
+    if (!schedule->tiles_stores) {
+        write_tile_indices(w, across, along); // NOLINT(*-suspicious-call-argument)
+        for (int i = 0; i < w->nest->value_count; i++)
+            if (schedule_tiles_load(w->nest, schedule, &w->nest->values[i])) write_tile_fill(w, i);
+        text_append(&w->body, "    barrier();\n");
+        align_tile_columns(w, along, across);
     }
-    for (int i = 0; i < w->nest->value_count; i++)
-        if (schedule_tiles_load(w->nest, schedule, &w->nest->values[i])) write_tile_fill(w, i);
-    text_append(&w->body, "    barrier();\n");
-
-    const char *column_is_real, *row_is_real;
-    set_index(w, along, tile_index(w, along, digits[along], w->tile_column, &column_is_real));
-    for (int repeat = 0; repeat < schedule->repeats; repeat++) {
-        w->index[across][repeat] =
-            tile_index(w, across, digits[across], w->tile_rows[repeat], &row_is_real);
-        w->repeat_is_real[repeat] = define_both(w, 0, column_is_real, row_is_real);
-    }
+    write_tile_indices(w, along, across);
 }
 
 // The block's place among those that take different rows.
@@ -173,7 +200,9 @@ void write_parallel_indices(struct writer *w) {
     }
     const char *digits[NEST_MAX_AXES] = {0};
     write_digits(w, 0, &schedule->parallel, item, digits);
-    FOR_EACH_BIT (axis, w->nest->roles[AXIS_PARALLEL]) {
+    // Outermost first, since a shifted item depends on its row.
+    for (int i = 0; i < schedule->parallel.count; i++) {
+        int axis = schedule->parallel.axes[i];
         if (axis != schedule->repeat_axis) set_index(w, axis, item_to_index(w, axis, digits[axis]));
     }
     w->repeat_is_real[0] = is_live;
@@ -225,7 +254,8 @@ void begin_pass(struct writer *w, bool is_tail) {
         const char *item = first, *digits[NEST_MAX_AXES] = {0};
         if (turn > 0)
             item = define(w, axes, w->index_type, "%s + %du", first, turn * schedule->wide_threads);
-        if (schedule->is_resident || (turn > 0 && !schedule->peels_tail))
+        if ((schedule->is_resident && turn >= schedule->whole_turns) ||
+            (turn > 0 && !schedule->is_resident && !schedule->peels_tail))
             item = clamp(w, axes, item, items, &w->turn_is_real[turn]);
         write_digits(w, axes, &schedule->wide, item, digits);
         FOR_EACH_BIT (axis, axes) {
@@ -251,8 +281,19 @@ const char *index_at(const struct writer *w, int axis, const struct point *point
     return w->index[axis][point->at[is_wide ? FOLD_TURN : FOLD_REPEAT]];
 }
 
+const char *shifted_index(struct writer *w, const struct point *point) {
+    int axis = w->schedule->lane_axis;
+    return define(w, 1U << axis, w->index_type, "%s + %du", index_at(w, axis, point),
+                  point->at[FOLD_LANE]);
+}
+
 const char *lane_is_real(struct writer *w, const struct point *point) {
     int axis = w->schedule->lane_axis;
+    int turn = point->at[FOLD_TURN];
+    if (turn > 0 && turn < w->schedule->whole_turns) return NULL;
+    if (w->schedule->shifted_to)
+        return define(w, 1U << axis, "bool", "%s < %s", shifted_index(w, point),
+                      extent_parameter(w, axis));
     if (!w->schedule->is_ragged || w->has_whole_lanes || point->at[FOLD_LANE] == 0) return NULL;
     return define(w, 1U << axis, "bool", "%s + %du < %s", index_at(w, axis, point),
                   point->at[FOLD_LANE], extent_parameter(w, axis));

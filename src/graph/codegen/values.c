@@ -33,7 +33,7 @@ static const char *write_ready(struct writer *w, int index, const struct point *
     case VALUE_REDUCE: return write_short_reduction(w, index, point);
     case VALUE_INDEX:
         return define(w, value->axes, type, "(%s)(%s)", type,
-                      write_position(w, &w->nest->accesses[value->access], point));
+                      write_index(w, &w->nest->accesses[value->access], point));
     default:
         return define(w, value->axes, type, "%s[%s]", array_parameter(w, value->slot, value->dtype),
                       copy_at(w, value->operands[0], point)->name);

@@ -90,13 +90,16 @@ static const char *parameter(struct writer *w, struct argument_source source, in
 // A negative stride wraps, and so does the arithmetic that uses it.
 const char *number_parameter(struct writer *w, int group, int64_t number) {
     uint64_t bits = w->schedule->has_long_index ? (uint64_t)number : (uint32_t)number;
-    return parameter(w, (struct argument_source){.kind = SOURCE_NUMBER, .number = bits}, group, "", w->index_type);
+    return parameter(w, (struct argument_source){.kind = SOURCE_NUMBER, .number = bits}, group, "",
+                     w->index_type);
 }
 
 const char *offset_parameter(struct writer *w, const struct access *access) {
     if (!access->slides_with)
         return access->offset ? number_parameter(w, GROUP_OFFSET, access->offset) : NULL;
-    struct argument_source source = {.kind = SOURCE_SLIDING, .slot = (int)access->slides_with - 1, .number = (uint64_t)access->offset};
+    struct argument_source source = {.kind = SOURCE_SLIDING,
+                                     .slot = (int)access->slides_with - 1,
+                                     .number = (uint64_t)access->offset};
     return parameter(w, source, GROUP_OFFSET, "", w->index_type);
 }
 
@@ -113,8 +116,8 @@ const char *array_parameter(struct writer *w, int slot, wf_dtype dtype) {
 
 const char *constant_parameter(struct writer *w, int slot, wf_dtype dtype) {
     wf_dtype passed = dtype_widened(dtype);
-    const char *name =
-        parameter(w, (struct argument_source){.kind = SOURCE_CONSTANT, .slot = slot}, 0, "", type_name(passed));
+    const char *name = parameter(w, (struct argument_source){.kind = SOURCE_CONSTANT, .slot = slot},
+                                 0, "", type_name(passed));
     return passed == dtype ? name
                            : define(w, 0, type_name(dtype), "(%s)%s", type_name(dtype), name);
 }

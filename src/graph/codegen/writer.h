@@ -54,6 +54,8 @@ struct writer {
     // Conditions under which those are real and not clamped; NULL where they always are.
     const char *repeat_is_real[MAX_REPEATS], *turn_is_real[MAX_REPEATS];
     bool has_whole_lanes;
+    bool can_fault; // so lanes past an end must repeat a real one
+
     const char *block, *thread, *wide_thread, *counter;
     const char *flat_start; // of the thread's vector, in a flat schedule
 
@@ -64,6 +66,7 @@ struct writer {
     } stack[NEST_MAX_VALUES + NEST_SPARE];
     const char *tiles[NEST_MAX_VALUES + NEST_SPARE];
     const char *tile_column, *tile_rows[MAX_REPEATS];
+    const char *tile_origins[NEST_MAX_AXES];
     // Shared arrays through which warps join their results, in elements.
     int exchange_used[WF_DTYPE_COUNT], exchange_size[WF_DTYPE_COUNT];
 };
@@ -113,6 +116,8 @@ void end_pass(struct writer *w);
 // The points of the parallel axes, times `per_point`.
 const char *element_count_parameter(struct writer *w, int64_t per_point);
 const char *index_at(const struct writer *w, int axis, const struct point *point);
+// In a shifted schedule, the lane's own index. Before the row's start it wraps.
+const char *shifted_index(struct writer *w, const struct point *point);
 // NULL where the lane always holds a real element.
 const char *lane_is_real(struct writer *w, const struct point *point);
 
@@ -120,6 +125,10 @@ const char *lane_is_real(struct writer *w, const struct point *point);
 
 const char *write_position(struct writer *w, const struct access *access,
                            const struct point *point);
+// Likewise for a position that is only computed with.
+const char *write_index(struct writer *w, const struct access *access, const struct point *point);
+// The position at index 0 of `axes`.
+const char *write_start(struct writer *w, const struct access *access, uint32_t axes);
 const char *write_load(struct writer *w, int value, const struct point *point);
 void write_tile_fill(struct writer *w, int value);
 void write_store(struct writer *w, const struct store *store);
