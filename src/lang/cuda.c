@@ -265,16 +265,17 @@ static const char *kernel_parameter(struct printer *printer, struct lang_field f
                    name);
 }
 
+// Each exit reports for itself, so one that no check comes before costs nothing.
 static void finish(struct printer *printer, const char *body) {
+    const char *leave = "#define LEAVE return";
     if (printer->uses_fault) {
         const char *faults = address_field(printer, LANG_FAULT_ARRAY);
         const char *slot = print_field(
             printer, (struct lang_field){LANG_FIELD_FAULT_SLOT, LANG_FAULT_ARRAY, 0, WF_UINT32, 0});
-        body = FILL(printer,
-                    "    u32 fault = 0;\n    [&] {\n$0    }();\n"
-                    "    if (fault) atomicMax($1 + $2, fault);\n",
-                    body, faults, slot);
+        leave = FILL(printer, "#define LEAVE if (fault) atomicMax($0 + $1, fault); return", faults, slot);
+        body = FILL(printer, "    u32 fault = 0;\n$0    LEAVE;\n", body);
     }
+    print_global(printer, leave);
     size_t count = printer->fields.count;
     const char **parameters = lang_alloc(&printer->compiler, count, sizeof *parameters);
     for (size_t i = 0; i < count; i++)
@@ -311,6 +312,7 @@ const struct dialect lang_cuda = {
     .function = {"INLINE void $0($1)", "INLINE $T $0($1)"},
     .function_start = "",
     .fault_parameter = "u32 &fault",
+    .leave = "LEAVE;",
     .once = {"do {", "} while (false);"},
     .type_name = type_name,
     .literal = literal,

@@ -134,7 +134,7 @@ static void print_statement(struct printer *printer, const struct statement *sta
         if (statement->value)
             LINE(printer, "return $0;", print_value(printer, statement->value));
         else
-            print_line(printer, "return;");
+            print_line(printer, printer->function == printer->module.kernel ? dialect->leave : "return;");
         break;
     case STATEMENT_BARRIER: dialect->barrier(printer); break;
     case STATEMENT_CHECK: print_check(printer, statement); break;
@@ -151,6 +151,8 @@ void print_block(struct printer *printer, const struct block *block) {
 static const char *print_body(struct printer *printer, const struct function *function) {
     size_t start = printer->body.length;
     int indent = printer->indent;
+    const struct function *caller = printer->function;
+    printer->function = function;
     printer->indent = 1;
     text_append(&printer->body, printer->dialect->function_start);
     print_block(printer, &function->body);
@@ -158,6 +160,7 @@ static const char *print_body(struct printer *printer, const struct function *fu
     const char *body = FILL(printer, "$0", text_string(&printer->body) + start);
     text_truncate(&printer->body, start);
     printer->indent = indent;
+    printer->function = caller;
     return body;
 }
 

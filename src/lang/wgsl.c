@@ -245,6 +245,7 @@ const struct dialect lang_wgsl = {
     .function_start = "    let zero = arguments.zero; let never = zero != 0u;\n"
                       "    let one = bitcast<f32>(0x3f800000u + zero);"
                       " let minus_zero = bitcast<f32>(0x80000000u + zero);\n",
+    .leave = "return;",
     .once = {"switch 0u { default {", "} }"},
     .type_name = type_name,
     .literal = literal,

@@ -15,6 +15,7 @@ __attribute__((visibility("default"))) const char *__tsan_default_suppressions(v
            "called_from_lib:libvulkan_lvp.so\n"
            "called_from_lib:libLLVM\n"
            "called_from_lib:libvulkan.so\n"
+           "called_from_lib:libgcc_s.so\n" // it locks for the driver, and unlocks in a tail call
            "race:libcuda.so\n";
 }
 

@@ -1,13 +1,17 @@
 #include "graph/codegen/pieces.h"
 
 #include <stdlib.h>
-int tune(const char *name, int value); // TEMPORARY
-#define WINDOW_SEGMENTS tune("RING", 2)
 
 enum {
     MAX_PIECES = 4096,
     PIECE_ALIGNMENT = 64, // keeps vectors and tiles whole
 };
+
+// Wider windows make fewer pieces, where there are bindings to spare.
+static int64_t window_segments(const struct device_traits *traits) {
+    extern int tune(const char *, int); // TEMPORARY
+    return traits->max_bindings >= 64 ? tune("RING", 4) : 2;
+}
 
 // A load or store. `access` is NULL where the positions are not known beforehand.
 struct touch {
@@ -59,9 +63,9 @@ struct pieces pieces_choose(const struct nest *nest, const struct device_traits 
         if (!touch_at(nest, traits, i, &touch) || !touch.access) continue;
         int64_t lowest, highest;
         access_range(nest, touch.access, &lowest, &highest);
-        if (highest < WINDOW_SEGMENTS * touch.segment_length) continue;
+        if (highest < window_segments(traits) * touch.segment_length) continue;
         // A piece may start anywhere in a segment. The margin is for a stencil's other reads.
-        int64_t limit = (WINDOW_SEGMENTS - 1) * touch.segment_length - touch.segment_length / 32;
+        int64_t limit = (window_segments(traits) - 1) * touch.segment_length - touch.segment_length / 32;
         while (shorten(nest, touch.access, limit, pieces.extents)) {
         }
     }
@@ -99,8 +103,8 @@ struct segment_window pieces_window(const struct nest *nest, const struct device
         first = MIN(first, lowest / touch.segment_length);
         last = MAX(last, highest / touch.segment_length);
     }
-    if (last - first >= WINDOW_SEGMENTS) return all;
-    return (struct segment_window){(uint32_t)first, WINDOW_SEGMENTS};
+    if (last - first >= window_segments(traits)) return all;
+    return (struct segment_window){(uint32_t)first, (uint32_t)window_segments(traits)};
 }
 
 bool pieces_allow_wrapping(const struct nest *nest, const struct device_traits *traits, int slot) {

@@ -4,7 +4,6 @@
 #include "graph/codegen/traffic.h"
 
 #include <stdlib.h>
-int tune(const char *name, int value); // TEMPORARY
 
 enum {
     DEFAULT_BLOCK = 256,
@@ -225,7 +224,9 @@ static bool choose_tile(struct chooser *c) {
     struct schedule *schedule = c->schedule;
     int64_t extent =
         MIN(nest->extents[schedule->repeat_axis], nest->extents[innermost(&schedule->parallel)]);
-    int block = MIN(tune("TBLOCK", TILE_BLOCK), c->max_block);
+    // Odd rows touch more cache lines, and so need more threads to wait for them.
+    bool is_odd = nest->extents[innermost(&schedule->parallel)] % LANES != 0 && !schedule->tiles_stores;
+    int block = MIN(TILE_BLOCK << is_odd, c->max_block);
     for (int tile = MAX_TILE; tile >= MIN_TILED_EXTENT; tile /= 2) {
         int threads = tile == MAX_TILE ? block : c->block, repeats = tile * tile / threads;
         if (tile > threads || tile > extent || repeats < 1 || repeats > MAX(c->max_repeats, 4) ||

@@ -19,7 +19,6 @@ enum {
 enum {
     SECTOR_WORDS = 8
 };
-int tune(const char *name, int value); // TEMPORARY
 
 static const char *items_parameter(struct writer *w, int axis) {
     return number_parameter(w, GROUP_ITEMS + axis, schedule_items(w->nest, w->schedule, axis));
@@ -124,8 +123,7 @@ static void write_tile_indices(struct writer *w, int along, int across) {
 // Turns the columns so that no memory sector of an odd row is written by two warps.
 static void align_tile_columns(struct writer *w, int along, int across) {
     const struct access *output = &w->nest->accesses[w->nest->stores[0].access];
-    if (output->strides[across] % SECTOR_WORDS == 0 || output->strides[along] != 1 ||
-        !tune("ROT", 1))
+    if (output->strides[across] % SECTOR_WORDS == 0 || output->strides[along] != 1)
         return;
     const char *skew = define(w, 0, "uint", "(uint)(%s * %s) %% %du", w->tile_rows[0],
                               number_parameter(w, across, output->strides[across]), SECTOR_WORDS);

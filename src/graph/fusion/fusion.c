@@ -380,13 +380,6 @@ static void keep_reductions(struct fusion *fusion, int group_index) {
 
 wf_status fusion_decide(const struct walk *walk, struct fusion *fusion) {
     *fusion = (struct fusion){.walk = walk, .traits = device_traits(walk->graph->device)};
-    extern int tune(const char *, int); // TEMPORARY
-    static struct device_traits fake;   // TEMPORARY
-    if (tune("AS_GPU", 0))
-        fake = *fusion->traits, fake.is_software = false, fake.processors = 132,
-        fake.max_block_threads = 1024, fake.subgroup_size = 32,
-        fake.dialect = tune("AS_GPU", 0) == 1 ? LANG_CUDA : LANG_WGSL,
-        fake.max_binding_bytes = 1 << 30, fusion->traits = &fake; // TEMPORARY
     size_t count = (size_t)walk->count;
     fusion->facts = arena_alloc(&fusion->arena, count * sizeof *fusion->facts);
     fusion->groups = arena_alloc(&fusion->arena, count * sizeof *fusion->groups);
