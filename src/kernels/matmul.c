@@ -10,7 +10,11 @@ extern const char wk_matmul[];
 
 enum {
     MIN_TILE = 16,
-    PADDING = 4, // keeps the transposing stores out of each other's banks
+    MIN_LIBRARY_PRODUCTS = 1000000,
+    CHEAP_SPLIT_LENGTH = 512, // whose partial results cost little beside the products
+    MIN_SPLIT_LENGTH = 128,
+    RESIDENT_THREADS = 512, // on one processor, given the registers that they take
+    PADDING = 4,            // keeps the transposing stores out of each other's banks
 };
 
 // ---- Choosing tiles ----
@@ -78,8 +82,8 @@ static void choose_tile(struct matmul_tiling *tiling, const struct device_traits
     tiling->rows = tile_for(sizes.m, largest);
     tiling->columns = tile_for(sizes.n, largest);
     // Splitting k fills the device too, but its partial results cost memory traffic.
-    int64_t cheap_splits = MAX(sizes.k / 512, 1);
-    while (tile_count(tiling, sizes) * cheap_splits < traits->processors * 90 / 100 &&
+    int64_t cheap_splits = MAX(sizes.k / CHEAP_SPLIT_LENGTH, 1);
+    while (tile_count(tiling, sizes) * cheap_splits < traits->processors * 9 / 10 &&
            MAX(tiling->rows, tiling->columns) > 32)
         halve_longer_side(tiling);
 }
@@ -97,17 +101,17 @@ struct matmul_tiling matmul_tiling(wf_device *device, wf_dtype dtype, struct mat
         threads =
             MIN(MAX(threads, area / 64), 1U << (31 - __builtin_clz(traits->max_block_threads)));
     fit_threads(&tiling, threads, !traits->matmul_tile);
-    tiling.depth =
-        sizes.k <= 8 || traits->is_software                                                ? 8
-        : area <= 1024 && sizes.k > 32 && tile_count(&tiling, sizes) <= traits->processors ? 32
-                                                                                           : 16;
+    // A few small tiles wait for memory, so they fetch more at a time.
+    bool is_waiting =
+        area <= 1024 && sizes.k > 32 && tile_count(&tiling, sizes) <= traits->processors;
+    tiling.depth = sizes.k <= 8 || traits->is_software ? 8 : is_waiting ? 32 : 16;
     while (tiling.depth > 8 && 2 * stage_bytes(&tiling, dtype) > traits->max_shared_bytes)
         tiling.depth /= 2;
     while (stage_bytes(&tiling, dtype) > traits->max_shared_bytes) tiling.depth /= 2;
 
     int64_t resident_blocks =
-        (int64_t)traits->processors * MIN(512 / MIN(tiling_threads(&tiling), 256), 8);
-    int64_t splits = MIN(resident_blocks / tile_count(&tiling, sizes), sizes.k / 128);
+        (int64_t)traits->processors * MIN(RESIDENT_THREADS / MIN(tiling_threads(&tiling), 256), 8);
+    int64_t splits = MIN(resident_blocks / tile_count(&tiling, sizes), sizes.k / MIN_SPLIT_LENGTH);
     int64_t length = MIN(ceil_div(sizes.k, MAX(splits, 1)), MATMUL_MAX_SPLIT_LENGTH);
     tiling.split_length = ceil_div(length, tiling.depth) * tiling.depth;
     tiling.splits = ceil_div(sizes.k, tiling.split_length);
@@ -285,7 +289,7 @@ bool matmul_prefers_library(wf_device *device, wf_dtype dtype, struct matmul_siz
     bool is_thin = MIN(sizes.m, sizes.n) <= 32 || sizes.k <= 32 ||
                    (sizes.batch * sizes.m * sizes.n <= 128 * 128 && sizes.k >= 4096);
     if (dtype == WF_FLOAT32 && is_thin) return false;
-    return products >= 1e6 && cublas_is_available(device);
+    return products >= MIN_LIBRARY_PRODUCTS && cublas_is_available(device);
 }
 
 static wf_status run_library(const struct routine_call *call) {

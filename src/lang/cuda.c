@@ -272,7 +272,8 @@ static void finish(struct printer *printer, const char *body) {
         const char *faults = address_field(printer, LANG_FAULT_ARRAY);
         const char *slot = print_field(
             printer, (struct lang_field){LANG_FIELD_FAULT_SLOT, LANG_FAULT_ARRAY, 0, WF_UINT32, 0});
-        leave = FILL(printer, "#define LEAVE if (fault) atomicMax($0 + $1, fault); return", faults, slot);
+        leave = FILL(printer, "#define LEAVE if (fault) atomicMax($0 + $1, fault); return", faults,
+                     slot);
         body = FILL(printer, "    u32 fault = 0;\n$0    LEAVE;\n", body);
     }
     print_global(printer, leave);

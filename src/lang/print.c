@@ -134,7 +134,8 @@ static void print_statement(struct printer *printer, const struct statement *sta
         if (statement->value)
             LINE(printer, "return $0;", print_value(printer, statement->value));
         else
-            print_line(printer, printer->function == printer->module.kernel ? dialect->leave : "return;");
+            print_line(printer,
+                       printer->function == printer->module.kernel ? dialect->leave : "return;");
         break;
     case STATEMENT_BARRIER: dialect->barrier(printer); break;
     case STATEMENT_CHECK: print_check(printer, statement); break;

@@ -70,7 +70,7 @@ struct dialect {
     const char *parameter;       // name
     const char *function[2];     // without and with a result: name, parameters
     const char *function_start;  // the first lines of each function
-    const char *leave; // the kernel
+    const char *leave;           // the kernel
     const char *fault_parameter; // where functions have to pass the fault on
     const char *once[2];
     const char *(*type_name)(struct printer *printer, struct type type);

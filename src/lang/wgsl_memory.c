@@ -5,8 +5,8 @@
 #include "lang/printer.h"
 
 enum {
-    ATOMIC_VIEW = 0, // otherwise a view is named by the words in its cell
-    MAX_WORDS = 8,   // in one access
+    ATOMIC_VIEW = 0,             // otherwise a view is named by the words in its cell
+    MAX_WORDS = 8,               // in one access
     MAX_PREDICATED_SEGMENTS = 4, // a few conditions compile to no branch at all
 };
 

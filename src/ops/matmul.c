@@ -8,6 +8,8 @@
 
 enum {
     SHORT_SUM = 32, // the fuser unrolls sums up to this long
+    THIN_SIDE = 16,
+    FEW_RESULTS = 16,
 };
 
 // The operands have one dtype. Bool's sum is "any".
@@ -83,8 +85,8 @@ static bool prefers_fusion(const struct device_traits *traits, struct matmul_siz
     int64_t narrower = MIN(sizes.m, sizes.n);
     if (narrower <= 1) return true;
     if (traits->matmul_tile) return false;
-    if (sizes.k <= SHORT_SUM) return narrower <= 16 || sizes.k <= 4;
-    return sizes.m * sizes.n <= 16;
+    if (sizes.k <= SHORT_SUM) return narrower <= THIN_SIDE || sizes.k <= 4;
+    return sizes.m * sizes.n <= FEW_RESULTS;
 }
 
 static struct node *fused_product(struct node *operands[2]) {

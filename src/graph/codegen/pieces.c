@@ -65,7 +65,8 @@ struct pieces pieces_choose(const struct nest *nest, const struct device_traits 
         access_range(nest, touch.access, &lowest, &highest);
         if (highest < window_segments(traits) * touch.segment_length) continue;
         // A piece may start anywhere in a segment. The margin is for a stencil's other reads.
-        int64_t limit = (window_segments(traits) - 1) * touch.segment_length - touch.segment_length / 32;
+        int64_t limit =
+            (window_segments(traits) - 1) * touch.segment_length - touch.segment_length / 32;
         while (shorten(nest, touch.access, limit, pieces.extents)) {
         }
     }

@@ -123,8 +123,7 @@ static void write_tile_indices(struct writer *w, int along, int across) {
 // Turns the columns so that no memory sector of an odd row is written by two warps.
 static void align_tile_columns(struct writer *w, int along, int across) {
     const struct access *output = &w->nest->accesses[w->nest->stores[0].access];
-    if (output->strides[across] % SECTOR_WORDS == 0 || output->strides[along] != 1)
-        return;
+    if (output->strides[across] % SECTOR_WORDS == 0 || output->strides[along] != 1) return;
     const char *skew = define(w, 0, "uint", "(uint)(%s * %s) %% %du", w->tile_rows[0],
                               number_parameter(w, across, output->strides[across]), SECTOR_WORDS);
     w->tile_column =

@@ -121,7 +121,7 @@ const char *shifted_index(struct writer *w, const struct point *point);
 // NULL where the lane always holds a real element.
 const char *lane_is_real(struct writer *w, const struct point *point);
 
-// ---- memory.c ----
+// ---- addresses.c ----
 
 const char *write_position(struct writer *w, const struct access *access,
                            const struct point *point);
@@ -129,6 +129,9 @@ const char *write_position(struct writer *w, const struct access *access,
 const char *write_index(struct writer *w, const struct access *access, const struct point *point);
 // The position at index 0 of `axes`.
 const char *write_start(struct writer *w, const struct access *access, uint32_t axes);
+
+// ---- loads.c and stores.c ----
+
 const char *write_load(struct writer *w, int value, const struct point *point);
 void write_tile_fill(struct writer *w, int value);
 void write_store(struct writer *w, const struct store *store);

@@ -1,0 +1,57 @@
+#include "graph/codegen/addresses.h"
+
+static const char *load_element(struct writer *w, const struct value *load,
+                                const struct point *point) {
+    const char *position = write_position(w, &w->nest->accesses[load->access], point);
+    return define(w, load->axes, type_name(load->dtype), "%s[%s]",
+                  array_parameter(w, load->slot, load->dtype), position);
+}
+
+void write_tile_fill(struct writer *w, int value) {
+    const struct value *load = &w->nest->values[value];
+    const char *type = type_name(dtype_widened(load->dtype)), *elements[MAX_REPEATS];
+    const char *tile = w->tiles[value] = writer_new_name(w);
+    int size = w->schedule->tile, repeats = w->schedule->repeats;
+    // The spare column puts a column's elements in different banks.
+    text_format(&w->declarations, "    shared %s %s[%d][%d];\n", type, tile, size, size + 1);
+    for (int repeat = 0; repeat < repeats; repeat++)
+        elements[repeat] =
+            load_element(w, load, &(struct point){.at[FOLD_REPEAT] = (uint8_t)repeat});
+    for (int repeat = 0; repeat < repeats; repeat++)
+        text_format(&w->body, "    %s[%s][%s] = (%s)%s;\n", tile, w->tile_rows[repeat],
+                    w->tile_column, type, elements[repeat]);
+}
+
+// Where padding could cause a fault, a lane past the end repeats the first one.
+static const char *load_lane(struct writer *w, const struct value *load, const char *position,
+                             int lane, const char *is_real) {
+    const char *type = type_name(load->dtype);
+    const char *vector = define(w, load->axes, writer_format(w, "%s4", type), "load4(%s, %s)",
+                                array_parameter(w, load->slot, load->dtype), position);
+    const char *element = writer_format(w, "%s.%c", vector, "xyzw"[lane]);
+    if (!is_real || !w->can_fault) return element;
+    return define(w, load->axes, type, "(%s)(%s ? %s : %s.x)", type, is_real, element, vector);
+}
+
+const char *write_load(struct writer *w, int value, const struct point *point) {
+    const struct value *load = &w->nest->values[value];
+    const struct access *access = &w->nest->accesses[load->access];
+    const char *type = type_name(load->dtype);
+    if (w->tiles[value])
+        return define(w, 0, type, "(%s)%s[%s][%s]", type, w->tiles[value], w->tile_column,
+                      w->tile_rows[point->at[FOLD_REPEAT]]);
+    if (w->schedule->is_flat && load->access == w->nest->stores[0].access && !load->is_foreign) {
+        int lane = point->at[FOLD_REPEAT];
+        return load_lane(w, load, w->flat_start, lane, w->repeat_is_real[lane]);
+    }
+    if (!load->is_foreign && schedule_shift_aligns(w->schedule, access))
+        return load_lane(w, load, shifted_vector(w, access, *point), point->at[FOLD_LANE], NULL);
+    struct dense_run run = run_of(w, access, !load->is_foreign);
+    if (!run.is_vector) return load_element(w, load, point);
+
+    struct address address = address_at(w, access, &run, point);
+    int lane = (int)(address.place % LANES);
+    const char *position = address_text(w, address.base, address.place - lane);
+    return load_lane(w, load, position, lane,
+                     run.axes & lane_bit(w) ? lane_is_real(w, point) : NULL);
+}

@@ -1,0 +1,186 @@
+// Schedules nests with no wide reduction.
+#include "graph/codegen/chooser.h"
+
+#include <stdlib.h>
+
+enum {
+    MAX_ELEMENTWISE_WORK = 256,
+    MIN_TILED_EXTENT = 16,
+    MAX_TILE = 64,
+    THREAD_BYTES = 32, // of the largest stream, which an elementwise thread has in flight
+    MAX_ELEMENTWISE_REPEATS = 8,
+    TILE_BLOCK = 512,
+};
+
+// The axis that a load runs along in memory, where the output runs along another.
+static int crossing_axis(const struct nest *nest, const struct schedule *schedule,
+                         const struct value *value) {
+    int inner = innermost(&schedule->parallel);
+    if (value->kind != VALUE_LOAD || inner == NO_AXIS || !(value->axes >> inner & 1))
+        return NO_AXIS;
+    const struct access *access = &nest->accesses[value->access];
+    int axis = traffic_inner_axis(access, nest->roles[AXIS_PARALLEL]);
+    return llabs(access->strides[axis]) < llabs(access->strides[inner]) ? axis : NO_AXIS;
+}
+
+bool schedule_tiles_load(const struct nest *nest, const struct schedule *schedule,
+                         const struct value *value) {
+    return schedule->tile && !schedule->tiles_stores && !(value->axes & nest->roles[AXIS_SHORT]) &&
+           crossing_axis(nest, schedule, value) == schedule->repeat_axis;
+}
+
+static bool choose_tile(struct chooser *c) {
+    const struct nest *nest = c->nest;
+    struct schedule *schedule = c->schedule;
+    int64_t extent =
+        MIN(nest->extents[schedule->repeat_axis], nest->extents[innermost(&schedule->parallel)]);
+    // Odd rows touch more cache lines, and so need more threads to wait for them.
+    bool is_odd =
+        nest->extents[innermost(&schedule->parallel)] % LANES != 0 && !schedule->tiles_stores;
+    int block = MIN(TILE_BLOCK << is_odd, c->max_block);
+    for (int tile = MAX_TILE; tile >= MIN_TILED_EXTENT; tile /= 2) {
+        int threads = tile == MAX_TILE ? block : c->block, repeats = tile * tile / threads;
+        if (tile > threads || tile > extent || repeats < 1 || repeats > MAX(c->max_repeats, 4) ||
+            (repeats > 4 && repeats * c->work > MAX_THREAD_WORK))
+            continue;
+        schedule->tile = tile;
+        size_t shared_bytes = 0;
+        for (int i = 0; i < nest->value_count; i++)
+            if (schedule_tiles_load(nest, schedule, &nest->values[i]))
+                shared_bytes +=
+                    (size_t)tile * (tile + 1) * dtype_size(dtype_widened(nest->values[i].dtype));
+        for (int i = 0; i < nest->store_count && schedule->tiles_stores; i++)
+            shared_bytes +=
+                (size_t)tile * (tile + 1) * dtype_size(dtype_widened(nest->stores[i].dtype));
+        if (shared_bytes > 0 && shared_bytes <= c->traits->max_shared_bytes) {
+            schedule->repeats = repeats;
+            schedule->parallel_threads = threads;
+            return true;
+        }
+    }
+    schedule->tile = 0;
+    return false;
+}
+
+// Where every large load crosses the output, one tile for each result serves them all.
+static bool choose_tiled_stores(struct chooser *c) {
+    const struct nest *nest = c->nest;
+    struct schedule *schedule = c->schedule;
+    int along = innermost(&schedule->parallel), across = schedule->repeat_axis;
+    bool fits = !nest->roles[AXIS_SHORT];
+    for (int i = 0; i < nest->value_count; i++) {
+        const struct value *value = &nest->values[i];
+        fits &= value->kind != VALUE_GATHER;
+        if (value->kind == VALUE_LOAD && (value->axes >> along & 1) && (value->axes >> across & 1))
+            fits &= crossing_axis(nest, schedule, value) == across;
+    }
+    for (int i = 0; i < nest->store_count; i++) {
+        const struct access *access = &nest->accesses[nest->stores[i].access];
+        fits &= access->strides[along] == 1 && access->strides[across];
+    }
+    if (!fits) return false;
+    struct schedule before = *schedule;
+    for (int i = 0; i < schedule->parallel.count; i++)
+        if (schedule->parallel.axes[i] == across) schedule->parallel.axes[i] = along;
+    schedule->parallel.axes[schedule->parallel.count - 1] = across;
+    schedule->repeat_axis = along;
+    schedule->tiles_stores = true;
+    if (!choose_tile(c)) *schedule = before;
+    return schedule->tiles_stores;
+}
+
+static bool stores_narrow(const struct nest *nest) {
+    for (int i = 0; i < nest->store_count; i++)
+        if (dtype_size(nest->stores[i].dtype) < 4) return true;
+    return false;
+}
+
+// Rows of odd length spoil vectors along them, but not those of the array as a whole.
+static bool choose_flat(struct chooser *c) {
+    const struct nest *nest = c->nest;
+    struct schedule *schedule = c->schedule;
+    if (schedule->parallel.count < 2 || nest->roles[AXIS_SHORT] || c->work * LANES > MAX_LANE_WORK)
+        return false;
+    for (int i = 0; i < nest->store_count; i++)
+        if (!nest->stores[i].is_padded ||
+            !schedule_dense_elements(nest, schedule, &nest->accesses[nest->stores[i].access]))
+            return false;
+    bool pays = stores_narrow(nest);
+    for (int i = 0; i < nest->value_count; i++)
+        pays |=
+            nest->values[i].kind == VALUE_LOAD && nest->values[i].access == nest->stores[0].access;
+    if (!pays) return false;
+    schedule->is_flat = true;
+    schedule->repeat_axis = NO_AXIS;
+    schedule->repeats = LANES;
+    return true;
+}
+
+// Threads that each store a run of their own write parts of many memory sectors at once.
+static bool choose_staging(struct chooser *c) {
+    const struct nest *nest = c->nest;
+    struct schedule *schedule = c->schedule;
+    int64_t bytes = 0;
+    bool pays = false;
+    for (int i = 0; i < nest->store_count; i++) {
+        const struct store *store = &nest->stores[i];
+        int64_t run = schedule_dense_elements(nest, schedule, &nest->accesses[store->access]);
+        if (!store->is_padded || run == 0) return false;
+        pays |= run > 1 && run * lanes(c) != LANES;
+        bytes += run * lanes(c) * c->block * (int64_t)dtype_size(dtype_widened(store->dtype));
+    }
+    schedule->stages_stores = pays && !schedule->is_ragged && c->block % LANES == 0 &&
+                              !c->traits->is_software && bytes <= c->traits->max_shared_bytes;
+    return schedule->stages_stores;
+}
+
+static bool is_webgpu(const struct chooser *c) {
+    return c->traits->dialect == LANG_WGSL;
+}
+
+// A WebGPU kernel gains more from further vectors in flight, and less from further single loads.
+static int64_t streaming_repeats(const struct chooser *c) {
+    int64_t budget = (is_webgpu(c) ? MAX_LANE_WORK : MAX_ELEMENTWISE_WORK) / (c->work * lanes(c));
+    int most = MAX_ELEMENTWISE_REPEATS / (is_webgpu(c) && lanes(c) == 1 ? 2 : 1);
+    return MIN(MIN(THREAD_BYTES / (largest_element_bytes(c) * lanes(c)), budget), most);
+}
+
+static int64_t reusing_repeats(const struct chooser *c) {
+    int axis = c->schedule->repeat_axis;
+    // In a table of all pairs, every row reads the same loads again.
+    bool is_table = axis != NO_AXIS && c->nest->extents[axis] > SHORT_EXTENT;
+    int64_t wanted =
+        is_table ? MAX_REUSE_REPEATS : MAX(nest_copies(c->nest, ~0U) / 8, LANES / lanes(c));
+    return MIN(MIN(wanted, MAX_REUSE_WORK / (c->work * lanes(c))), MAX_REUSE_REPEATS);
+}
+
+void choose_elementwise(struct chooser *c) {
+    const struct nest *nest = c->nest;
+    struct schedule *schedule = c->schedule;
+    const struct axis_list *parallel = &schedule->parallel;
+    const struct access *output = &nest->accesses[nest->stores[0].access];
+    schedule->parallel_threads = c->block;
+    for (int i = 0; i < nest->value_count && schedule->repeat_axis == NO_AXIS; i++)
+        schedule->repeat_axis = crossing_axis(nest, schedule, &nest->values[i]);
+    // A narrow element that is stored alone takes atomics on WebGPU.
+    bool must_pack = is_webgpu(c) && stores_narrow(nest);
+    bool crosses = schedule->repeat_axis != NO_AXIS;
+    if (crosses && (must_pack ? choose_tiled_stores(c) : choose_tile(c))) return;
+    // Neighbouring rows share their broadcast operands, and a stencil's cache lines.
+    if (!crosses && parallel->count > 0)
+        schedule->repeat_axis = parallel->axes[MAX(parallel->count - 2, 0)];
+
+    int64_t points = nest_extent(nest, nest->roles[AXIS_PARALLEL] | nest->roles[AXIS_SHORT]);
+    bool has_reuse = c->largest.access && nest->roles[AXIS_SHORT] &&
+                     nest_extent(nest, c->largest.axes) * 2 < points;
+    if (has_reuse) c->largest.access = output; // a small matrix product: lanes follow its output
+    // On WebGPU, four 8-byte elements are two accesses that each waste half of what they touch.
+    if (!is_webgpu(c) || largest_element_bytes(c) != 8 || must_pack) {
+        choose_lanes(c, innermost(parallel));
+        if (!crosses && choose_shifted_lanes(c, innermost(parallel), output, stores_narrow(nest)))
+            schedule->repeat_axis = schedule->lane_axis;
+        if (lanes(c) == 1 && choose_flat(c)) return;
+    }
+    if (!choose_staging(c))
+        choose_repeats(c, has_reuse ? reusing_repeats(c) : streaming_repeats(c), 1);
+}
