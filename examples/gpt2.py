@@ -1,4 +1,4 @@
-"""Continues a text with the gpt2 example. Needs `pip install huggingface_hub tokenizers`."""
+"""Continues a text with the gpt2 example. Needs huggingface_hub and tokenizers 1 or later."""
 
 import argparse
 import subprocess
@@ -17,7 +17,7 @@ def main() -> int:
     parser.add_argument("--program", default="build/release/gpt2", help="the compiled example")
     arguments = parser.parse_args()
 
-    tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json"))
+    tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json")).compile()
     weights = hf_hub_download(MODEL, "model.safetensors")
     ids = tokenizer.encode(arguments.text).ids
     if not ids:
