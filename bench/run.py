@@ -11,6 +11,7 @@ from pathlib import Path
 from statistics import geometric_mean, median
 from typing import Any
 
+import chart
 from workloads.applications import APPLICATIONS
 from workloads.native import Weft
 from workloads.peers import Peers, plain_bandwidth
@@ -116,7 +117,11 @@ def print_device(report: Record, options: str, rows: list[Row]) -> None:
     for title, names in SCORES.items():
         if names <= ratios.keys():
             print(f"{title}: {geometric_mean(ratios[name] for name in names):.2f}")
-    cold, warm = (median(r[key] for r in records.values()) for key in ("first_ms", "warm_first_ms"))
+    firsts = [
+        records[name]
+        for name in records.keys() & SCORES["score without matrix products"] or records
+    ]
+    cold, warm = (median(r[key] for r in firsts) for key in ("first_ms", "warm_first_ms"))
     print(f"median first call: {cold:.1f} ms with an empty cache, {warm:.1f} ms with a warm one")
 
 
@@ -128,6 +133,7 @@ def main() -> int:
     parser.add_argument("--no-peers", dest="peers", action="store_false")
     parser.add_argument("--odd", action="store_true", help="also run sizes off the powers of two")
     parser.add_argument("--json", type=Path, help="write every figure to this file")
+    parser.add_argument("--chart", type=Path, help="draw the ratios to the peers in this SVG file")
     arguments = parser.parse_args()
     if unknown := set(arguments.rows) - {row.name for row in ROWS + APPLICATIONS}:
         parser.error(f"no such rows: {', '.join(sorted(unknown))}")
@@ -144,6 +150,8 @@ def main() -> int:
         print_device(report, options, rows)
     if arguments.json:
         arguments.json.write_text(json.dumps(report, indent=1))
+    if arguments.chart and report["peers"]:
+        arguments.chart.write_text(chart.draw(report))
     errors = [r["error"] for device in report["devices"].values() for r in device["rows"].values()]
     return 0 if errors and max(errors) <= TOLERANCE else 1
 

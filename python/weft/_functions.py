@@ -43,6 +43,8 @@ def unstack(x: Any, /, *, axis: int = 0) -> tuple[Array, ...]:
 def pad(x: Any, /, pad_width: Any, mode: str = "constant", *, constant_values: Any = 0) -> Array:
     """NumPy's pad, for the modes constant, edge, reflect, symmetric and wrap."""
     x = _weft.asarray(x)
+    if isinstance(pad_width, int):
+        return _weft._pad(x, [pad_width] * x.ndim, [pad_width] * x.ndim, mode, constant_values)
     widths = numpy.broadcast_to(pad_width, (x.ndim, 2))
     before, after = ([operator.index(width) for width in side] for side in widths.T)
     return _weft._pad(x, before, after, mode, constant_values)

@@ -32,7 +32,7 @@ static int count_characters(const char *start, const char *end) {
 // A kernel in a C macro is one long line, so only the part around the token is shown.
 static void record_at(wf_status code, const struct token *token, const char *message) {
     const char *line = token->start;
-    while (line > token->source->text && line[-1] != '\n') line--;
+    while (line > token->source->text && line[-1] != '\n' && line[-1] != '\r') line--;
     const char *line_end = token->start + strcspn(token->start, "\r\n");
     const char *first = token->start - MIN(token->start - line, EXCERPT_REACH);
     const char *end = token->start + MIN(line_end - token->start, EXCERPT_REACH);

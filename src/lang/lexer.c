@@ -239,7 +239,7 @@ static void skip_space(struct compiler *compiler, struct token *token) {
         const char *at = token->start;
         const char *end = at + 1;
         if (at[0] == '/' && at[1] == '/') {
-            end = at + strcspn(at, "\n");
+            end = at + strcspn(at, "\r\n");
         } else if (at[0] == '/' && at[1] == '*') {
             for (end = at + 2; end[0] != '*' || end[1] != '/'; end++)
                 if (!*end) lang_error(compiler, token, "this comment never ends; add '*/'");
@@ -247,7 +247,7 @@ static void skip_space(struct compiler *compiler, struct token *token) {
         } else if (*at != ' ' && (*at < '\t' || *at > '\r')) {
             return;
         }
-        for (; at < end; at++) token->line += *at == '\n';
+        for (; at < end; at++) token->line += *at == '\n' || (*at == '\r' && at[1] != '\n');
         token->start = end;
     }
 }

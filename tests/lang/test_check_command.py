@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 SOURCE = """\
-kernel void fill(T out[]) {
+kernel void fill(T out[]) { // a comment ends with its line
     chunk mine = chunk_of(out, GRID, THREAD, map_linear(1));
     mine[0] = warp_sum(1, 16);
 }
@@ -18,8 +18,8 @@ kernel void race(float out[]) {
 """
 
 
-def check(folder: Path, *arguments: str) -> subprocess.CompletedProcess[str]:
-    (folder / "two.wk").write_text(SOURCE)
+def check(folder: Path, *arguments: str, newline: str = "\n") -> subprocess.CompletedProcess[str]:
+    (folder / "two.wk").write_text(SOURCE, newline=newline)
     return subprocess.run(
         [Path(os.environ["WEFT_BUILD_DIR"]) / "weft", "check", *arguments],
         cwd=folder,
@@ -30,8 +30,9 @@ def check(folder: Path, *arguments: str) -> subprocess.CompletedProcess[str]:
     )
 
 
-def test_every_kernel_of_a_file_is_checked(tmp_path: Path) -> None:
-    result = check(tmp_path, "two.wk", "--define", "T=int")
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+def test_every_kernel_of_a_file_is_checked(tmp_path: Path, newline: str) -> None:
+    result = check(tmp_path, "two.wk", "--define", "T=int", newline=newline)
     assert result.returncode == 1
     assert result.stderr.startswith("two.wk:7:5: error: threads could write the same element")
     assert result.stderr.endswith("    7 |     out[0] = 1;\n      |     ^\n")
