@@ -70,17 +70,22 @@ static wf_array linspace(PyObject *const *arg) {
                        as_dtype(arg[3], WF_FLOAT64));
 }
 
+// One past int64 lies outside every matrix, as the nearest int64 does.
+static int64_t as_diagonal(PyObject *object) {
+    return PyErr_Occurred() ? 0 : PyNumber_AsSsize_t(object, NULL);
+}
+
 static wf_array eye(PyObject *const *arg) {
-    return wf_eye(as_int64(arg[0]), as_int64(arg[arg[1] != Py_None]), as_int64(arg[2]),
+    return wf_eye(as_int64(arg[0]), as_int64(arg[arg[1] != Py_None]), as_diagonal(arg[2]),
                   as_dtype(arg[3], WF_FLOAT64));
 }
 
 static wf_array tril(PyObject *const *arg) {
-    return wf_tril(as_array(arg[0]), as_int64(arg[1]));
+    return wf_tril(as_array(arg[0]), as_diagonal(arg[1]));
 }
 
 static wf_array triu(PyObject *const *arg) {
-    return wf_triu(as_array(arg[0]), as_int64(arg[1]));
+    return wf_triu(as_array(arg[0]), as_diagonal(arg[1]));
 }
 
 static PyObject *meshgrid(PyObject *const *arg) {

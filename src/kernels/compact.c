@@ -32,7 +32,7 @@ static wf_status run_compact(const struct routine_call *call) {
     };
     JOB_LAUNCH(&job, job_kernel(&job, &variant), tiles, ARRAY(call->inputs[0].buffer),
                ARRAY(ends->buffer), ARRAY(call->outputs[0].buffer), NUMBER(count), NUMBER(tiles));
-    if (counts) scan_counts(&job, ends->buffer, ends->dtype, 1, tiles);
+    if (counts && tiles > 1) scan_counts(&job, ends->buffer, ends->dtype, 1, tiles);
     return job_end(&job);
 }
 

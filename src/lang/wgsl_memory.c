@@ -5,9 +5,8 @@
 #include "lang/printer.h"
 
 enum {
-    ATOMIC_VIEW = 0,             // otherwise a view is named by the words in its cell
-    MAX_WORDS = 8,               // in one access
-    MAX_PREDICATED_SEGMENTS = 4, // a few conditions compile to no branch at all
+    ATOMIC_VIEW = 0, // otherwise a view is named by the words in its cell
+    MAX_WORDS = 8,   // in one access
 };
 
 struct access {
@@ -205,13 +204,6 @@ static void on_memory(struct printer *printer, const struct access *access, uint
                       const char *statement) {
     if (!access->segment) {
         LINE(printer, statement, reference(printer, access, word, 0));
-        return;
-    }
-    extern int tune(const char *, int); // TEMPORARY
-    if (segment_count(printer, access->array) <= MAX_PREDICATED_SEGMENTS && tune("IFS", 1)) {
-        for (uint32_t segment = 0; segment < segment_count(printer, access->array); segment++)
-            LINE(printer, "if ($0 == $1) { $2 }", access->segment, print_uint(printer, segment),
-                 FILL(printer, statement, reference(printer, access, word, segment)));
         return;
     }
     LINE(printer, "switch $0 {", access->segment);

@@ -28,7 +28,7 @@ enum scatter_mode {
 };
 
 // base[..., positions[i], ...] = values[..., i, ...] along `axis`, in place when nothing else sees
-// `base`. `positions` is an int64 vector, known to be in range. `values` has the dtype of `base`
+// `base`. `positions` is an integer vector, known to be in range. `values` has the dtype of `base`
 // (or is a narrower float, for sums), and broadcasts to its shape with the length of `positions` at
 // `axis`.
 struct node *expr_scatter_along(enum scatter_mode mode, struct node *base, int axis,

@@ -92,6 +92,25 @@ static struct node *scatter_selection(struct node *x, struct selection *selectio
     return expr_reshape(result, &x->shape);
 }
 
+// Such as x[:, columns], which needs no arithmetic on the indices.
+static bool is_one_vector(const struct node *x, const struct selection *selection) {
+    const struct picker *picker = &selection->pickers[0];
+    return selection->picker_count == 1 && picker->node->dtype != WF_BOOL &&
+           picker->node->shape.rank == 1 && picker->axis == selection->picked_axis &&
+           x->count > 0 && shape_equal(&selection->layout.shape, &x->shape) &&
+           layout_is_contiguous(&selection->layout);
+}
+
+static struct node *scatter_vector(struct node *x, const struct picker *picker,
+                                   struct node *value) {
+    wf_shape shape = x->shape;
+    struct node *positions = selection_verified_index(picker, shape.dims[picker->axis]);
+    shape.dims[picker->axis] = picker->node->count;
+    return positions ? expr_scatter_along(SCATTER_SET, x, picker->axis, positions,
+                                          fit_value(value, &shape))
+                     : NULL;
+}
+
 static struct node *assign(struct node *x, wf_array value, wf_subscripts subscripts) {
     struct node *node = op_input_like(value, x);
     if (!node) return NULL;
@@ -103,6 +122,7 @@ static struct node *assign(struct node *x, wf_array value, wf_subscripts subscri
     if (selection_from_subscripts(&dense, subscripts, &selection) != WF_OK) return NULL;
     if (!selection.picker_count) return expr_update(x, &selection.layout, node);
     if (is_one_mask(&selection) && node->count == 1) return fill_through_mask(x, &selection, node);
+    if (is_one_vector(x, &selection)) return scatter_vector(x, &selection.pickers[0], node);
     return scatter_selection(x, &selection, node);
 }
 

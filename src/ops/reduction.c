@@ -4,6 +4,12 @@
 
 #include <weft/reduction.h>
 
+enum {
+    PIECE_LENGTH = 4096, // of a long row whose variance is wanted
+    MIN_LENGTH_IN_PIECES = 1 << 17,
+    MIN_ELEMENTS_IN_PIECES = 1 << 23,
+};
+
 // How many elements go into each result.
 static int64_t reduced_count(const struct node *x, uint32_t axes) {
     int64_t count = 1;
@@ -131,12 +137,64 @@ wf_array wf_mean(wf_array x, wf_axes axes) {
 }
 
 // Two passes, since the mean of squares less the square of the mean cancels.
+static struct node *squared_deviations(struct node *x, uint32_t axes) {
+    return expr_sum(expr_unary(OP_SQUARE, expr_binary(OP_SUB, x, expr_mean(x, axes, true))), axes,
+                    true);
+}
+
+// The same for [rows, length], with both passes over a piece made while it is on the chip. Then
+// sum((x - m)^2) = sum((x - p)^2) + (p - m) (2 sum(x - p) + n (p - m)), for any p, moves each
+// piece from its own mean p to its row's.
+static struct node *squared_deviations_by_pieces(struct node *rows) {
+    if (!rows) return NULL;
+    int64_t length = rows->shape.dims[1], whole = length / PIECE_LENGTH * PIECE_LENGTH;
+    struct node *pieces = expr_reshape(expr_slice(rows, 1, 0, whole, 1),
+                                       &(wf_shape){3, {rows->shape.dims[0], -1, PIECE_LENGTH}});
+    struct node *rest = expr_expand_dims(expr_slice(rows, 1, whole, length - whole, 1), 1);
+    struct node *centres = expr_mean(pieces, 1U << 2, true);
+    struct node *deviations = expr_binary(OP_SUB, pieces, centres);
+    struct node *squares = expr_sum(expr_unary(OP_SQUARE, deviations), 1U << 2, true);
+    struct node *residues = expr_sum(deviations, 1U << 2, true);
+
+    struct node *total =
+        expr_binary(OP_ADD, expr_with_int(OP_MUL, expr_sum(centres, 1U << 1, true), PIECE_LENGTH),
+                    expr_sum(rest, 1U << 2, true));
+    struct node *mean = expr_with_float(OP_DIV, total, (double)length);
+    struct node *gaps = expr_binary(OP_SUB, centres, mean);
+    struct node *factors = expr_binary(OP_ADD, expr_with_int(OP_MUL, residues, 2),
+                                       expr_with_int(OP_MUL, gaps, PIECE_LENGTH));
+    struct node *moved = expr_binary(OP_ADD, squares, expr_binary(OP_MUL, gaps, factors));
+    return expr_binary(
+        OP_ADD, expr_sum(moved, 1U << 1, true),
+        expr_sum(expr_unary(OP_SQUARE, expr_binary(OP_SUB, rest, mean)), 1U << 2, true));
+}
+
+// Rows that lie whole in memory, but are too long for the chip and too many bytes for its cache.
+static bool pays_to_take_pieces(struct node *x, uint32_t axes) {
+    if (x->count < MIN_ELEMENTS_IN_PIECES || reduced_count(x, axes) < MIN_LENGTH_IN_PIECES)
+        return false;
+    struct layout layout;
+    node_base(x, &layout);
+    return node_is_private(x) && layout_is_contiguous(&layout) &&
+           (axes | (axes - 1)) == expr_every_axis(x);
+}
+
 static struct node *spread(struct node *x, const wf_axes *listed, double correction, bool as_root) {
     uint32_t axes = op_axes(x, listed);
     if (axes == AXES_FAILED) return NULL;
-    struct node *wide = expr_cast(x, promote_half_floats(moment_dtype(x)));
-    struct node *deviations = expr_binary(OP_SUB, wide, expr_mean(wide, axes, true));
-    struct node *total = expr_sum(expr_unary(OP_SQUARE, deviations), axes, listed->keep_dims);
+    wf_dtype dtype = promote_half_floats(moment_dtype(x));
+    struct node *total =
+        pays_to_take_pieces(x, axes)
+            ? squared_deviations_by_pieces(
+                  expr_cast(expr_reshape(x, &(wf_shape){2, {-1, reduced_count(x, axes)}}), dtype))
+            : squared_deviations(expr_cast(x, dtype), axes);
+    wf_shape shape = {0};
+    for (int axis = 0; axis < x->shape.rank; axis++) {
+        bool is_reduced = axes >> axis & 1;
+        if (!is_reduced || listed->keep_dims)
+            shape.dims[shape.rank++] = is_reduced ? 1 : x->shape.dims[axis];
+    }
+    total = expr_reshape(total, &shape);
     double freedom = (double)reduced_count(x, axes) - correction;
     struct node *variance = expr_with_float(OP_DIV, total, freedom < 0 ? 0 : freedom);
     return expr_cast(as_root ? expr_unary(OP_SQRT, variance) : variance, moment_dtype(x));

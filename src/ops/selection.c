@@ -82,7 +82,8 @@ static wf_status apply_array(struct walk *walk, struct node *array) {
     struct picker picker = {array, selection->layout.shape.rank, walk->axis};
     if (array->dtype != WF_BOOL) TRY(check_integer_indices(array));
     for (int axis = 0; array->dtype == WF_BOOL && axis < array->shape.rank; axis++)
-        if (array->shape.dims[axis] != walk->source->shape.dims[walk->axis + axis])
+        if (array->shape.dims[axis] != 0 &&
+            array->shape.dims[axis] != walk->source->shape.dims[walk->axis + axis])
             return error_set(WF_ERROR_INDEX, "a mask of shape %s does not fit shape %s at axis %d",
                              shape_text(&array->shape).text, shape_text(&walk->source->shape).text,
                              walk->axis + axis);
@@ -167,8 +168,7 @@ struct node *expr_checked_index(struct node *indices, int64_t size) {
         node_elementwise(OP_CHECK_INDEX, WF_INT64, (struct node *[]){wide, expr_int(wide, size)}));
 }
 
-// Like expr_checked_index, but an index out of range fails here and now.
-static struct node *verified_index(const struct picker *picker, int64_t size) {
+struct node *selection_verified_index(const struct picker *picker, int64_t size) {
     struct node *indices = picker->node;
     if (!indices->count) return signed_indices(indices);
     if (indices->index_bound == 0 || indices->index_bound > size) {
@@ -184,10 +184,10 @@ static struct node *verified_index(const struct picker *picker, int64_t size) {
                            picker->source_axis, size);
         if (node_is_private(indices)) indices->index_bound = farthest + 1;
     }
-    return expr_cast(expr_with_int(OP_REMAINDER,
-                                   expr_cast(indices, size <= INT32_MAX ? WF_INT32 : WF_INT64),
-                                   size),
-                     WF_INT64);
+    // Unsigned, a negative index is larger than its sum with the size, and any other is smaller.
+    struct node *place = expr_cast(indices, size <= INT32_MAX ? WF_UINT32 : WF_UINT64);
+    return expr_with_int(
+        OP_MINIMUM, expr_binary(OP_MINIMUM, place, expr_with_int(OP_ADD, place, size)), size - 1);
 }
 
 static struct node *scaled(struct node *index, int64_t stride) {
@@ -218,7 +218,7 @@ static struct node *picker_offsets(const struct picker *picker, const struct lay
     const int64_t *strides = &layout->strides[picker->axis];
     if (picker->node->dtype == WF_BOOL) return mask_offsets(picker->node, strides);
     int64_t size = layout->shape.dims[picker->axis];
-    return scaled(checks_now ? verified_index(picker, size)
+    return scaled(checks_now ? expr_cast(selection_verified_index(picker, size), WF_INT64)
                              : expr_checked_index(picker->node, size),
                   *strides);
 }

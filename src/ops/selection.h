@@ -27,6 +27,9 @@ wf_status selection_from_subscripts(const struct layout *source, wf_subscripts s
 // their common shape. With `checks_now`, waits to check the integers; otherwise they fault later.
 struct node *selection_resolve(struct selection *selection, bool checks_now);
 
+// Like expr_checked_index, in any integer dtype, but an index out of range fails here and now.
+struct node *selection_verified_index(const struct picker *picker, int64_t size);
+
 // The position of every element of a resolved selection, in a source of `count` elements.
 struct node *selection_positions(const struct selection *selection, struct node *offsets,
                                  int64_t count);

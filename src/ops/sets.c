@@ -13,8 +13,13 @@ struct node *expr_flat_nonzero(struct node *x) {
     if (x->count == 0) return expr_filled(x, 0, WF_INT64, &shape);
     wf_dtype index = index_dtype(x->count);
     inputs[1] = expr_call(&compact_count_routine, inputs, 1, index, &shape, NULL, 0);
-    struct node *total = expr_cast(expr_slice(inputs[1], 0, shape.dims[0] - 1, 1, 1), WF_INT64);
-    if (!total || op_download(total, &shape.dims[0]) != WF_OK) return NULL;
+    union {
+        uint32_t narrow;
+        int64_t wide;
+    } total;
+    if (op_download(expr_slice(inputs[1], 0, shape.dims[0] - 1, 1, 1), &total) != WF_OK)
+        return NULL;
+    shape.dims[0] = index == WF_UINT32 ? total.narrow : total.wide;
     return expr_call(&compact_routine, inputs, 2, WF_INT64, &shape, NULL, 0);
 }
 
@@ -60,12 +65,11 @@ enum {
 static struct node *run_starts(struct node *sorted) {
     if (!sorted) return NULL;
     if (sorted->count <= 1) return expr_filled(sorted, true, WF_BOOL, &sorted->shape);
-    struct node *parts[] = {
-        expr_filled(sorted, true, WF_BOOL, &(wf_shape){1, {1}}),
-        expr_binary(OP_NOT_EQUAL, expr_slice(sorted, 0, 1, sorted->count - 1, 1),
-                    expr_slice(sorted, 0, 0, sorted->count - 1, 1)),
-    };
-    return expr_concat(parts, COUNT_OF(parts), 0);
+    struct node *places = expr_iota(sorted->device, sorted->count, 0, 1);
+    struct node *before =
+        expr_gather(sorted, expr_with_int(OP_MAXIMUM, expr_with_int(OP_SUB, places, 1), 0));
+    return expr_binary(OP_LOGICAL_OR, expr_with_int(OP_EQUAL, places, 0),
+                       expr_binary(OP_NOT_EQUAL, sorted, before));
 }
 
 static struct node *run_lengths(struct node *firsts, int64_t total) {

@@ -125,6 +125,28 @@ TEST(integer_division_follows_the_divisor) {
     assert_values(wf_add(INTS(INT32_MAX), 1), INT32_MIN);
 }
 
+// Long rows are taken in pieces, whose means differ here, and lie far from 0.
+TEST(the_variance_of_long_rows_keeps_its_digits) {
+    enum {
+        LENGTH = 4300001,
+        PERIOD = 9973
+    };
+    wf_array steps =
+        wf_astype(wf_remainder(wf_arange(0, 2 * LENGTH, 1, WF_INT32), PERIOD), WF_FLOAT32);
+    wf_array x = stored(wf_reshape(wf_add(wf_mul(steps, 0x1p-8), 40000), WF_SHAPE(2, LENGTH)));
+    float got[2];
+    assert_ok(wf_read(wf_var(x, WF_AXES(1), 1), got, sizeof got));
+    for (int row = 0; row < 2; row++) {
+        long double sum = 0, squares = 0;
+        for (int i = 0; i < LENGTH; i++) {
+            long double step = (row * LENGTH + i) % PERIOD * 0x1p-8L;
+            sum += step, squares += step * step;
+        }
+        long double wanted = (squares - sum * sum / LENGTH) / (LENGTH - 1);
+        assert_true(fabsl(got[row] - wanted) < 1e-6 * wanted);
+    }
+}
+
 TEST(sums_and_variances_keep_their_digits) {
     wf_array hundreds = stored(wf_full(100, WF_FLOAT32, WF_SHAPE(1000000)));
     assert_values(wf_sum(hundreds, WF_ALL), 1e8);
@@ -235,6 +257,7 @@ int main(void) {
         cmocka_unit_test(ties_go_to_the_first_index),
         cmocka_unit_test(integer_division_follows_the_divisor),
         cmocka_unit_test(sums_and_variances_keep_their_digits),
+        cmocka_unit_test(the_variance_of_long_rows_keeps_its_digits),
         cmocka_unit_test(softmax_ignores_a_long_run_of_minus_infinity),
         cmocka_unit_test(sizes_pass_the_grid_and_a_binding),
         cmocka_unit_test(nothing_is_nonzero_among_false_values),

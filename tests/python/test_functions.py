@@ -12,6 +12,7 @@ xp.zeros_like(i), xp.ones_like(i, dtype=bool), xp.full_like(v, 2.5), xp.zeros(np
 xp.arange(5), xp.arange(1, 2, 0.25), xp.arange(np.int64(5), 0, -2, dtype=xp.int32)
 xp.linspace(0, 1, 5), xp.linspace(0, 1, 4, endpoint=False, dtype=xp.float32)
 xp.eye(2, 3, k=1), xp.eye(2, dtype=xp.int32), xp.tril(x), xp.triu(x, k=1)
+xp.eye(2, k=2**63), x[xp.zeros((3, 0), dtype=bool)], x[xp.zeros(0, dtype=bool)]
 xp.meshgrid(i, v), xp.meshgrid(i, v, indexing="ij"), xp.broadcast_arrays(x, v)
 x.reshape(2, -1), x.reshape((12,)), xp.reshape(x.T, 12), x.ravel(), x.flatten()
 x.T, x.mT, x.transpose(1, 0), x.transpose(), xp.swapaxes(x, 0, 1), xp.moveaxis(x, 0, -1)

@@ -9,8 +9,7 @@ enum {
 
 // Wider windows make fewer pieces, where there are bindings to spare.
 static int64_t window_segments(const struct device_traits *traits) {
-    extern int tune(const char *, int); // TEMPORARY
-    return traits->max_bindings >= 64 ? tune("RING", 4) : 2;
+    return traits->max_bindings >= 64 ? 4 : 2;
 }
 
 // A load or store. `access` is NULL where the positions are not known beforehand.

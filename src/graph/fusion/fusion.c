@@ -114,11 +114,6 @@ static wf_status order_nodes(struct fusion *fusion) {
 
 // ---- One kernel for each stored node ----
 
-bool value_can_fault(const struct nest *nest, const struct value *value) {
-    return value->function || (value->kind == VALUE_OP && elementwise_table[value->op].cost >= 4 &&
-                               !dtype_is_float(nest->values[value->operands[0]].dtype));
-}
-
 // A thread past the end repeats another's loads, and may see them overwritten. It stores nothing,
 // but it must not raise a fault.
 bool fusion_can_overwrite(const struct nest *nest, int slot, const struct store *store) {

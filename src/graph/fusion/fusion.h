@@ -67,8 +67,6 @@ struct fusion {
 // The caller frees fusion->arena, also on failure.
 wf_status fusion_decide(const struct walk *walk, struct fusion *fusion);
 
-bool value_can_fault(const struct nest *nest, const struct value *value);
-
 // Whether a nest reads `slot` only where it could also write `store` to it.
 bool fusion_can_overwrite(const struct nest *nest, int slot, const struct store *store);
 
