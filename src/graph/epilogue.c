@@ -47,7 +47,7 @@ static bool fits_one_binding(const struct fusion *fusion, const struct node *nod
 static bool can_take_value(const struct candidate *c, const struct value *value) {
     struct placement placement;
     // The work is also done on a tile's padding, where it must not raise a fault.
-    if (value->kind == VALUE_OP) return !value_can_fault(c->nest, value);
+    if (value->kind == VALUE_OP) return !value_can_fault(value);
     if (value->kind != VALUE_LOAD) return value->kind == VALUE_CONSTANT;
     if (!fits_one_binding(c->fusion, fusion_node(c->fusion, value->slot))) return false;
     return value->slot == c->output ? value->access == c->nest->stores[0].access

@@ -145,15 +145,16 @@ wf_dtype dtype_widened(wf_dtype dtype) {
     return dtype_kind(dtype) == KIND_SIGNED ? WF_INT32 : WF_UINT32;
 }
 
-bool value_can_fault(const struct nest *nest, const struct value *value) {
-    return value->function || (value->kind == VALUE_OP && elementwise_table[value->op].cost >= 4 &&
-                               !dtype_is_float(nest->values[value->operands[0]].dtype));
+// These are the operations whose code in the prelude calls `fail`.
+bool value_can_fault(const struct value *value) {
+    if (value->function) return true;
+    return value->kind == VALUE_OP &&
+           (value->op == OP_CHECK_INDEX || (value->op == OP_POW && !dtype_is_float(value->dtype)));
 }
 
 bool nest_can_fault(const struct nest *nest) {
     for (int i = 0; i < nest->value_count; i++)
-        if (nest->values[i].kind == VALUE_GATHER || value_can_fault(nest, &nest->values[i]))
-            return true;
+        if (nest->values[i].kind == VALUE_GATHER || value_can_fault(&nest->values[i])) return true;
     return false;
 }
 

@@ -120,7 +120,7 @@ int nest_pass_count(const struct nest *nest);
 // Roughly the instructions for one point of the parallel and wide axes.
 int64_t nest_work(const struct nest *nest);
 
-bool value_can_fault(const struct nest *nest, const struct value *value);
+bool value_can_fault(const struct value *value);
 // Whether computing with values from past an end could read out of range or report an error.
 bool nest_can_fault(const struct nest *nest);
 

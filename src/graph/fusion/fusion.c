@@ -115,14 +115,15 @@ static wf_status order_nodes(struct fusion *fusion) {
 // ---- One kernel for each stored node ----
 
 // A thread past the end repeats another's loads, and may see them overwritten. It stores nothing,
-// but it must not raise a fault.
+// but it must not raise a fault, or gather at what are no longer positions.
 bool fusion_can_overwrite(const struct nest *nest, int slot, const struct store *store) {
     int64_t first, last, lowest, highest;
     access_range(nest, &nest->accesses[store->access], &first, &last);
     bool overlaps = false, faults = false;
     for (int i = 0; i < nest->value_count; i++) {
         const struct value *value = &nest->values[i];
-        faults |= value_can_fault(nest, value);
+        faults |=
+            value_can_fault(value) || (value->kind == VALUE_GATHER && store->dtype == WF_INT64);
         if (!value_reads_array(value) || value->slot != slot) continue;
         if (value->kind == VALUE_GATHER ||
             nest->accesses[value->access].slides_with != nest->accesses[store->access].slides_with)
