@@ -14,7 +14,7 @@ from typing import Any
 import chart
 from workloads.applications import APPLICATIONS
 from workloads.native import Weft
-from workloads.peers import Peers, plain_bandwidth
+from workloads.peers import Measurement, Peers, plain_bandwidth
 from workloads.programs import ROWS, Row
 from workloads.reference import TOLERANCE, Reference
 from workloads.timing import seconds_per_call
@@ -57,8 +57,18 @@ def measure_device(
     return {"name": name, "rows": records}
 
 
+def measure_peers(rows: list[Row]) -> dict[str, dict[str, Measurement]]:
+    """The applications take their own turn: with the workloads, the peers would fill 80 GB."""
+    peers: dict[str, dict[str, Measurement]] = {}
+    for group in (WORKLOADS, SCORES["applications"]):
+        names = [row.name for row in rows if row.name in group]
+        for peer, measurements in Peers(names, False).measure().items():
+            peers.setdefault(peer, {}).update(measurements)
+    return peers
+
+
 def measure(arguments: argparse.Namespace, rows: list[Row]) -> Record:
-    peers = Peers([row.name for row in rows], False).measure() if arguments.peers else {}
+    peers = measure_peers(rows) if arguments.peers else {}
     references = {(row.name, False): Reference(row, False) for row in rows}
     if arguments.odd:
         references |= {(row.name, True): Reference(row, True) for row in rows if row.odd_shapes}

@@ -27,6 +27,8 @@ class Peer:
     download: Callable[[Array], Array]
     wait: Callable[[Results], object]
     compile: Callable[[Callable[..., Results]], Callable[..., Results]] = lambda program: program
+    # Gives cached memory back: the processes share one card.
+    release: Callable[[], object] = lambda: None
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,13 @@ def open_peer(name: str) -> Peer:
         cupy = import_module("cupy")
         erf = import_module("cupyx.scipy.special").erf
         library = numpy_like(cupy, erf)
-        return Peer(library, cupy.asarray, cupy.asnumpy, lambda _: cupy.cuda.Device().synchronize())
+        return Peer(
+            library,
+            cupy.asarray,
+            cupy.asnumpy,
+            lambda _: cupy.cuda.Device().synchronize(),
+            release=cupy.get_default_memory_pool().free_all_blocks,
+        )
     os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"
     warnings.filterwarnings("ignore", "TensorFloat32")
     torch = import_module("torch")
@@ -75,6 +83,7 @@ def open_peer(name: str) -> Peer:
         lambda x: x.cpu().numpy(),
         lambda _: torch.cuda.synchronize(),
         partial(torch.compile, dynamic=False) if name == "compile" else lambda program: program,
+        torch.cuda.empty_cache,
     )
 
 
@@ -91,21 +100,21 @@ def _time_calls(peer: Peer, call: Callable[[], Results], calls: int) -> float:
     return time.perf_counter() - start
 
 
-def _serve(name: str, row_names: list[str], odd: bool, pipe: Any) -> None:
-    peer = open_peer(name)
+def _serve(peer_name: str, row_names: list[str], odd: bool, pipe: Any) -> None:
+    peer = open_peer(peer_name)
     calls, samples = {}, {}
     for row in (row for row in ROWS + APPLICATIONS if row.name in row_names):
         calls[row.name] = partial(_bind(peer, row.program), *map(peer.upload, row.inputs(odd)))
         samples[row.name] = [peer.download(sample(result)) for result in calls[row.name]()]
+        peer.release()
     pipe.send("ready")
     pipe.recv()
-    timer = partial(_time_calls, peer)
-    pipe.send(
-        {
-            row: Measurement(seconds_per_call(partial(timer, call)), samples[row])
-            for row, call in calls.items()
-        }
-    )
+    measurements = {}
+    for name, call in calls.items():
+        seconds = seconds_per_call(partial(_time_calls, peer, call))
+        measurements[name] = Measurement(seconds, samples[name])
+        peer.release()
+    pipe.send(measurements)
 
 
 class Peers:

@@ -26,6 +26,7 @@ class Reference:
         inputs = [peer.upload(x) for x in row.inputs(odd)]
         inputs = [x.astype(np.float64) if x.dtype.kind == "f" else x for x in inputs]
         self._expected = row.program(peer.library, *inputs)
+        peer.release()
 
     def error(self, results: list[Array], sampled: bool = False) -> float:
         errors = []

@@ -165,8 +165,7 @@ void choose_elementwise(struct chooser *c) {
     // A narrow element that is stored alone takes atomics on WebGPU.
     bool must_pack = is_webgpu(c) && stores_narrow(nest);
     bool crosses = schedule->repeat_axis != NO_AXIS;
-    extern int tune(const char *, int); // TEMPORARY
-    if (crosses && (must_pack || tune("TURN", 0) ? choose_tiled_stores(c) : choose_tile(c))) return;
+    if (crosses && (must_pack ? choose_tiled_stores(c) : choose_tile(c))) return;
     // Neighbouring rows share their broadcast operands, and a stencil's cache lines.
     if (!crosses && parallel->count > 0)
         schedule->repeat_axis = parallel->axes[MAX(parallel->count - 2, 0)];
