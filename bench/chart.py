@@ -25,7 +25,8 @@ def speedups(report: dict[str, Any], device: str) -> dict[str, float]:
 
 
 def text(x: float, y: float, words: str, size: int = 12, anchor: str = "start") -> str:
-    return f'<text x="{x:.1f}" y="{y:.1f}" font-size="{size}" text-anchor="{anchor}">{escape(words)}</text>'
+    position = f'x="{x:.1f}" y="{y:.1f}" text-anchor="{anchor}"'
+    return f'<text {position} font-size="{size}">{escape(words)}</text>'
 
 
 def box(x: float, y: float, width: float, height: float, colour: str) -> str:
@@ -75,7 +76,10 @@ def draw(report: dict[str, Any]) -> str:
             parts.append(box(min(end, place(1)), y, abs(end - place(1)), BAR_HEIGHT, colour))
             gap, anchor = (4, "start") if ratios[name] >= 1 else (-4, "end")
             parts.append(text(end + gap, y + 9, f"{ratios[name]:.2f}", 10, anchor))
-    head = f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {height}" width="{WIDTH}" font-family="sans-serif" fill="#222">'
+    head = (
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {height}" width="{WIDTH}"'
+        ' font-family="sans-serif" fill="#222">'
+    )
     return "\n".join([head, *parts, "</svg>\n"])
 
 
