@@ -294,14 +294,19 @@ static void run_program(uint64_t seed) {
     wf_scope_end(scope);
 }
 
-static void run_programs(const char *options, bool as_on_a_gpu, uint64_t first_seed) {
-    const char *count = getenv("WEFT_TEST_GRAPHS"), *seed = getenv("WEFT_TEST_SEED");
-    if (seed) first_seed += strtoull(seed, NULL, 10);
+static wf_device *use_device(const char *options, bool as_on_a_gpu) {
     wf_device *device;
     assert_int_equal(wf_device_open(options, &device), WF_OK);
     // Without this, a machine with no GPU would never run the schedules made for one.
     if (as_on_a_gpu) ((struct device_traits *)device_traits(device))->is_software = false;
     wf_device_use(device);
+    return device;
+}
+
+static void run_programs(const char *options, bool as_on_a_gpu, uint64_t first_seed) {
+    const char *count = getenv("WEFT_TEST_GRAPHS"), *seed = getenv("WEFT_TEST_SEED");
+    if (seed) first_seed += strtoull(seed, NULL, 10);
+    wf_device *device = use_device(options, as_on_a_gpu);
     for (uint64_t i = 0; i < (count ? strtoull(count, NULL, 10) : 20); i++)
         run_program(first_seed + i);
     assert_int_equal(wf_stats(device, WF_STAT_BYTES_IN_USE), 0);
@@ -333,12 +338,21 @@ TEST(on_odd_matrices_vectors_are_shifted_and_tiles_are_packed) {
     run_programs("processors=1", true, ODD_MATRIX_SEEDS);
 }
 
+// In this program, two loops over a row both compute an argmax along an axis of size 1.
+TEST(a_name_from_one_loop_is_not_used_in_the_next) {
+    wf_device *device = use_device("processors=1", true);
+    run_program(5001336);
+    wf_device_use(NULL);
+    wf_device_close(device);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(on_the_device_as_it_is),
         cmocka_unit_test(with_one_processor_threads_take_several_items),
         cmocka_unit_test(with_small_workgroups_rows_are_looped_over_and_split),
         cmocka_unit_test(within_the_default_limits),
+        cmocka_unit_test(a_name_from_one_loop_is_not_used_in_the_next),
         cmocka_unit_test(on_odd_matrices_vectors_are_shifted_and_tiles_are_packed),
         cmocka_unit_test(with_tiny_bindings_kernels_run_in_pieces),
     };

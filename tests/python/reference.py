@@ -42,7 +42,7 @@ def _sigmoid(x: Any) -> Any:
 
 
 def _gated(gate: Callable[[Any], Any]) -> Callable[..., Any]:
-    return _through_float64(lambda x: np.where(x == -np.inf, -0.0, x * gate(x)))
+    return _through_float64(lambda x: x * gate(x))
 
 
 erf = _through_float64(np.vectorize(math.erf, otypes=[float]))

@@ -213,6 +213,7 @@ static void open_loop(struct writer *w, const char *bound, int reach, const char
     text_format(&w->loop, "    for (; %s + %du < %s; %s += %s) {\n", w->counter, reach, bound,
                 w->counter, step);
     w->is_looping = true;
+    w->loop_count++;
 }
 
 static void open_main_loop(struct writer *w, const char *first, const char *items) {

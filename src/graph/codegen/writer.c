@@ -41,17 +41,22 @@ const char *define(struct writer *w, uint32_t axes, const char *type, const char
     va_start(arguments, format);
     text_vformat(&w->scratch, format, arguments);
     va_end(arguments);
-    size_t length = w->scratch.length;
-    const char *name = map_get(&w->expressions, text_string(&w->scratch), length);
+    int expression_length = (int)(w->scratch.length - type_length);
+    const char *name = map_get(&w->expressions, text_string(&w->scratch), w->scratch.length);
+    struct text *text = writer_text(w, axes);
+    if (!name && text == &w->loop) { // a name made in a loop ends with that loop
+        text_format(&w->scratch, "@%d", w->loop_count);
+        name = map_get(&w->expressions, text_string(&w->scratch), w->scratch.length);
+    }
     if (name) return name;
 
+    size_t length = w->scratch.length;
     const char *key = keep_scratch(w);
     if (w->failed || w->scratch.failed) return PLACEHOLDER;
     name = writer_new_name(w);
     w->failed |= map_put(&w->expressions, key, length, (void *)name) != WF_OK;
-    struct text *text = writer_text(w, axes);
-    text_format(text, "%*s%s %s = %s;\n", text == &w->loop ? 8 : 4, "", type, name,
-                key + type_length);
+    text_format(text, "%*s%s %s = %.*s;\n", text == &w->loop ? 8 : 4, "", type, name,
+                expression_length, key + type_length);
     return name;
 }
 

@@ -41,6 +41,7 @@ struct writer {
 
     struct text signature, declarations, body, loop, scratch, expression;
     bool is_looping;
+    int loop_count;
     int turns;              // in the loop being written
     struct map expressions; // text to the variable that holds it
     int name_count;
