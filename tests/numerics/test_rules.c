@@ -54,6 +54,11 @@ TEST(a_driver_does_not_rewrite_arithmetic) {
     assert_values(wf_slice(wf_sub(wf_add(square, 3), square), "0"), 0);
     assert_values(wf_sqrt(wf_sub(square, wf_square(FLOATS(1e4, 0.1, 3.3)))), 0, 0, 0);
     assert_values(wf_negative(FLOATS(0, -0.0)), -0.0, 0);
+    assert_values(wf_square(wf_sqrt(FLOATS(-1, 4))), NAN, 4);
+    assert_values(wf_abs(wf_sqrt(FLOATS(-0.0))), 0);
+    assert_values(wf_abs(wf_rsqrt(FLOATS(-0.0))), INFINITY);
+    if (wf_device_limit(NULL, WF_LIMIT_FLOAT64))
+        assert_values(wf_square(wf_sqrt(vector(WF_FLOAT64, NUMBERS(-1, 4)))), NAN, 4);
 }
 
 TEST(division_and_roots_are_exact_where_they_can_be) {
