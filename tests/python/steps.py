@@ -62,6 +62,8 @@ class Steps:
         return fitting[-1] if self.random.random() < 0.6 else self.random.choice(fitting)
 
     def fresh(self, shape: tuple[int, ...], dtype: str) -> Value:
+        if math.prod(shape) > 10 * MAX_SIZE:
+            raise Refused
         style = self.random.choice(["whole", "whole", "real", "wild"])
         return self.exact(
             f"xp.asarray(data({self.random.randrange(1000)}, {shape}, {dtype!r}, {style!r}))"
