@@ -80,7 +80,8 @@ def argsort(x: Any, axis: int) -> Any:
 
 def scatter_add(x: Any, indices: Any, values: Any, axis: int) -> Any:
     result = x.copy()
-    np.add.at(result, (slice(None),) * axis + (indices,), values)
+    # Given a Python int, NumPy would add to uint64 through float64.
+    np.add.at(result, (slice(None),) * axis + (indices,), np.asarray(values).astype(x.dtype))
     return result
 
 

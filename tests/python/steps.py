@@ -148,7 +148,7 @@ class Steps:
         shape = tuple(
             self.random.choices(EXTENTS, k=self.random.choice([0, 1, 1, 2, 2, 2, 2, 3, 3, 4]))
         )
-        while math.prod(shape) > MAX_SIZE:
+        while math.prod(max(extent, 1) for extent in shape) > MAX_SIZE:
             shape = tuple(min(size, self.random.choice(EXTENTS[1:])) for size in shape)
         dtype, kind = self.random.choice(DTYPES), self.random.random()
         if kind < 0.85:
@@ -226,12 +226,17 @@ class Steps:
         if x.is_exact:
             self.exact(f"xp.astype({x.name}, xp.{dtype})")
 
+    def truer(self, expression: str, x: Value) -> Any:
+        """Down columns NumPy adds one by one, so its own float64 would be the less accurate."""
+        longer = wide(x.expected).astype(np.longdouble)
+        return self.program.in_numpy(expression, **{x.name: longer}).astype(np.float64)
+
     def summed(self, template: str, x: Value, count: int, divides: bool = False) -> Value:
         """A linear operation, whose error is relative to its result on the magnitudes."""
         expression, expected = template.format(x.name), self.expect(template.format(x.name))
         if not is_float(expected.dtype):
             return self.exact(expression)
-        truer = self.program.in_numpy(expression, **{x.name: wide(x.expected)})
+        truer = self.truer(expression, x)
         finite = np.nan_to_num(abs(wide(x.expected)), posinf=0)
         magnitudes = self.program.in_numpy(expression, **{x.name: finite})
         error = self.program.on_errors(expression, [x])
@@ -273,7 +278,7 @@ class Steps:
         largest = np.nan_to_num(abs(wide(x.expected)), posinf=0).max(initial=0)
         if largest > 1e6:
             raise Refused
-        truer = self.program.in_numpy(expression, **{x.name: wide(x.expected)})
+        truer = self.truer(expression, x)
         # The mean is off by a few ULP of the largest element, and each deviation with it.
         size = truer + (
             largest if "std" in template else largest * np.sqrt(truer) + largest**2 * 1e-5
