@@ -111,7 +111,9 @@ const struct cast_rule wgsl_casts[] = {
     {UINTS, WIDE, LACKS_INT64, "vec2<u32>($0, 0u)", 0},
     {WIDE, WIDE, LACKS_INT64, "$0", 0},
     {WIDE, UINTS, LACKS_INT64, "$0.x", 0},
-    {INTS, LONGS, ALWAYS, "i64($0)", 0},
+    {INTS, LONGS, ON_NVIDIA, "i64($0)", 0},
+    // Mesa 22 narrows a comparison with a widened int, and gets it wrong for negative ones.
+    {INTS, LONGS, ALWAYS, "(i64($0) | bitcast<i64>(u64(zero)))", 0},
     {INTS, ULONGS, ALWAYS, NULL, WF_INT64},
     {UINTS, ULONGS, ALWAYS, "u64($0)", 0},
     {UINTS, LONGS, ALWAYS, NULL, WF_UINT64},

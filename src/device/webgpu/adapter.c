@@ -11,6 +11,8 @@
 enum {
     VENDOR_NVIDIA = 0x10de,
     MAX_LISTED = 64,
+    // Mesa 22's lavapipe gives wrong shuffles, and 26's is the oldest seen to give right ones.
+    FIRST_MESA_WITH_SUBGROUPS = 26,
 };
 
 static const struct {
@@ -56,10 +58,11 @@ static enum adapter_kind kind_of(WGPUAdapterType type) {
 
 // wgpu-native does not report the size, and on most hardware it varies between kernels. NVIDIA's
 // is 32, and lavapipe's is the vector width in its name, as in "llvmpipe (LLVM 21, 256 bits)".
-static uint64_t fixed_subgroup_size(const WGPUAdapterInfo *info, const char *name) {
-    if (info->vendorID == VENDOR_NVIDIA) return 32;
-    const char *comma = strrchr(name, ',');
-    if (strncmp(name, "llvmpipe", strlen("llvmpipe")) != 0 || !comma) return 0;
+static uint64_t fixed_subgroup_size(const struct wf_adapter *adapter) {
+    if (adapter->is_nvidia) return 32;
+    const char *comma = strrchr(adapter->name, ','), *mesa = strstr(adapter->driver, "Mesa ");
+    if (strncmp(adapter->name, "llvmpipe", strlen("llvmpipe")) != 0 || !comma || !mesa) return 0;
+    if (strtoul(mesa + strlen("Mesa "), NULL, 10) < FIRST_MESA_WITH_SUBGROUPS) return 0;
     unsigned long bits = strtoul(comma + 1, NULL, 10);
     return bits == 128 || bits == 256 || bits == 512 ? bits / 32 : 0;
 }
@@ -111,8 +114,8 @@ wf_status webgpu_describe(void *wgpu_adapter, void *wgpu_device, struct wf_adapt
                                    .id = "webgpu"};
     name_adapter(&info, adapter);
     take_limits(&limits, adapter);
-    adapter->limits[WF_LIMIT_SUBGROUP_SIZE] = fixed_subgroup_size(&info, adapter->name);
     adapter->is_nvidia = info.vendorID == VENDOR_NVIDIA;
+    adapter->limits[WF_LIMIT_SUBGROUP_SIZE] = fixed_subgroup_size(adapter);
     wgpuAdapterInfoFreeMembers(info);
     for (size_t i = 0; i < COUNT_OF(optional_features); i++) {
         WGPUFeatureName feature = (WGPUFeatureName)optional_features[i].feature;
