@@ -114,7 +114,7 @@ TEST(a_thread_takes_its_root_scope_with_it) {
 TEST(items_convert_to_any_c_number) {
     wf_array x = FLOATS(-2.75F);
     signed char small;
-    long double wide;
+    long double wide = 0;
     bool truth;
     unsigned natural = 7;
     uint64_t large;
