@@ -9,7 +9,7 @@ struct dense_run run_of(const struct writer *w, const struct access *access, boo
     struct dense_run run = schedule_dense_run(w->nest, w->schedule, access, w->has_whole_lanes);
     run.is_vector &= may_be_vector;
     // Read one by one, ragged lanes need clamping like any other index.
-    if (!run.is_vector && w->schedule->is_ragged && (run.axes & lane_bit(w)))
+    if (!run.is_vector && w->schedule->is_ragged && (run.axes & lane_bit(w->schedule)))
         run = (struct dense_run){.length = 1};
     return run;
 }
@@ -47,7 +47,7 @@ struct address address_at(struct writer *w, const struct access *access,
         }
     }
     if (w->schedule->shifted_to) return address;
-    FOR_EACH_BIT (axis, axes & (roles[AXIS_SHORT] | lane_bit(w))) {
+    FOR_EACH_BIT (axis, axes & (roles[AXIS_SHORT] | lane_bit(w->schedule))) {
         bool is_lane = axis == w->schedule->lane_axis;
         int at = point->at[is_lane ? FOLD_LANE : axis];
         if (at == 0 || (run->axes >> axis & 1)) {
@@ -56,7 +56,8 @@ struct address address_at(struct writer *w, const struct access *access,
         }
         const char *index = writer_format(w, "%du", at);
         const char *is_real = is_lane ? lane_is_real(w, point) : NULL;
-        if (is_real) index = define(w, lane_bit(w), "uint", "%s ? %s : 0u", is_real, index);
+        if (is_real)
+            index = define(w, lane_bit(w->schedule), "uint", "%s ? %s : 0u", is_real, index);
         address.base = add_term(w, axes, address.base, index, axis, access, run);
     }
     return address;
@@ -78,7 +79,7 @@ const char *write_position(struct writer *w, const struct access *access,
 
 // Lanes that differ by constants let the compiler share work, as random numbers do.
 const char *write_index(struct writer *w, const struct access *access, const struct point *point) {
-    if (w->can_fault || w->schedule->shifted_to || !lane_bit(w) ||
+    if (w->can_fault || w->schedule->shifted_to || !lane_bit(w->schedule) ||
         access->strides[w->schedule->lane_axis] != 1)
         return write_position(w, access, point);
     struct point first = *point;

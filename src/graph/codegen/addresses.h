@@ -10,10 +10,6 @@ struct address {
     int64_t place;
 };
 
-static inline uint32_t lane_bit(const struct writer *w) {
-    return w->schedule->lane_axis == NO_AXIS ? 0 : 1U << w->schedule->lane_axis;
-}
-
 struct dense_run run_of(const struct writer *w, const struct access *access, bool may_be_vector);
 struct address address_at(struct writer *w, const struct access *access,
                           const struct dense_run *run, const struct point *point);

@@ -25,10 +25,6 @@ struct chooser {
     struct stream largest;
 };
 
-static inline int innermost(const struct axis_list *list) {
-    return list->count ? list->axes[list->count - 1] : NO_AXIS;
-}
-
 static inline int clamp_power_of_two(int64_t value, int lowest, int highest) {
     return (int)MIN(MAX(next_power_of_two(value), lowest), highest);
 }

@@ -7,7 +7,7 @@ enum {
 
 struct dense_run schedule_dense_run(const struct nest *nest, const struct schedule *schedule,
                                     const struct access *access, bool has_whole_lanes) {
-    uint32_t lane = schedule->lane_axis == NO_AXIS ? 0 : 1U << schedule->lane_axis;
+    uint32_t lane = lane_bit(schedule);
     struct dense_run run = {.length = 1};
     for (bool grew = true; grew;) {
         grew = false;

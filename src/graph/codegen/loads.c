@@ -10,10 +10,8 @@ static const char *load_element(struct writer *w, const struct value *load,
 void write_tile_fill(struct writer *w, int value) {
     const struct value *load = &w->nest->values[value];
     const char *type = type_name(dtype_widened(load->dtype)), *elements[MAX_REPEATS];
-    const char *tile = w->tiles[value] = writer_new_name(w);
-    int size = w->schedule->tile, repeats = w->schedule->repeats;
-    // The spare column puts a column's elements in different banks.
-    text_format(&w->declarations, "    shared %s %s[%d][%d];\n", type, tile, size, size + 1);
+    const char *tile = w->tiles[value] = declare_tile(w, type);
+    int repeats = w->schedule->repeats;
     for (int repeat = 0; repeat < repeats; repeat++)
         elements[repeat] =
             load_element(w, load, &(struct point){.at[FOLD_REPEAT] = (uint8_t)repeat});
@@ -53,5 +51,5 @@ const char *write_load(struct writer *w, int value, const struct point *point) {
     int lane = (int)(address.place % LANES);
     const char *position = address_text(w, address.base, address.place - lane);
     return load_lane(w, load, position, lane,
-                     run.axes & lane_bit(w) ? lane_is_real(w, point) : NULL);
+                     run.axes & lane_bit(w->schedule) ? lane_is_real(w, point) : NULL);
 }

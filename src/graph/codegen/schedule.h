@@ -16,6 +16,10 @@ struct axis_list {
     int axes[NEST_MAX_AXES];
 };
 
+static inline int innermost(const struct axis_list *list) {
+    return list->count ? list->axes[list->count - 1] : NO_AXIS;
+}
+
 // An item is what one thread takes of an axis at once: a vector, or one element.
 struct schedule {
     struct axis_list parallel, wide;
@@ -42,6 +46,10 @@ struct schedule {
     int64_t splits;    // blocks that share a row; above 1, a second kernel joins their results
     bool has_long_index;
 };
+
+static inline uint32_t lane_bit(const struct schedule *schedule) {
+    return schedule->lane_axis == NO_AXIS ? 0 : 1U << schedule->lane_axis;
+}
 
 // Also puts the nest's axes in their final roles and merges them. Fails when the nest makes
 // several passes over rows that are too few and too long to keep the device busy.

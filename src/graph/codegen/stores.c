@@ -37,7 +37,7 @@ static void store_elements(struct writer *w, const struct store *store, const ch
     struct point point = {0};
     do {
         const char *condition = store_condition(w, axes, &point);
-        if (axes & lane_bit(w))
+        if (axes & lane_bit(w->schedule))
             condition = define_both(w, axes, condition, lane_is_real(w, &point));
         const char *position = write_position(w, access, &point);
         const char *element = stored_text(w, store, &point);
@@ -106,11 +106,9 @@ static void store_shifted(struct writer *w, const struct store *store, const cha
 static void store_tiled(struct writer *w, const struct store *store, const char *array) {
     const struct schedule *schedule = w->schedule;
     const struct access *access = &w->nest->accesses[store->access];
-    int along = schedule->repeat_axis,
-        across = schedule->parallel.axes[schedule->parallel.count - 1];
+    int along = schedule->repeat_axis, across = innermost(&schedule->parallel);
     int size = schedule->tile;
-    const char *tile = writer_new_name(w), *held = type_name(dtype_widened(store->dtype));
-    text_format(&w->declarations, "    shared %s %s[%d][%d];\n", held, tile, size, size + 1);
+    const char *held = type_name(dtype_widened(store->dtype)), *tile = declare_tile(w, held);
     for (int repeat = 0; repeat < schedule->repeats; repeat++) {
         const char *element =
             stored_text(w, store, &(struct point){.at[FOLD_REPEAT] = (uint8_t)repeat});
@@ -168,7 +166,7 @@ static void store_staged(struct writer *w, const struct store *store, const char
     struct point point = {0};
     do {
         int64_t place = 0;
-        FOR_EACH_BIT (axis, axes & (w->nest->roles[AXIS_SHORT] | lane_bit(w))) {
+        FOR_EACH_BIT (axis, axes & (w->nest->roles[AXIS_SHORT] | lane_bit(w->schedule))) {
             place +=
                 point.at[axis == w->schedule->lane_axis ? FOLD_LANE : axis] * access->strides[axis];
         }
@@ -197,8 +195,8 @@ void write_store(struct writer *w, const struct store *store) {
     const struct access *access = &w->nest->accesses[store->access];
     const char *array = array_parameter(w, store->slot, store->dtype);
     struct dense_run run = run_of(w, access, true);
-    bool overruns = w->schedule->is_ragged && (access_axes(access) & lane_bit(w)) &&
-                    !(store->is_padded && (run.axes & lane_bit(w)));
+    bool overruns = w->schedule->is_ragged && (access_axes(access) & lane_bit(w->schedule)) &&
+                    !(store->is_padded && (run.axes & lane_bit(w->schedule)));
     if (w->schedule->is_flat)
         store_flat(w, store, array);
     else if (w->schedule->tiles_stores)

@@ -69,7 +69,7 @@ static void set_index(struct writer *w, int axis, const char *index) {
 static void write_repeats(struct writer *w, const char *digit, const char *is_live) {
     const struct schedule *schedule = w->schedule;
     int axis = schedule->repeat_axis;
-    int inner = schedule->parallel.axes[schedule->parallel.count - 1];
+    int inner = innermost(&schedule->parallel);
     bool lie_apart = axis == inner || (w->nest->extents[inner] < 32 && !w->nest->roles[AXIS_SHORT]);
     const char *count =
         number_parameter(w, GROUP_REPEAT_ITEMS, schedule_axis_items(w->nest, schedule, axis));
@@ -104,6 +104,14 @@ static void write_flat_indices(struct writer *w, const char *item) {
     }
 }
 
+const char *declare_tile(struct writer *w, const char *type) {
+    const char *tile = writer_new_name(w);
+    int size = w->schedule->tile;
+    // The spare column puts a column's elements in different banks.
+    text_format(&w->declarations, "    shared %s %s[%d][%d];\n", type, tile, size, size + 1);
+    return tile;
+}
+
 static const char *tile_index(struct writer *w, int axis, const char *within,
                               const char **is_real) {
     const char *index = define(w, 0, w->index_type, "%s + %s", w->tile_origins[axis], within);
@@ -133,7 +141,7 @@ static void align_tile_columns(struct writer *w, int along, int across) {
 // Threads first run along the repeat axis to fill the tiles, then along the innermost one.
 static void write_tiles(struct writer *w, const char *const *digits) {
     const struct schedule *schedule = w->schedule;
-    int along = schedule->parallel.axes[schedule->parallel.count - 1];
+    int along = innermost(&schedule->parallel);
     int across = schedule->repeat_axis;
     FOR_EACH_BIT (axis, 1U << along | 1U << across) {
         w->tile_origins[axis] =

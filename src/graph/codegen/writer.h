@@ -114,6 +114,7 @@ void write_parallel_indices(struct writer *w);
 // A pass that peels its tail is written twice.
 void begin_pass(struct writer *w, bool is_tail);
 void end_pass(struct writer *w);
+const char *declare_tile(struct writer *w, const char *type);
 // The points of the parallel axes, times `per_point`.
 const char *element_count_parameter(struct writer *w, int64_t per_point);
 const char *index_at(const struct writer *w, int axis, const struct point *point);
