@@ -97,6 +97,10 @@ static inline void node_unanchor(struct node *node) {
     node->anchors--;
 }
 
+static inline bool node_is_foreign(const struct node *node) {
+    return node->kind == NODE_STORED && node->buffer && node->buffer->is_foreign;
+}
+
 // Whether the node is stored, or views one that is, in memory that no other library changes.
 bool node_is_private(const struct node *node);
 

@@ -201,5 +201,5 @@ void node_settle(struct node *node, struct buffer *buffer) {
 
 bool node_is_private(const struct node *node) {
     if (node->kind == NODE_VIEW) node = node->inputs[0];
-    return node->kind == NODE_STORED && !(node->buffer && node->buffer->is_foreign);
+    return node->kind == NODE_STORED && !node_is_foreign(node);
 }

@@ -117,7 +117,7 @@ static wf_status add_copy(struct builder *b, int base, const struct layout *regi
                          .dtype = node->dtype,
                          .slot = base,
                          .access = nest_add_access(nest, &span),
-                         .is_foreign = node->kind == NODE_STORED && node->buffer->is_foreign};
+                         .is_foreign = node_is_foreign(node)};
     nest->stores[nest->store_count++] =
         (struct store){.value = nest_add_value(nest, &load),
                        .access = load.access,

@@ -270,8 +270,7 @@ struct node *node_update(struct node *base, const struct layout *region, struct 
 static struct node *heap_operand(struct node *node) {
     struct layout layout;
     const struct node *base = node_base(node, &layout);
-    bool is_foreign = base->kind == NODE_STORED && base->buffer && base->buffer->is_foreign;
-    return is_whole(&layout, base) && !is_foreign ? node_retain(node) : copy_of(node);
+    return is_whole(&layout, base) && !node_is_foreign(base) ? node_retain(node) : copy_of(node);
 }
 
 static struct call *create_call(const struct call_request *request) {

@@ -91,7 +91,7 @@ static uint64_t *describe(const struct walk *walk, uint64_t *key, const struct w
                           node->was_computed,
                           node_is_expanded(node),
                           is_stored && node_owns_buffer(node),
-                          is_stored && node->buffer && node->buffer->is_foreign};
+                          node_is_foreign(node)};
     uint64_t head = node->kind | node->op << 8 | (unsigned)node->dtype << 16 |
                     (unsigned)node->shape.rank << 24 | (uint64_t)node->input_count << 32;
     for (size_t i = 0; i < COUNT_OF(flags); i++) head |= (uint64_t)flags[i] << (40 + i);

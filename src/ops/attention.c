@@ -104,7 +104,7 @@ static struct node *with_aligned_rows(struct node *x) {
     const struct node *base = node_base(x, &layout);
     int64_t width = layout.shape.dims[3];
     bool is_aligned = width % 4 == 0 && layout.offset % 4 == 0 && layout.strides[3] == 1 &&
-                      !(base->kind == NODE_STORED && base->buffer->is_foreign);
+                      !node_is_foreign(base);
     for (int axis = 0; axis < 3; axis++)
         is_aligned &= layout.shape.dims[axis] == 1 || layout.strides[axis] % 4 == 0;
     if (is_aligned) return x;

@@ -281,7 +281,7 @@ static int enter(struct lowering *l, int index, int access) {
     if (is_loaded(l, index)) {
         if (!is_ready(l, index)) return refuse(l, -1, CUT_NONE);
         value.kind = VALUE_LOAD;
-        value.is_foreign = node->kind == NODE_STORED && node->buffer->is_foreign;
+        value.is_foreign = node_is_foreign(node);
     } else if (node->kind == NODE_CONSTANT || node->kind == NODE_IOTA) {
         value.kind = node->kind == NODE_IOTA ? VALUE_INDEX : VALUE_CONSTANT;
     } else {
