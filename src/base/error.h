@@ -2,6 +2,8 @@
 #ifndef WEFT_BASE_ERROR_H
 #define WEFT_BASE_ERROR_H
 
+#include "base/inlining.h"
+
 #include <weft/types.h>
 
 enum {
@@ -9,7 +11,8 @@ enum {
 };
 
 // The arguments may include error_message(), to add context to an earlier failure.
-void error_record(wf_status code, const char *format, ...) WF_PRINTF(2, 3);
+OUT_OF_LINE __attribute__((cold)) void error_record(wf_status code, const char *format, ...)
+    WF_PRINTF(2, 3);
 
 // Records the error and yields `code`. A macro, so that analysers see that it is not WF_OK.
 #define error_set(code, ...) (error_record((code), __VA_ARGS__), (wf_status)(code))

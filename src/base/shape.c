@@ -44,7 +44,7 @@ bool shape_equal(const wf_shape *a, const wf_shape *b) {
     return true;
 }
 
-struct shape_text shape_text(const wf_shape *shape) {
+OUT_OF_LINE struct shape_text shape_text(const wf_shape *shape) {
     struct shape_text result = {"("};
     size_t length = 1;
     for (int axis = 0; axis < shape->rank && axis < WF_MAX_RANK; axis++)

@@ -127,7 +127,7 @@ struct buffer *buffer_retain(struct buffer *buffer) {
     return buffer;
 }
 
-void buffer_release(struct buffer *buffer) {
+OUT_OF_LINE void buffer_release(struct buffer *buffer) {
     if (!buffer || atomic_fetch_sub(&buffer->references, 1) != 1) return;
     struct stored_buffer *stored = (struct stored_buffer *)buffer;
     wf_device *device = buffer->device;

@@ -118,7 +118,7 @@ void device_retain(wf_device *device) {
     atomic_fetch_add_explicit(&device->references, 1, memory_order_relaxed);
 }
 
-void device_release(wf_device *device) {
+OUT_OF_LINE void device_release(wf_device *device) {
     if (device && atomic_fetch_sub(&device->references, 1) == 1 && !process_is_forked())
         destroy(device);
 }

@@ -10,7 +10,7 @@ enum {
 static const uint64_t MAX_PINNED_BYTES = 1ULL << 30;
 
 // Stored arrays that only pending nodes keep alive.
-static uint64_t pinned_bytes(const struct graph *graph) {
+OUT_OF_LINE static uint64_t pinned_bytes(const struct graph *graph) {
     uint64_t bytes = 0;
     for (const struct node *node = graph->newest; node; node = node->older) {
         for (size_t i = 0; i < node->input_count; i++) {
@@ -45,7 +45,7 @@ static bool is_worth_storing(const struct node *node, uint32_t min_depth) {
            base->depth >= min_depth && !node_is_expanded(base);
 }
 
-static void cut(struct graph *graph, uint32_t min_depth) {
+OUT_OF_LINE static void cut(struct graph *graph, uint32_t min_depth) {
     struct node **roots = mem_zeroed(graph->recent_count, sizeof(struct node *));
     if (!roots) return;
     size_t count = 0;

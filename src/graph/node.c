@@ -14,21 +14,37 @@
 #define MAX_EXPANDED_DEPTH 64
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static _Thread_local unsigned lock_depth;
+// A thread-local count would cost a call into the dynamic linker at each use.
+static _Atomic(pthread_t) lock_owner;
+static unsigned lock_depth;
 static struct node *spare_nodes;
 static int spare_count;
 
+static bool holds_lock(pthread_t thread) {
+    return pthread_equal(atomic_load_explicit(&lock_owner, memory_order_relaxed), thread);
+}
+
 void graph_lock(void) {
-    if (lock_depth++ == 0) pthread_mutex_lock(&lock);
+    pthread_t self = pthread_self();
+    if (!holds_lock(self)) {
+        pthread_mutex_lock(&lock);
+        atomic_store_explicit(&lock_owner, self, memory_order_relaxed);
+    }
+    lock_depth++;
 }
 
 void graph_unlock(void) {
-    if (--lock_depth == 0) pthread_mutex_unlock(&lock);
+    if (--lock_depth > 0) return;
+    atomic_store_explicit(&lock_owner, (pthread_t){0}, memory_order_relaxed);
+    pthread_mutex_unlock(&lock);
 }
 
 // The thread that held the lock does not exist in the child, whose calls must fail and not hang.
 static void reset_lock_in_child(void) {
-    if (lock_depth == 0) pthread_mutex_init(&lock, NULL);
+    if (holds_lock(pthread_self())) return;
+    pthread_mutex_init(&lock, NULL);
+    lock_owner = (pthread_t){0};
+    lock_depth = 0;
 }
 
 __attribute__((constructor)) static void watch_for_fork(void) {
@@ -159,14 +175,14 @@ static void drop_inputs(struct node *node, struct node **dead) {
     node->input_count = 0;
 }
 
-static void free_call(struct call *call) {
+OUT_OF_LINE static void free_call(struct call *call) {
     if (!call) return;
     if (call->routine && call->routine->free_settings) call->routine->free_settings(call->settings);
     mem_free(call->results);
     mem_free(call);
 }
 
-static void free_nodes(struct node *dead) {
+OUT_OF_LINE INLINES_CALLEES static void free_nodes(struct node *dead) {
     while (dead) {
         struct node *node = dead;
         dead = node->older;
@@ -182,7 +198,7 @@ static void free_nodes(struct node *dead) {
 void node_release(struct node *node) {
     struct node *dead = NULL;
     if (node) drop_reference(node, &dead);
-    free_nodes(dead);
+    if (dead) free_nodes(dead);
 }
 
 void node_settle(struct node *node, struct buffer *buffer) {

@@ -135,23 +135,32 @@ struct node *node_reshape(struct node *node, const wf_shape *shape) {
 
 // ---- Computation ----
 
+OUT_OF_LINE static struct node *record_broadcasting(int op, wf_dtype dtype,
+                                                    struct node *const *inputs, size_t count) {
+    wf_shape joint = inputs[0]->shape;
+    for (size_t i = 1; i < count; i++) {
+        if (shape_broadcast(&joint, &inputs[i]->shape)) continue;
+        error_record(WF_ERROR_SHAPE, "shapes %s and %s do not broadcast together",
+                     shape_text(&joint).text, shape_text(&inputs[i]->shape).text);
+        return NULL;
+    }
+    return record(inputs[0]->device, NODE_ELEMENTWISE, op, dtype, &joint, inputs, count);
+}
+
+// Mostly the inputs have one shape or none, and that shape has been checked.
 static struct node *record_elementwise(int op, wf_dtype dtype, struct node *const *inputs,
                                        size_t count) {
     if (!inputs_are_usable(inputs, count)) return NULL;
-    const wf_shape *shape = &inputs[0]->shape;
-    wf_shape joint;
+    const struct node *like = inputs[0];
+    bool are_alike = true;
     for (size_t i = 1; i < count; i++) {
-        const wf_shape *other = &inputs[i]->shape;
-        if (shape->rank == 0) shape = other;
-        if (other->rank == 0 || shape_equal(shape, other)) continue;
-        joint = *shape;
-        shape = &joint;
-        if (shape_broadcast(&joint, other)) continue;
-        error_record(WF_ERROR_SHAPE, "shapes %s and %s do not broadcast together",
-                     shape_text(shape).text, shape_text(other).text);
-        return NULL;
+        if (like->shape.rank == 0) like = inputs[i];
+        are_alike &= inputs[i]->shape.rank == 0 || shape_equal(&like->shape, &inputs[i]->shape);
     }
-    return record(inputs[0]->device, NODE_ELEMENTWISE, op, dtype, shape, inputs, count);
+    if (!are_alike || like->count == 0) return record_broadcasting(op, dtype, inputs, count);
+    struct node *node = node_create(like->device, NODE_ELEMENTWISE, op, dtype, inputs, count);
+    if (node) node_set_shape(node, &like->shape);
+    return node;
 }
 
 struct node *node_elementwise(enum elementwise_op op, wf_dtype dtype, struct node *const *inputs) {
@@ -161,6 +170,8 @@ struct node *node_elementwise(enum elementwise_op op, wf_dtype dtype, struct nod
         error_record(WF_ERROR_DTYPE, "%s does not take %s", info->name, wf_dtype_name(last->dtype));
         return NULL;
     }
+    // The usual count as a constant lets the compiler unroll every loop over the inputs.
+    if (info->arity == 2) return record_elementwise((int)op, dtype, inputs, 2);
     return record_elementwise((int)op, dtype, inputs, (size_t)info->arity);
 }
 

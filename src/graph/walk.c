@@ -114,7 +114,8 @@ static uint64_t *describe(const struct walk *walk, uint64_t *key, const struct w
     return key;
 }
 
-wf_status walk_graph(struct node *const *roots, size_t root_count, struct walk *walk) {
+INLINES_CALLEES wf_status walk_graph(struct node *const *roots, size_t root_count,
+                                     struct walk *walk) {
     *walk = (struct walk){0};
     scratch.stamp++;
     for (size_t i = 0; i < root_count; i++) {

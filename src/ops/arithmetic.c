@@ -171,19 +171,32 @@ static inline struct node *apply_plainly(enum elementwise_op id, const wf_array 
     return op_hold(node_elementwise(id, is_predicate ? WF_BOOL : like->dtype, inputs));
 }
 
-static wf_array run(enum elementwise_op id, const wf_array *arrays, int arity) {
-    struct op op = op_begin(elementwise_table[id].name);
-    struct node *inputs[ELEMENTWISE_MAX_ARITY];
-    const struct node *like = find_plain_inputs(id, arrays, arity, inputs);
-    if (like) return op_end(op, apply_plainly(id, arrays, arity, inputs, like));
-
+OUT_OF_LINE static struct node *apply_to_arrays(enum elementwise_op id, const wf_array *arrays,
+                                                int arity) {
     struct operand operands[ELEMENTWISE_MAX_ARITY] = {0};
     for (int i = 0; i < arity; i++) {
         if (id == OP_CLIP && i > 0 && arrays[i].kind == WF_KIND_NONE) continue;
-        if (operand_from_array(arrays[i], &operands[i]) != WF_OK) return op_end(op, NULL);
+        if (operand_from_array(arrays[i], &operands[i]) != WF_OK) return NULL;
     }
-    return op_end(op, id == OP_CLIP ? clip(operands) : apply(id, operands));
+    return id == OP_CLIP ? clip(operands) : apply(id, operands);
 }
+
+static inline wf_array run(enum elementwise_op id, const wf_array *arrays, int arity) {
+    struct op op = op_begin(elementwise_table[id].name);
+    struct node *inputs[ELEMENTWISE_MAX_ARITY];
+    const struct node *like = find_plain_inputs(id, arrays, arity, inputs);
+    return op_end(op, like ? apply_plainly(id, arrays, arity, inputs, like)
+                           : apply_to_arrays(id, arrays, arity));
+}
+
+#define RUNNER(arity)                                                                 \
+    OUT_OF_LINE INLINES_CALLEES static wf_array run_##arity(enum elementwise_op id,   \
+                                                            const wf_array *arrays) { \
+        return run(id, arrays, arity);                                                \
+    }
+RUNNER(1)
+RUNNER(2)
+RUNNER(3)
 
 wf_array(wf_astype)(wf_array x, wf_dtype dtype) {
     struct op op = op_begin("astype");
@@ -211,9 +224,9 @@ wf_array(wf_astype)(wf_array x, wf_dtype dtype) {
 #define ARGUMENTS_2 a, b
 #define ARGUMENTS_3 a, b, c
 
-#define ELEMENTWISE(id, name, arity, rule, ...)                      \
-    IF_PUBLIC_##rule(wf_array(wf_##name)(PARAMETERS_##arity) {       \
-        return run(OP_##id, (wf_array[]){ARGUMENTS_##arity}, arity); \
+#define ELEMENTWISE(id, name, arity, rule, ...)                       \
+    IF_PUBLIC_##rule(wf_array(wf_##name)(PARAMETERS_##arity) {        \
+        return run_##arity(OP_##id, (wf_array[]){ARGUMENTS_##arity}); \
     })
 #include "graph/elementwise.def"
 #undef ELEMENTWISE
@@ -240,5 +253,6 @@ wf_array wf_elementwise_apply(size_t number, const wf_array *operands) {
     if (number >= wf_elementwise_count())
         return wf_error_array(WF_ERROR_VALUE, "elementwise_apply: no operation %zu", number);
     if (!operands) return wf_error_array(WF_ERROR_VALUE, "elementwise_apply: operands is NULL");
-    return run(public_ops[number], operands, wf_elementwise_arity(number));
+    int arity = wf_elementwise_arity(number);
+    return (arity == 1 ? run_1 : arity == 2 ? run_2 : run_3)(public_ops[number], operands);
 }

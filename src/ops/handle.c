@@ -76,7 +76,7 @@ static void defer_recorded_error(void) {
 
 // ---- Slots ----
 
-static bool add_free_slot(void) {
+OUT_OF_LINE static bool add_free_slot(void) {
     size_t index = MAX(slot_count, 1);
     if (index == UINT32_MAX) return false;
     if (!mem_reserve(&slots, &slot_capacity, index + 1, sizeof *slots)) return false;
@@ -154,7 +154,7 @@ static bool open_scope(struct thread_state *thread) {
 }
 
 // Newest first, so that each release frees one node and not, at the end, a whole chain.
-static void close_scope(struct thread_state *thread) {
+INLINES_CALLEES static void close_scope(struct thread_state *thread) {
     uint32_t scope = thread->scope;
     while (slots[scope].previous != scope) {
         uint32_t index = slots[scope].previous;
@@ -183,7 +183,7 @@ static void create_exit_key(void) {
     has_exit_key = pthread_key_create(&exit_key, end_thread) == 0;
 }
 
-void handle_watch_thread(void) {
+OUT_OF_LINE void handle_watch_thread(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     if (handle_thread.has_exit_handler) return;
     pthread_once(&once, create_exit_key);

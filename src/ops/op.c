@@ -68,7 +68,7 @@ static wf_status leave_failed(struct op op, struct failure *failure) {
     return status;
 }
 
-static void end_with_errors(struct op op, wf_array *arrays, size_t count) {
+OUT_OF_LINE static void end_with_errors(struct op op, wf_array *arrays, size_t count) {
     struct failure *failure = capture_failure(op);
     for (size_t i = 0; i < count; i++) arrays[i] = handle_create_error(failure);
     leave_failed(op, failure);
@@ -133,7 +133,7 @@ wf_status op_end_assignment(struct op op, wf_array target, struct node *result) 
 
 // ---- Inputs ----
 
-static bool grow_held(struct thread_state *thread) {
+OUT_OF_LINE static bool grow_held(struct thread_state *thread) {
     handle_watch_thread();
     return mem_reserve(&thread->held, &thread->held_capacity, thread->held_count + 1,
                        sizeof(struct node *));
