@@ -15,12 +15,12 @@ NAMES = {"cuda": "CUDA", "webgpu": "WebGPU"}
 
 
 def speedups(report: dict[str, Any], device: str) -> dict[str, float]:
-    rows = report["devices"][device]["rows"]
+    """The best peer's time over Weft's, for each row. Empty where no peer ran."""
+    peers = report["peers"].values()
     return {
-        row.name: min(peer[row.name]["us"] for peer in report["peers"].values())
-        / rows[row.name]["us"]
-        for row in ROWS
-        if row.name in rows
+        name: min(peer[name]["us"] for peer in peers) / record["us"]
+        for name, record in report["devices"][device]["rows"].items()
+        if peers
     }
 
 
@@ -36,7 +36,11 @@ def box(x: float, y: float, width: float, height: float, colour: str) -> str:
 
 
 def draw(report: dict[str, Any]) -> str:
-    series = {device: speedups(report, device) for device in report["devices"]}
+    workloads = {row.name for row in ROWS}
+    series = {
+        device: {name: x for name, x in speedups(report, device).items() if name in workloads}
+        for device in report["devices"]
+    }
     first = next(iter(series))
     names = sorted(series[first], key=lambda name: -series[first][name])
     octaves = [math.log2(ratio) for ratios in series.values() for ratio in ratios.values()]

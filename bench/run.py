@@ -87,10 +87,6 @@ def measure(arguments: argparse.Namespace, rows: list[Row]) -> Record:
     return report
 
 
-def best_peer(report: Record, name: str) -> float | None:
-    return min((peer[name]["us"] for peer in report["peers"].values()), default=None)
-
-
 def cell(value: float | None, form: str) -> str:
     return f"{'-' if value is None else format(value, form):>9}"
 
@@ -110,11 +106,9 @@ def print_device(report: Record, options: str, rows: list[Row]) -> None:
     print(f"\n{options}: {report['devices'][options]['name']}")
     titles = ("us", "vs peer", "of floor", "odd", "launches", "peak MiB", "first ms", "error")
     print(" " * 14 + "".join(f"{title:>9}" for title in titles))
-    ratios = {}
+    ratios = chart.speedups(report, options)
     for row in rows:
-        record, best, share = records[row.name], best_peer(report, row.name), None
-        if best:
-            ratios[row.name] = best / record["us"]
+        record, share = records[row.name], None
         if row.passes and report["bandwidth"]:
             share = row.passes * 4e6 * prod(row.shapes[0]) / report["bandwidth"] / record["us"]
         print(

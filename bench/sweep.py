@@ -101,6 +101,10 @@ OPERATIONS = """
   xp.repeat(x, i % 3, axis=0) | x.repeat_interleave(i % 3, 0)
   xp.pad(x, 1) | F.pad(x, (1, 1, 1, 1))
   xp.pad(x, 2, "reflect") | F.pad(x[None], (2, 2, 2, 2), "reflect")[0]
+  xp.roll(x, 1, 0) + xp.roll(x, -1, 0) + xp.roll(x, 1, 1) + xp.roll(x, -1, 1) - 4 * x
+  xp.stack([x + y, x - y], axis=1)
+  xp.exp(x.cumsum(1) / 1000).mean(1)
+  (x - x.mean(1)[:, None])[i, i % 7]
   xp.tril(x)
   xp.zeros_like(x).copy() | xp.zeros_like(x)
   xp.arange(count, device=here)
