@@ -44,6 +44,12 @@ bool shape_equal(const wf_shape *a, const wf_shape *b) {
     return true;
 }
 
+bool shape_is_last_axis(const wf_shape *shape, int axis) {
+    while (++axis < shape->rank)
+        if (shape->dims[axis] != 1) return false;
+    return true;
+}
+
 OUT_OF_LINE struct shape_text shape_text(const wf_shape *shape) {
     struct shape_text result = {"("};
     size_t length = 1;

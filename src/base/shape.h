@@ -30,6 +30,8 @@ int64_t shape_count(const wf_shape *shape);
 // Checks the shape, and that its dense elements take fewer than 2^63 bytes.
 wf_status shape_bytes(const wf_shape *shape, size_t element_bytes, uint64_t *bytes);
 bool shape_equal(const wf_shape *a, const wf_shape *b);
+// Whether every later axis has size 1.
+bool shape_is_last_axis(const wf_shape *shape, int axis);
 struct shape_text shape_text(const wf_shape *shape);
 
 // Widens `shape` to what it and `other` broadcast to. False, with no error recorded, if none.

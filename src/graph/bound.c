@@ -2,8 +2,11 @@
 #include "graph/state.h"
 
 enum {
-    SOFT_NODE_LIMIT = 192,
-    HARD_NODE_LIMIT = 512,
+    NODE_LIMIT = 192,
+    // A program that asks for results may be about to, and is better left whole.
+    FIRST_NODE_LIMIT = 448,
+    MAX_NODES_AWAITING_RHYTHM = 320,
+    EXPANDED_NODE_LIMIT = 1024,
     MIN_CUT_DEPTH = 8, // a shallower node holds too little to be worth storing
 };
 
@@ -33,10 +36,11 @@ static bool pins_too_much(struct graph *graph) {
 // A cut waits for the same run of operations that came before the last one. In a loop it then
 // falls at the same point of the body each time, and the same kernels serve every stretch.
 static bool is_time_to_cut(const struct graph *graph) {
-    if (graph->recent_count < SOFT_NODE_LIMIT) return false;
-    if (node_is_expanded(graph->newest)) return graph->recent_count >= (size_t)2 * HARD_NODE_LIMIT;
+    size_t limit = graph->was_cut ? NODE_LIMIT : FIRST_NODE_LIMIT;
+    if (graph->recent_count < limit) return false;
+    if (node_is_expanded(graph->newest)) return graph->recent_count >= EXPANDED_NODE_LIMIT;
     return graph->cut_rhythm == 0 || graph->rhythm == graph->cut_rhythm ||
-           graph->recent_count >= HARD_NODE_LIMIT;
+           graph->recent_count >= limit + MAX_NODES_AWAITING_RHYTHM;
 }
 
 static bool is_worth_storing(const struct node *node, uint32_t min_depth) {
@@ -54,6 +58,7 @@ OUT_OF_LINE static void cut(struct graph *graph, uint32_t min_depth) {
         node_forget_recent(graph->newest);
     }
     (void)graph_evaluate(roots, count); // what fails stays pending
+    graph->was_cut = true;
     mem_free((void *)roots);
 }
 

@@ -40,6 +40,18 @@ struct elementwise_info {
 
 extern const struct elementwise_info elementwise_table[OP_COUNT];
 
+// These are the operations whose code in the prelude calls `fail`.
+static inline bool elementwise_can_fault(enum elementwise_op op, wf_dtype dtype) {
+    return op == OP_CHECK_INDEX || (op == OP_POW && !dtype_is_float(dtype));
+}
+
+// These draw random numbers from an index, a seed and a stream. Four neighbours cost little more
+// than one, and the prelude's function with a 4 after the operation's name gives them at once.
+static inline bool elementwise_draws(enum elementwise_op op) {
+    return op == OP_RANDOM_WORD || op == OP_RANDOM_LONG || op == OP_RANDOM_NORMAL_FLOAT ||
+           op == OP_RANDOM_NORMAL_DOUBLE;
+}
+
 // Appends the operation's expression over the named operands, the last of which has `dtype`.
 void elementwise_write(struct text *text, enum elementwise_op op, wf_dtype dtype,
                        const char *const *operands);

@@ -158,6 +158,7 @@ wf_status graph_evaluate(struct node *const *nodes, size_t count) {
     struct plan *plan;
     TRY(walk_graph(nodes, count, &walk));
     if (walk.count == 0) return WF_OK;
+    walk.graph->was_cut = false;
     TRY(find_plan(&walk, &plan));
     for (int i = 0; i < walk.count; i++)
         walk.entries[i].node->was_computed = walk.entries[i].node->kind != NODE_STORED;

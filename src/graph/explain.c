@@ -11,6 +11,9 @@ static const char *const reasons[CUT_COUNT] = {
     [CUT_NESTED_REDUCTION] = "it is a long reduction inside another",
     [CUT_OTHER_ROWS] = "it is reduced along other rows than its consumer's",
     [CUT_FEW_LONG_ROWS] = "its rows are too few and too long for one block each",
+    [CUT_SCAN] = "it is a scan or a scan's input, and the two sides do not run along the same rows",
+    [CUT_SWITCH] =
+        "it joins arrays along an axis that its consumer's threads cannot each take whole",
     [CUT_KERNEL_FULL] = "its consumer's kernel would pass a limit on size, bindings or arguments",
     [CUT_BROADCAST] = "it is costly, and many threads would each compute it",
     [CUT_READ_TWICE] = "it is costly, and its consumer reads it at several positions",
@@ -26,9 +29,12 @@ static const char *operation_name(const struct node *node) {
     static const char *const reductions[] = {"sum",    "prod",   "min",   "max",
                                              "argmin", "argmax", "reduce"};
     static const char *const kinds[] = {
-        [NODE_CONSTANT] = "constant", [NODE_IOTA] = "range",    [NODE_BLANK] = "empty",
-        [NODE_VIEW] = "view",         [NODE_GATHER] = "gather", [NODE_UPDATE] = "assignment"};
+        [NODE_CONSTANT] = "constant", [NODE_FIXED] = "constant",   [NODE_SWITCH] = "concat",
+        [NODE_IOTA] = "range",        [NODE_BLANK] = "empty",      [NODE_VIEW] = "view",
+        [NODE_GATHER] = "gather",     [NODE_UPDATE] = "assignment"};
+    static const char *const scans[] = {"cumsum", "cumprod", "cumulative_min", "cumulative_max"};
     if (node->kind == NODE_REDUCE) return reductions[node->op];
+    if (node->kind == NODE_SCAN) return scans[node->op];
     if (node->kind != NODE_ELEMENTWISE) return kinds[node->kind];
     return node->function ? node->function->name : elementwise_table[node->op].name;
 }

@@ -12,11 +12,14 @@
 enum node_kind {
     NODE_STORED,   // dense in `buffer`; every pending node becomes this once it is stored
     NODE_CONSTANT, // one number, passed as a launch argument
+    NODE_FIXED,    // one integer, which is part of the plan
     NODE_IOTA,     // 0, 1, 2, ...
     NODE_BLANK,    // storage with no contents yet
     NODE_VIEW,
     NODE_ELEMENTWISE,
     NODE_REDUCE,
+    NODE_SCAN,
+    NODE_SWITCH,
     NODE_GATHER,
     NODE_UPDATE,
     NODE_CALL,
@@ -69,7 +72,7 @@ struct node {
         struct call *call;
         const struct user_function *function;
     };
-    uint32_t axes; // a reduction's axes as bits; a result's index
+    uint32_t axes; // of a reduction, scan or switch, as bits; a result's index
     wf_shape shape;
     // A view's or an update's region, over the dense layout of inputs[0].
     int64_t offset;
@@ -77,7 +80,8 @@ struct node {
 };
 
 enum {
-    APPLY_MAX_INPUTS = 8
+    APPLY_MAX_INPUTS = 8,
+    MAX_STENCIL_REACH = 16, // a shift of up to this many elements may be part of a stencil
 };
 
 // One lock guards all nodes. A thread may take it again while it holds it.
@@ -101,6 +105,19 @@ static inline bool node_is_foreign(const struct node *node) {
     return node->kind == NODE_STORED && node->buffer && node->buffer->is_foreign;
 }
 
+static inline bool node_is_range(const struct node *node) {
+    return node->kind == NODE_IOTA;
+}
+
+static inline bool node_is_gather(const struct node *node) {
+    return node->kind == NODE_GATHER;
+}
+
+// Whether its consumers' kernels can compute it in passing.
+static inline bool node_is_fusable(const struct node *node) {
+    return node->kind >= NODE_VIEW && node->kind < NODE_UPDATE;
+}
+
 // Whether the node is stored, or views one that is, in memory that no other library changes.
 bool node_is_private(const struct node *node);
 
@@ -111,6 +128,9 @@ struct node *node_stored(wf_device *device, struct buffer *buffer, wf_dtype dtyp
                          const wf_shape *shape);
 // Rank 0. An integer must fit the dtype; a float is rounded to it on the way to the kernel.
 struct node *node_constant(wf_device *device, wf_dtype dtype, union scalar value);
+// Likewise for an integer from 0 to INT32_MAX that seldom changes, such as a size. Plans are made
+// for its value, so they can reason about positions that are computed from it.
+struct node *node_fixed(wf_device *device, wf_dtype dtype, int64_t value);
 // int64, rank 1.
 struct node *node_iota(wf_device *device, int64_t count);
 // A base for updates that together write every element, as in a concatenation.
@@ -144,9 +164,25 @@ struct node *node_reduce(enum reduce_op op, struct node *input, uint32_t axes, b
 struct node *node_reduce_with(const struct user_function *function, struct node *identity,
                               struct node *input, uint32_t axes, bool keep_dims);
 
+// Whether one kernel can hold the whole of that axis in `dtype`, which node_scan needs.
+bool node_can_scan(const struct node *input, int axis, wf_dtype dtype);
+// The running sum, product, minimum or maximum along an axis longer than 1, in the input's dtype.
+struct node *node_scan(enum reduce_op op, struct node *input, int axis);
+
+// Has `before` at the first `place` indices of an axis of at most 32, and `after` at the rest. Both
+// broadcast to `shape`. A thread takes the whole axis, so the choice costs nothing.
+struct node *node_switch(struct node *before, struct node *after, const wf_shape *shape, int axis,
+                         int place);
+
 // Has the shape of `index`: int64 positions in the dense layout of `source`, made safe by
 // OP_CHECK_INDEX. It fuses with its index and its consumers; `source` is stored.
 struct node *node_gather(struct node *source, struct node *index);
+
+// Where each element of a pending node comes from the same element of some operands, and cannot
+// fault: gives those, borrowed, and their count. Otherwise 0.
+size_t node_operands(const struct node *node, struct node **operands);
+// The operation of such a node, on other operands of the same dtypes.
+struct node *node_redo(const struct node *node, struct node *const *operands);
 
 // `base` with `region` of its dense layout, where no element appears twice, replaced by `value`,
 // which has the same dtype and broadcasts to the region. In place when nothing else sees `base`.

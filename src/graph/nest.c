@@ -1,5 +1,6 @@
 #include "graph/nest.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -61,8 +62,8 @@ static void derive(const struct nest *nest, struct value *value) {
         value->axes |= operand->axes;
         value->phase = MAX(value->phase, operand->phase);
     }
-    value->axes &= ~value->reduced;
-    value->phase += value_is_wide(nest, value);
+    value->axes = (value->axes | value->scanned | value->switched) & ~value->reduced;
+    value->phase += value_is_joined(nest, value);
 }
 
 int nest_add_value(struct nest *nest, const struct value *value) {
@@ -78,6 +79,14 @@ struct access nest_span(struct nest *nest, const struct layout *layout) {
             access.strides[nest_add_axis(nest, layout->shape.dims[axis], AXIS_PARALLEL)] =
                 layout->strides[axis];
     return access;
+}
+
+void nest_narrow(struct nest *nest, int axis, int64_t start, int64_t extent) {
+    nest->extents[axis] = extent;
+    for (int i = 0; i < nest->access_count; i++)
+        nest->accesses[i].offset += start * nest->accesses[i].strides[axis];
+    // What follows a part belongs to another.
+    for (int i = 0; i < nest->store_count; i++) nest->stores[i].is_padded = false;
 }
 
 void nest_tidy(struct nest *nest) {
@@ -132,8 +141,9 @@ int64_t nest_work(const struct nest *nest) {
     int64_t work = 0;
     for (int i = 0; i < nest->value_count; i++) {
         const struct value *value = &nest->values[i];
-        int cost = value->kind == VALUE_OP ? operation_cost(value->op, value->function)
-                                           : value->kind != VALUE_CONSTANT;
+        int cost = value->kind == VALUE_OP
+                       ? operation_cost(value->op, value->function)
+                       : value->kind != VALUE_CONSTANT && value->kind != VALUE_SWITCH;
         work += cost * nest_copies(nest, value->axes | value->reduced);
     }
     return work;
@@ -145,11 +155,31 @@ wf_dtype dtype_widened(wf_dtype dtype) {
     return dtype_kind(dtype) == KIND_SIGNED ? WF_INT32 : WF_UINT32;
 }
 
-// These are the operations whose code in the prelude calls `fail`.
+const struct value *nest_wide_scan(const struct nest *nest) {
+    for (int i = nest->value_count - 1; i >= 0; i--)
+        if (value_is_wide_scan(nest, &nest->values[i])) return &nest->values[i];
+    return NULL;
+}
+
+const struct access *value_draw_indices(const struct nest *nest, const struct value *value) {
+    if (value->kind != VALUE_OP || !elementwise_draws(value->op)) return NULL;
+    const struct value *index = &nest->values[value->operands[0]];
+    return index->kind == VALUE_INDEX ? &nest->accesses[index->access] : NULL;
+}
+
+bool nest_branches(const struct nest *nest, uint32_t axes) {
+    for (int i = 0; i < nest->value_count; i++) {
+        const struct value *value = &nest->values[i];
+        if (value->kind == VALUE_OP && (value->axes & axes) &&
+            operation_cost(value->op, value->function) >= elementwise_table[OP_DIV].cost)
+            return true;
+    }
+    return false;
+}
+
 bool value_can_fault(const struct value *value) {
-    if (value->function) return true;
-    return value->kind == VALUE_OP &&
-           (value->op == OP_CHECK_INDEX || (value->op == OP_POW && !dtype_is_float(value->dtype)));
+    return value->function ||
+           (value->kind == VALUE_OP && elementwise_can_fault(value->op, value->dtype));
 }
 
 bool nest_can_fault(const struct nest *nest) {
@@ -227,4 +257,21 @@ bool access_compose(const struct nest *nest, const struct access *access, const 
     }
     *result = composed;
     return true;
+}
+
+bool access_find_split(const struct nest *nest, const struct access *access,
+                       const struct layout *view, uint32_t axes, int *axis, int64_t *inner) {
+    int64_t sizes[WF_MAX_RANK], strides[WF_MAX_RANK], span = 1;
+    int run_count = merge_runs(view, sizes, strides);
+    for (int run = 0; run + 1 < run_count; run++) {
+        span *= sizes[run];
+        FOR_EACH_BIT (candidate, axes & access_axes(access)) {
+            int64_t stride = llabs(access->strides[candidate]), extent = nest->extents[candidate];
+            *axis = candidate;
+            *inner = span / stride;
+            if (span % stride == 0 && *inner > 1 && *inner < extent && extent % *inner == 0)
+                return true;
+        }
+    }
+    return false;
 }

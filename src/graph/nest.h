@@ -47,6 +47,8 @@ enum value_kind {
     VALUE_OP,
     VALUE_GATHER,
     VALUE_REDUCE, // operands: the term, then an arg reduction's index or a custom one's identity
+    VALUE_SCAN,
+    VALUE_SWITCH, // one of two operands, by the index along a short axis
 };
 
 // A slot names a buffer or constant: a node by its place in the walk, or the step's own buffer k.
@@ -58,12 +60,15 @@ struct value {
     wf_dtype dtype;
     int slot;
     int access;
-    int node;          // what it was lowered from, or -1
-    uint32_t axes;     // that it varies along
-    uint32_t reduced;  // axes that a reduction runs over
-    int phase;         // how many rounds of wide reductions come before it
-    bool is_foreign;   // in memory with no alignment or padding
-    bool is_unordered; // an arg reduction whose indices do not rise along its axes
+    int node;              // what it was lowered from, or -1
+    uint32_t axes;         // that it varies along
+    uint32_t reduced;      // axes that a reduction runs over
+    uint32_t scanned;      // the axis that a scan runs along, as a bit
+    uint32_t switched;     // likewise for a switch
+    uint32_t takes_second; // the indices along it, as bits
+    int phase;             // how many rounds of wide reductions and scans come before it
+    bool is_foreign;       // in memory with no alignment or padding
+    bool is_unordered;     // an arg reduction whose indices do not rise along its axes
     int operand_count;
     int16_t operands[APPLY_MAX_INPUTS];
     const struct user_function *function;
@@ -108,6 +113,9 @@ int nest_add_value(struct nest *nest, const struct value *value);
 // Gives the nest one parallel axis for each of the layout's, and returns the layout's access.
 struct access nest_span(struct nest *nest, const struct layout *layout);
 
+// Keeps only a part of an axis.
+void nest_narrow(struct nest *nest, int axis, int64_t start, int64_t extent);
+
 // Drops values that no store needs, and derives each value's axes and phase anew.
 void nest_tidy(struct nest *nest);
 
@@ -119,6 +127,15 @@ int64_t nest_copies(const struct nest *nest, uint32_t axes);
 int nest_pass_count(const struct nest *nest);
 // Roughly the instructions for one point of the parallel and wide axes.
 int64_t nest_work(const struct nest *nest);
+
+// The last scan along the wide axis, or NULL.
+const struct value *nest_wide_scan(const struct nest *nest);
+
+// Where the value draws random numbers at affine indices, those; else NULL.
+const struct access *value_draw_indices(const struct nest *nest, const struct value *value);
+
+// Whether some of the work along `axes` is a division or a math function, which on CUDA branch.
+bool nest_branches(const struct nest *nest, uint32_t axes);
 
 bool value_can_fault(const struct value *value);
 // Whether computing with values from past an end could read out of range or report an error.
@@ -134,12 +151,26 @@ bool access_is_permutation(const struct nest *nest, const struct access *access,
 bool access_compose(const struct nest *nest, const struct access *access, const struct layout *view,
                     struct access *result);
 
+// Where access_compose fails: finds an axis of `axes` that runs over the end of a stretch of the
+// view, and the extent of an inner part that would not. False if there is none.
+bool access_find_split(const struct nest *nest, const struct access *access,
+                       const struct layout *view, uint32_t axes, int *axis, int64_t *inner);
+
 int operation_cost(int op, const struct user_function *function);
 // The 4- or 8-byte dtype that holds this one in arguments and accumulators.
 wf_dtype dtype_widened(wf_dtype dtype);
 
 static inline bool value_is_wide(const struct nest *nest, const struct value *value) {
     return value->reduced & nest->roles[AXIS_WIDE];
+}
+
+static inline bool value_is_wide_scan(const struct nest *nest, const struct value *value) {
+    return value->scanned & nest->roles[AXIS_WIDE];
+}
+
+// Whether the threads of a row must exchange values to compute it.
+static inline bool value_is_joined(const struct nest *nest, const struct value *value) {
+    return (value->reduced | value->scanned) & nest->roles[AXIS_WIDE];
 }
 
 static inline bool value_is_arg_reduction(const struct value *value) {

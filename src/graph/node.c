@@ -146,9 +146,9 @@ void node_set_shape(struct node *node, const wf_shape *shape) {
     node->count = 1;
     for (int axis = 0; axis < shape->rank; axis++)
         node->count *= node->shape.dims[axis] = shape->dims[axis];
-    bool is_computed = node->kind == NODE_VIEW || node->kind == NODE_ELEMENTWISE ||
-                       node->kind == NODE_REDUCE || node->kind == NODE_GATHER;
-    if (!is_computed || node->expanded_depth > MAX_EXPANDED_DEPTH) node->footprint = node->count;
+    if (node->kind == NODE_SWITCH) node->footprint = MAX(node->footprint, node->count);
+    if (!node_is_fusable(node) || node->expanded_depth > MAX_EXPANDED_DEPTH)
+        node->footprint = node->count;
     node->expanded_depth = node_is_expanded(node) ? node->expanded_depth + 1 : 0;
 }
 

@@ -1,6 +1,7 @@
 // Turns fusion's groups into steps: which buffers each one takes over or needs, and its launches.
 #include "graph/plan.h"
 
+#include "graph/codegen/interior.h"
 #include "graph/codegen/pieces.h"
 #include "graph/codegen/split.h"
 #include "graph/epilogue.h"
@@ -60,8 +61,7 @@ static wf_status add_piece(struct builder *b) {
     return add_launch(b, fusion->trial, &schedule);
 }
 
-// Uses up fusion->nest.
-static wf_status add_nest(struct builder *b) {
+static wf_status add_pieces(struct builder *b) {
     struct fusion *fusion = b->fusion;
     struct pieces pieces = pieces_choose(fusion->nest, fusion->traits);
     if (pieces.count == 1) return add_piece(b);
@@ -71,6 +71,28 @@ static wf_status add_nest(struct builder *b) {
         nest_assign(fusion->nest, whole);
         pieces_narrow(&pieces, i, fusion->nest);
         TRY(add_piece(b));
+    }
+    return WF_OK;
+}
+
+// Uses up fusion->nest.
+static wf_status add_nest(struct builder *b) {
+    struct fusion *fusion = b->fusion;
+    struct interior interior;
+    TRY(interior_choose(fusion->nest, fusion->traits, &fusion->arena, &interior));
+    if (!interior.axes) return add_pieces(b);
+    const struct nest *whole = nest_snapshot(&fusion->arena, fusion->nest);
+    if (!whole) return WF_ERROR_MEMORY;
+    TRY(interior_narrow(&interior, &fusion->arena, fusion->nest));
+    if (!nest_has_room(fusion, fusion->nest, 0)) {
+        nest_assign(fusion->nest, whole);
+        return add_pieces(b);
+    }
+    TRY(add_pieces(b));
+    FOR_EACH_BIT (axis, interior.axes) {
+        nest_assign(fusion->nest, whole);
+        interior_narrow_to_border(&interior, axis, fusion->nest);
+        TRY(add_pieces(b));
     }
     return WF_OK;
 }

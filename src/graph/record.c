@@ -1,4 +1,5 @@
 // The constructors of graph.h: they check, simplify what is trivial, and record the rest.
+#include "graph/codegen/schedule.h"
 #include "graph/state.h"
 
 #include <math.h>
@@ -57,6 +58,12 @@ struct node *node_constant(wf_device *device, wf_dtype dtype, union scalar value
     struct node *node = node_create(device, NODE_CONSTANT, 0, dtype, NULL, 0);
     if (dtype == WF_FLOAT16 || dtype == WF_BFLOAT16) value.f = round_to_odd_float(value.f);
     if (node) node->value = value;
+    return node;
+}
+
+struct node *node_fixed(wf_device *device, wf_dtype dtype, int64_t value) {
+    struct node *node = node_create(device, NODE_FIXED, 0, dtype, NULL, 0);
+    if (node) node->value.i = value;
     return node;
 }
 
@@ -240,6 +247,30 @@ struct node *node_reduce_with(const struct user_function *function, struct node 
     return node;
 }
 
+bool node_can_scan(const struct node *input, int axis, wf_dtype dtype) {
+    int64_t longest = shape_is_last_axis(&input->shape, axis)
+                          ? schedule_longest_scan(device_traits(input->device), dtype)
+                          : SHORT_EXTENT;
+    return input->shape.dims[axis] <= longest;
+}
+
+struct node *node_scan(enum reduce_op op, struct node *input, int axis) {
+    if (!input) return NULL;
+    struct node *node =
+        record(input->device, NODE_SCAN, (int)op, input->dtype, &input->shape, &input, 1);
+    if (node) node->axes = 1U << axis;
+    return node;
+}
+
+struct node *node_switch(struct node *before, struct node *after, const wf_shape *shape, int axis,
+                         int place) {
+    struct node *inputs[] = {before, after};
+    if (!inputs_are_usable(inputs, 2)) return NULL;
+    struct node *node = record(before->device, NODE_SWITCH, place, before->dtype, shape, inputs, 2);
+    if (node) node->axes = 1U << axis;
+    return node;
+}
+
 struct node *node_gather(struct node *source, struct node *index) {
     if (!inputs_are_usable((struct node *[]){source, index}, 2)) return NULL;
     if (source->count == 0 && index->count > 0) {
@@ -253,6 +284,23 @@ struct node *node_gather(struct node *source, struct node *index) {
         record(index->device, NODE_GATHER, 0, source->dtype, &index->shape, inputs, 2);
     node_release(inputs[0]);
     return node;
+}
+
+size_t node_operands(const struct node *node, struct node **operands) {
+    if (node->kind == NODE_GATHER) {
+        operands[0] = node->inputs[1];
+        return 1;
+    }
+    if (node->kind != NODE_ELEMENTWISE || node->function ||
+        elementwise_can_fault(node->op, node->dtype))
+        return 0;
+    for (size_t i = 0; i < node->input_count; i++) operands[i] = node->inputs[i];
+    return node->input_count;
+}
+
+struct node *node_redo(const struct node *node, struct node *const *operands) {
+    if (node->kind == NODE_GATHER) return node_gather(node->inputs[0], operands[0]);
+    return record_elementwise(node->op, node->dtype, operands, node->input_count);
 }
 
 static struct node *record_update(struct node *base, const struct layout *region,

@@ -16,6 +16,7 @@ struct graph {
     size_t recent_count;
     uint64_t rhythm;      // a hash of the last few operations recorded
     uint64_t cut_rhythm;  // what it was at that cut
+    bool was_cut;         // since the program last asked for a result
     uint64_t fresh_bytes; // stored since pinned memory was last measured
 
     struct map plans;

@@ -99,7 +99,9 @@ static uint64_t *describe(const struct walk *walk, uint64_t *key, const struct w
     for (size_t i = 0; i < node->input_count; i++) *key++ = node->inputs[i]->walk_index;
     if (node->kind == NODE_ELEMENTWISE || node->kind == NODE_REDUCE)
         *key++ = (uintptr_t)node->function;
-    if (node->kind == NODE_REDUCE) *key++ = node->axes;
+    if (node->kind == NODE_REDUCE || node->kind == NODE_SCAN || node->kind == NODE_SWITCH)
+        *key++ = node->axes;
+    if (node->kind == NODE_FIXED) *key++ = node->value.u;
     if (node->kind == NODE_CALL)
         *key++ = node->call->input_count << 1 | node->call->routine->takes_epilogue;
     if (node->kind != NODE_ELEMENTWISE) key = append_words(key, node->shape.dims, node->shape.rank);

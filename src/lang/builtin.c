@@ -115,6 +115,12 @@ static struct node *parse_barrier(struct compiler *compiler, const struct builti
     return lang_nothing(compiler);
 }
 
+static struct node *parse_hold_loads(struct compiler *compiler, const struct builtin *builtin) {
+    (void)builtin;
+    lang_emit(compiler, STATEMENT_HOLD_LOADS, NULL);
+    return lang_nothing(compiler);
+}
+
 static struct node *parse_fail(struct compiler *compiler, const struct builtin *builtin) {
     const struct token *text = lang_expect(compiler, TOKEN_STRING, "a message in quotes");
     lang_emit_check(
@@ -151,6 +157,7 @@ static const struct builtin builtins[] = {
     {"len", parse_length, 0},
     {"dim", parse_dim, 0},
     {"barrier", parse_barrier, 0},
+    {"_hold_loads", parse_hold_loads, 0},
     {"fail", parse_fail, WF_ERROR_VALUE},
     {"fail_index", parse_fail, WF_ERROR_INDEX},
     {"atomic_add", parse_atomic, OP_ADD},
@@ -178,7 +185,7 @@ static const struct builtin builtins[] = {
 };
 
 const struct builtin *lang_find_builtin(struct compiler *compiler, const char *name) {
-    if (name[0] == '_' && !lang_in_library(compiler)) return NULL;
+    if (name[0] == '_' && !lang_is_trusted(compiler)) return NULL;
     for (size_t i = 0; i < COUNT_OF(builtins); i++)
         if (builtins[i].name[0] == name[0] && strcmp(builtins[i].name, name) == 0)
             return &builtins[i];

@@ -321,6 +321,7 @@ const struct dialect lang_cuda = {
     .loop = loop,
     .next_round = next_round,
     .barrier = barrier,
+    .hold_loads = "asm volatile(\"\" ::: \"memory\");",
     .load = reference,
     .store = store,
     .atomic = atomic,

@@ -138,6 +138,9 @@ static void print_statement(struct printer *printer, const struct statement *sta
                        printer->function == printer->module.kernel ? dialect->leave : "return;");
         break;
     case STATEMENT_BARRIER: dialect->barrier(printer); break;
+    case STATEMENT_HOLD_LOADS:
+        if (dialect->hold_loads) print_line(printer, dialect->hold_loads);
+        break;
     case STATEMENT_CHECK: print_check(printer, statement); break;
     case STATEMENT_CHUNK: break;
     }

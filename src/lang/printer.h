@@ -79,6 +79,7 @@ struct dialect {
     void (*loop)(struct printer *printer, const struct statement *loop);
     void (*next_round)(struct printer *printer);
     void (*barrier)(struct printer *printer);
+    const char *hold_loads; // NULL where the target has no such statement
     const char *(*load)(struct printer *printer, const struct node *element);
     void (*store)(struct printer *printer, const struct node *element, const char *value);
     const char *(*atomic)(struct printer *printer, const struct node *node);

@@ -142,8 +142,9 @@ enum statement_kind {
     STATEMENT_CONTINUE,
     STATEMENT_RETURN,
     STATEMENT_BARRIER,
-    STATEMENT_CHECK, // records a fault unless `value` holds
-    STATEMENT_CHUNK, // marks where a chunk was made, for the safety checks
+    STATEMENT_HOLD_LOADS, // keeps the target's compiler from moving earlier loads past it
+    STATEMENT_CHECK,      // records a fault unless `value` holds
+    STATEMENT_CHUNK,      // marks where a chunk was made, for the safety checks
 };
 
 struct block {

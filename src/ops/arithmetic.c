@@ -120,6 +120,10 @@ struct node *expr_with_int(enum elementwise_op op, struct node *x, int64_t value
     return expr_binary(op, x, expr_int(x, value));
 }
 
+struct node *expr_with_size(enum elementwise_op op, struct node *x, int64_t size) {
+    return expr_binary(op, x, expr_size(x, size));
+}
+
 struct node *expr_with_float(enum elementwise_op op, struct node *x, double value) {
     return expr_binary(op, x, expr_float(x, value));
 }

@@ -17,6 +17,11 @@ struct node *expr_int(const struct node *like, int64_t value) {
     return like ? expr_number(like->device, like->dtype, wf_int(value)) : NULL;
 }
 
+struct node *expr_size(const struct node *like, int64_t size) {
+    if (!like || size < 0 || size > INT32_MAX) return expr_int(like, size);
+    return op_hold(node_fixed(like->device, like->dtype, size));
+}
+
 struct node *expr_float(const struct node *like, double value) {
     return like ? expr_number(like->device, like->dtype, wf_float(value)) : NULL;
 }

@@ -19,6 +19,7 @@ struct node *expr_number(wf_device *device, wf_dtype dtype, wf_array number);
 
 // Rank 0, with the dtype and device of `like`.
 struct node *expr_int(const struct node *like, int64_t value);
+struct node *expr_size(const struct node *like, int64_t size); // `like` has 4 or 8 bytes
 struct node *expr_float(const struct node *like, double value);
 
 // The dtype and device of `like`, and a shape with no elements.
@@ -36,6 +37,8 @@ struct node *expr_where(struct node *condition, struct node *if_true, struct nod
 
 // The second operand takes the dtype of the first.
 struct node *expr_with_int(enum elementwise_op op, struct node *x, int64_t value);
+// Likewise for a size, stride or margin, which the plan may depend on (see node_fixed).
+struct node *expr_with_size(enum elementwise_op op, struct node *x, int64_t size);
 struct node *expr_with_float(enum elementwise_op op, struct node *x, double value);
 
 // ---- Reductions, over axes given as bits ----

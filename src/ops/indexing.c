@@ -2,37 +2,6 @@
 #include "ops/selection.h"
 #include "ops/slice_string.h"
 
-struct node *expr_gather(struct node *x, struct node *positions) {
-    if (!x || !positions) return NULL;
-    return positions->count ? op_hold(node_gather(x, positions)) : expr_empty(x, &positions->shape);
-}
-
-// Reads a view's base, so that the view is never stored.
-struct node *expr_gather_axes(struct node *x, struct node *const *positions) {
-    if (!x) return NULL;
-    struct layout layout;
-    struct node *base = node_base(x, &layout);
-    bool is_short = base->count <= UINT32_MAX; // wrapping 32-bit sums then end up right
-    wf_dtype dtype = is_short ? WF_UINT32 : WF_INT64;
-    struct node *offsets = NULL;
-    for (int axis = 0; axis < x->shape.rank; axis++) {
-        if (!positions[axis]) continue;
-        int64_t stride = is_short ? (uint32_t)layout.strides[axis] : layout.strides[axis];
-        struct node *term = expr_cast(positions[axis], dtype);
-        if (stride != 1) term = expr_with_int(OP_MUL, term, stride);
-        offsets = offsets ? expr_binary(OP_ADD, offsets, term) : term;
-        if (!offsets) return NULL;
-        layout.shape.dims[axis] = 1;
-    }
-    if (!offsets) return x;
-    if (shape_count(&layout.shape) != 1 || layout.offset != 0) {
-        struct node *starts = x->count ? expr_layout_positions(x->device, &layout, base->count)
-                                       : expr_broadcast(expr_int(offsets, 0), &layout.shape);
-        offsets = expr_binary(OP_ADD, expr_cast(starts, dtype), offsets);
-    }
-    return expr_gather(base, expr_cast(offsets, WF_INT64));
-}
-
 // During a wait another thread may store a view, which then lets go of its base.
 static struct node *hold_base(struct node *x, struct layout *layout) {
     return op_hold(node_retain(node_base(x, layout)));

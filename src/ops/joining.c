@@ -14,8 +14,40 @@ static struct node *refuse_size(void) {
 // ---- Joining ----
 
 enum {
-    MAX_SELECTED_COLUMNS = 8
+    MAX_SELECTED_COLUMNS = 8,
+    MAX_JOINED_PARTS = 32,
+    MAX_COPIED_PARTS = 8, // each count has a kernel of its own
+    MAX_ELEMENTS_OF_SMALL_PART = 1 << 15,
 };
+
+// Parts of one shape can be computed by the same threads, which then share their work. Mere copies
+// of large arrays are better off with a kernel each, and so are narrow elements in odd rows.
+static bool should_interleave(struct node *const *parts, size_t count, int axis) {
+    const struct node *first = parts[0];
+    if (count > MAX_JOINED_PARTS || first->count == 0 || first->shape.rank == WF_MAX_RANK)
+        return false;
+    bool computes = false;
+    for (size_t i = 0; i < count; i++) {
+        struct layout layout;
+        if (parts[i]->shape.dims[axis] != first->shape.dims[axis]) return false;
+        computes |= node_is_fusable(node_base(parts[i], &layout));
+    }
+    bool packs = dtype_size(first->dtype) >= 4 || first->shape.dims[first->shape.rank - 1] % 4 == 0;
+    if (first->count > MAX_ELEMENTS_OF_SMALL_PART) return computes && packs;
+    return computes || count <= MAX_COPIED_PARTS;
+}
+
+static struct node *interleave(struct node *const *parts, size_t count, int axis,
+                               const wf_shape *shape) {
+    struct node *result = expr_expand_dims(parts[0], axis);
+    if (!result) return NULL;
+    wf_shape stacked = result->shape;
+    stacked.dims[axis] = (int64_t)count;
+    for (size_t i = 1; i < count; i++)
+        result =
+            op_hold(node_switch(result, expr_expand_dims(parts[i], axis), &stacked, axis, (int)i));
+    return expr_reshape(result, shape);
+}
 
 // Writing a few columns one at a time would pass over all of the result's memory for each.
 // Choosing among them fuses instead.
@@ -54,6 +86,7 @@ struct node *expr_concat(struct node *const *parts, size_t count, int axis) {
 
     if (axis == shape.rank - 1 && length > 0 && length <= MAX_SELECTED_COLUMNS)
         return select_columns(parts, count, axis, length);
+    if (should_interleave(parts, count, axis)) return interleave(parts, count, axis, &shape);
 
     struct node *result = op_hold(node_blank(parts[0]->device, parts[0]->dtype, &shape));
     struct layout region;
@@ -200,9 +233,13 @@ static struct node *roll(struct node *x, const int64_t *shifts) {
         int64_t size = x->shape.dims[axis];
         struct node *places = expr_cast(expr_iota(x->device, size, axis, x->shape.rank),
                                         size <= INT32_MAX ? WF_UINT32 : WF_UINT64);
+        // Long shifts stay out of the plan, so that a loop over them has only one.
+        struct node *(*with)(enum elementwise_op, struct node *, int64_t) =
+            MIN(shifts[axis], size - shifts[axis]) <= MAX_STENCIL_REACH ? expr_with_size
+                                                                        : expr_with_int;
         // Of the two, the one that is out of range has wrapped or is larger.
-        positions[axis] = expr_binary(OP_MINIMUM, expr_with_int(OP_SUB, places, shifts[axis]),
-                                      expr_with_int(OP_ADD, places, size - shifts[axis]));
+        positions[axis] = expr_binary(OP_MINIMUM, with(OP_SUB, places, shifts[axis]),
+                                      with(OP_ADD, places, size - shifts[axis]));
         if (!positions[axis]) return NULL;
     }
     return expr_gather_axes(x, positions);
@@ -240,10 +277,10 @@ wf_array wf_roll(wf_array x, wf_shape shifts, wf_axes axes) {
 
 // `places` modulo `period`, without a division where they are within one period of the range.
 static struct node *wrap(struct node *places, int64_t period, int64_t overhang) {
-    if (overhang > period) return expr_with_int(OP_REMAINDER, places, period);
-    struct node *high = expr_where(expr_with_int(OP_LESS, places, period), places,
-                                   expr_with_int(OP_SUB, places, period));
-    return expr_where(expr_with_int(OP_LESS, places, 0), expr_with_int(OP_ADD, places, period),
+    if (overhang > period) return expr_with_size(OP_REMAINDER, places, period);
+    struct node *high = expr_where(expr_with_size(OP_LESS, places, period), places,
+                                   expr_with_size(OP_SUB, places, period));
+    return expr_where(expr_with_size(OP_LESS, places, 0), expr_with_size(OP_ADD, places, period),
                       high);
 }
 
@@ -251,12 +288,12 @@ static struct node *wrap(struct node *places, int64_t period, int64_t overhang) 
 static struct node *fold_inside(struct node *places, int64_t size, int64_t overhang,
                                 wf_pad_mode mode) {
     if (mode == WF_PAD_CONSTANT || mode == WF_PAD_EDGE || size == 1)
-        return expr_with_int(OP_MINIMUM, expr_with_int(OP_MAXIMUM, places, 0), size - 1);
+        return expr_with_size(OP_MINIMUM, expr_with_size(OP_MAXIMUM, places, 0), size - 1);
     if (mode == WF_PAD_WRAP) return wrap(places, size, overhang);
     if (size > INT64_MAX / 2) return refuse_size();
     int64_t mirror = mode == WF_PAD_REFLECT ? 2 * size - 2 : 2 * size - 1;
     struct node *phase = wrap(places, mode == WF_PAD_REFLECT ? mirror : mirror + 1, overhang);
-    return expr_binary(OP_MINIMUM, phase, expr_binary(OP_SUB, expr_int(phase, mirror), phase));
+    return expr_binary(OP_MINIMUM, phase, expr_binary(OP_SUB, expr_size(phase, mirror), phase));
 }
 
 static wf_status spread_widths(wf_shape *widths, int rank) {
@@ -279,7 +316,7 @@ static struct node *pad_to(struct node *x, const wf_shape *shape, const int64_t 
         if (padded == size) continue;
         struct node *places = expr_cast(expr_iota(x->device, padded, axis, shape->rank),
                                         padded <= INT32_MAX / 4 ? WF_INT32 : WF_INT64);
-        places = expr_with_int(OP_SUB, places, before[axis]);
+        places = expr_with_size(OP_SUB, places, before[axis]);
         positions[axis] = fold_inside(places, size, padded - size, mode);
         if (!positions[axis]) return NULL;
         if (!fill) continue;

@@ -12,9 +12,9 @@ static struct node *scan_along(struct scan scan, struct node *x, int axis) {
     return expr_call(&scan_routine, &x, 1, scan.output_dtype, &x->shape, &scan, sizeof scan);
 }
 
-static enum scan_operator operator_for(enum reduce_op op, wf_dtype dtype) {
+static enum scan_operator operator_for(enum reduce_op op) {
     switch (op) {
-    case REDUCE_SUM: return dtype == WF_BOOL ? SCAN_MAXIMUM : SCAN_SUM;
+    case REDUCE_SUM: return SCAN_SUM;
     case REDUCE_PROD: return SCAN_PRODUCT;
     case REDUCE_MIN: return SCAN_MINIMUM;
     default: return SCAN_MAXIMUM;
@@ -22,7 +22,10 @@ static enum scan_operator operator_for(enum reduce_op op, wf_dtype dtype) {
 }
 
 struct node *expr_scan(enum reduce_op op, struct node *x, int axis, wf_dtype dtype) {
-    struct scan scan = {.operator_kind = operator_for(op, dtype), .output_dtype = dtype};
+    if (op == REDUCE_SUM && dtype == WF_BOOL) op = REDUCE_MAX;
+    if (x && axis >= 0 && x->shape.dims[axis] > 1 && node_can_scan(x, axis, dtype))
+        return op_hold(node_scan(op, expr_cast(x, dtype), axis));
+    struct scan scan = {.operator_kind = operator_for(op), .output_dtype = dtype};
     return scan_along(scan, x, axis);
 }
 

@@ -13,8 +13,12 @@
 
 enum {
     MAX_ELEMENTS = 150000,
-    MAX_ARRAYS = 96,
-    ODD_MATRIX_SEEDS = 5000000, // and above
+    MAX_ARRAYS = 128,
+    // Programs with seeds from each of these on, up to the next, favour one kind of step.
+    ODD_MATRIX_SEEDS = 5000000,
+    SCAN_SEEDS = 6000000,
+    STENCIL_SEEDS = 7000000,
+    REARRANGING_SEEDS = 8000000,
 };
 
 struct pair {
@@ -224,9 +228,150 @@ static void add_assignment(struct program *p, struct pair *x) {
     }
 }
 
-static void add_step(struct program *p) {
+static void add_scan(struct program *p, const struct pair *x) {
+    if (x->shape.rank == 0) return;
+    int axis = below(p, 3) ? x->shape.rank - 1 : below(p, x->shape.rank);
+    bool is_sum = below(p, 3);
+    struct layout dense;
+    layout_dense(&dense, &x->shape);
+    struct pair *pair = add_pair(p,
+                                 is_sum ? wf_cumulative_sum(x->array, axis, p->dtype, false)
+                                        : wf_cumulative_max(x->array, axis),
+                                 &x->shape);
+    for (int64_t i = 0, step = dense.strides[axis]; i < shape_count(&x->shape); i++) {
+        pair->data[i] = x->data[i];
+        if (i / step % x->shape.dims[axis] == 0) continue;
+        int64_t before = pair->data[i - step];
+        pair->data[i] =
+            is_sum ? wrap(p, (uint64_t)before + (uint64_t)x->data[i]) : MAX(before, x->data[i]);
+    }
+}
+
+// The index that `place` reads along an axis, or -1 for the padding's constant.
+static int64_t fold(int64_t place, int64_t size, wf_pad_mode mode) {
+    if (place >= 0 && place < size) return place;
+    if (mode == WF_PAD_CONSTANT) return -1;
+    if (mode == WF_PAD_EDGE || size == 1) return place < 0 ? 0 : size - 1;
+    int64_t period = mode == WF_PAD_WRAP ? size : mode == WF_PAD_REFLECT ? 2 * size - 2 : 2 * size;
+    place = (place % period + period) % period;
+    return place < size ? place : period - place - (mode == WF_PAD_SYMMETRIC);
+}
+
+// Adds `weight` times x, moved by `shifts`, to the model of `sum`.
+static void add_tap(const struct program *p, struct pair *sum, const struct pair *x,
+                    const int64_t *shifts, wf_pad_mode mode, int weight) {
+    for (int64_t i = 0; i < shape_count(&sum->shape); i++) {
+        int64_t rest = i, place = 0, stride = 1;
+        for (int axis = x->shape.rank - 1; axis >= 0 && place >= 0; axis--) {
+            int64_t index =
+                fold(rest % sum->shape.dims[axis] + shifts[axis], x->shape.dims[axis], mode);
+            place = index < 0 ? -1 : place + index * stride;
+            rest /= sum->shape.dims[axis];
+            stride *= x->shape.dims[axis];
+        }
+        uint64_t term = place < 0 ? 7 : (uint64_t)x->data[place];
+        sum->data[i] = wrap(p, (uint64_t)sum->data[i] + term * (uint64_t)weight);
+    }
+}
+
+// A weighted sum of slices of x, of slices of a padded x, or of rolls of x.
+static void add_stencil(struct program *p, const struct pair *x) {
+    enum {
+        SLICES,
+        PADDED,
+        ROLLS
+    } kind = below(p, 3);
+    if (x->shape.rank == 0) return;
+    wf_pad_mode mode = kind == PADDED ? (wf_pad_mode)below(p, 5) : WF_PAD_WRAP;
+    wf_shape shape = x->shape, reach = x->shape;
+    for (int axis = 0; axis < shape.rank; axis++) {
+        reach.dims[axis] =
+            below(p, MIN(shape.dims[axis] / 2, 3) + (shape.dims[axis] % 2 || shape.dims[axis] > 6));
+        if (kind == SLICES) shape.dims[axis] -= 2 * reach.dims[axis];
+    }
+    wf_scope scope = wf_scope_begin();
+    wf_array source = kind == PADDED ? wf_pad(x->array, reach, reach, mode, 7) : x->array;
+    struct pair *sum = add_pair(p, wf_int(0), &shape);
+    for (int taps = 2 + below(p, 8); taps > 0; taps--) {
+        wf_subscript items[WF_MAX_RANK];
+        wf_shape rolls = shape;
+        wf_axes axes = {.count = shape.rank};
+        int64_t shifts[WF_MAX_RANK];
+        for (int axis = 0; axis < shape.rank; axis++) {
+            int64_t start = below(p, 2 * reach.dims[axis] + 1);
+            items[axis] = wf_range(start, start + shape.dims[axis], 1);
+            shifts[axis] = kind == SLICES ? start : start - reach.dims[axis];
+            rolls.dims[axis] = -shifts[axis];
+            axes.axes[axis] = axis;
+        }
+        wf_array tap = kind == ROLLS ? wf_roll(source, rolls, axes)
+                                     : wf_index(source, (wf_subscripts){items, (size_t)shape.rank});
+        sum->array = wf_add(sum->array, wf_mul(tap, taps));
+        add_tap(p, sum, x, shifts, mode, taps);
+    }
+    wf_scope_return(scope, sum->array);
+}
+
+// Joins x with arrays of its shape, along one of its axes or a new one.
+static void add_concat(struct program *p, const struct pair *x) {
+    int count = 2 + below(p, below(p, 4) ? 2 : 9);
+    if (x->shape.rank == 0 || x->shape.rank > 4 || shape_count(&x->shape) * count > MAX_ELEMENTS)
+        return;
+    const struct pair *parts[10];
+    wf_array arrays[10];
+    for (int i = 0; i < count; i++) {
+        parts[i] = &p->pairs[below(p, p->count)];
+        if (!shape_equal(&parts[i]->shape, &x->shape))
+            parts[i] = i < 4 ? add_binary(p, x, i ? parts[i - 1] : x) : x;
+        arrays[i] = parts[i]->array;
+    }
+    int axis = below(p, x->shape.rank);
+    wf_list list = wf_list_of(arrays, (size_t)count);
+    wf_array joined = below(p, 2) ? wf_concat(list, axis) : wf_stack(list, axis);
+    wf_shape shape = wf_shape_of(joined);
+    struct layout dense;
+    layout_dense(&dense, &x->shape);
+    int64_t run = dense.strides[axis] * x->shape.dims[axis];
+    struct pair *pair = add_pair(p, joined, &shape);
+    for (int64_t i = 0; i < shape_count(&shape); i++)
+        pair->data[i] = parts[i / run % count]->data[i / run / count * run + i % run];
+}
+
+// Takes a few places of one axis, or rolls along it.
+static void add_gather(struct program *p, const struct pair *x) {
+    if (x->shape.rank == 0) return;
+    int axis = below(p, x->shape.rank), kind = below(p, 3), shift = below(p, 7) - 3;
+    int64_t size = x->shape.dims[axis], places[4];
+    wf_shape shape = x->shape, along = x->shape;
+    if (kind) shape.dims[axis] = 1 + below(p, MIN(size, 4));
+    for (int i = 0; i < 4; i++) places[i] = below(p, size);
+    for (int i = 0; i < along.rank; i++) along.dims[i] = i == axis ? shape.dims[i] : 1;
+    wf_array indices = wf_from_host(places, WF_INT64, WF_SHAPE(MIN(shape.dims[axis], 4)));
+    struct pair *pair =
+        add_pair(p,
+                 kind == 0   ? wf_roll(x->array, WF_SHAPE(shift), WF_AXES(axis))
+                 : kind == 1 ? wf_take(x->array, indices, axis)
+                             : wf_take_along_axis(x->array, wf_reshape(indices, along), axis),
+                 &shape);
+    struct layout dense;
+    layout_dense(&dense, &shape);
+    for (int64_t i = 0, step = dense.strides[axis]; i < shape_count(&shape); i++) {
+        int64_t at = i / step % shape.dims[axis];
+        int64_t from = kind ? places[at] : fold(at - shift, size, WF_PAD_WRAP);
+        pair->data[i] = x->data[(i / step / shape.dims[axis] * size + from) * step + i % step];
+    }
+}
+
+static void add_step(struct program *p, uint64_t seed) {
     struct pair *x = &p->pairs[p->count - 1 - below(p, below(p, 3) ? MIN(p->count, 2) : p->count)];
     wf_shape shape = x->shape;
+    if (seed >= SCAN_SEEDS && below(p, 5) < 2) {
+        if (seed >= REARRANGING_SEEDS)
+            (below(p, 2) ? add_concat : add_gather)(p, x);
+        else
+            (seed >= STENCIL_SEEDS ? add_stencil : add_scan)(p, x);
+        return;
+    }
     switch (below(p, 12)) {
     case 0: add_slice(p, x, NULL); break;
     case 1: add_transpose(p, x); break;
@@ -263,7 +408,23 @@ static void run_program(uint64_t seed) {
     struct program p = {.seed = seed};
     p.dtype = dtypes[below(&p, COUNT_OF(dtypes))];
     wf_scope scope = wf_scope_begin();
-    if (seed >= ODD_MATRIX_SEEDS) {
+    bool is_odd_matrix = seed >= ODD_MATRIX_SEEDS && seed < SCAN_SEEDS;
+    if (seed >= REARRANGING_SEEDS && seed % 2) {
+        struct pair *x = add_input(
+            &p, &(wf_shape){3, {2 + below(&p, 2), 170 + below(&p, 9), 196 + below(&p, 9)}});
+        if (below(&p, 2)) x = add_binary(&p, x, add_reduction(&p, x, true));
+        add_gather(&p, x);
+        add_gather(&p, &p.pairs[p.count - 1]);
+    } else if (seed >= STENCIL_SEEDS && seed < REARRANGING_SEEDS && seed % 4) {
+        int64_t rows = 40 + below(&p, 200),
+                columns = 4L * (40 + below(&p, 80)) + seed % 2 * below(&p, 4);
+        wf_shape shapes[] = {{2, {rows, columns}},
+                             {2, {rows, columns}},
+                             {1, {rows * columns}},
+                             {3, {rows, columns / 4, 3}},
+                             {3, {10, rows / 10 + 4, columns}}};
+        add_stencil(&p, add_input(&p, &shapes[below(&p, COUNT_OF(shapes))]));
+    } else if (is_odd_matrix) {
         struct pair *x =
             add_input(&p, &(wf_shape){3, {1 + seed % 2, 129 + seed % 9, 129 + below(&p, 140)}});
         add_transpose(&p, x);
@@ -273,15 +434,14 @@ static void run_program(uint64_t seed) {
         wf_shape shape = random_shape(&p);
         add_input(&p, &shape);
     }
-    for (int steps = 2 + below(&p, 8); steps > 0; steps--) add_step(&p);
+    for (int steps = 2 + below(&p, 8); steps > 0; steps--) add_step(&p, seed);
 
     // Some handles go, some are evaluated together, and some are left pending until they are read.
     wf_array roots[MAX_ARRAYS];
     size_t root_count = 0;
     bool is_kept[MAX_ARRAYS] = {0};
     for (int i = 0; i < p.count; i++) {
-        is_kept[i] = i == p.count - 1 || (seed >= ODD_MATRIX_SEEDS && (i == 2 || i == 4)) ||
-                     below(&p, 5) == 0;
+        is_kept[i] = i == p.count - 1 || (is_odd_matrix && (i == 2 || i == 4)) || below(&p, 5) == 0;
         if (!is_kept[i]) wf_release(p.pairs[i].array);
         if (is_kept[i] && below(&p, 4)) roots[root_count++] = p.pairs[i].array;
     }
@@ -338,6 +498,22 @@ TEST(on_odd_matrices_vectors_are_shifted_and_tiles_are_packed) {
     run_programs("processors=1", true, ODD_MATRIX_SEEDS);
 }
 
+TEST(scans_fuse_with_their_neighbours) {
+    run_programs("", false, SCAN_SEEDS);
+    run_programs("processors=1", true, SCAN_SEEDS + 300000);
+    run_programs("workgroup_size=32, subgroup_size=0", true, SCAN_SEEDS + 600000);
+}
+
+TEST(stencils_share_loads_and_run_their_borders_apart) {
+    run_programs("processors=1", true, STENCIL_SEEDS);
+    run_programs("processors=1, binding_bytes=32K", true, STENCIL_SEEDS + 500000);
+}
+
+TEST(joins_fuse_and_gathers_pass_through_expressions) {
+    run_programs("processors=1", true, REARRANGING_SEEDS);
+    run_programs("limits=default, features=none", false, REARRANGING_SEEDS + 500000);
+}
+
 // In this program, two loops over a row both compute an argmax along an axis of size 1.
 TEST(a_name_from_one_loop_is_not_used_in_the_next) {
     wf_device *device = use_device("processors=1", true);
@@ -355,6 +531,10 @@ int main(void) {
         cmocka_unit_test(a_name_from_one_loop_is_not_used_in_the_next),
         cmocka_unit_test(on_odd_matrices_vectors_are_shifted_and_tiles_are_packed),
         cmocka_unit_test(with_tiny_bindings_kernels_run_in_pieces),
+        cmocka_unit_test(scans_fuse_with_their_neighbours),
+        cmocka_unit_test(joins_fuse_and_gathers_pass_through_expressions),
+        cmocka_unit_test(stencils_share_loads_and_run_their_borders_apart),
     };
+
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -115,12 +115,17 @@ TEST(an_imported_operator_keeps_its_order) {
     wf_array x = wf_mul(random_array(&seed, WF_INT32, WF_SHAPE(200001), MOSTLY_ZEROS),
                         random_array(&seed, WF_INT32, WF_SHAPE(200001), MOSTLY_ZEROS));
     x = wf_mul(x, random_array(&seed, WF_INT32, WF_SHAPE(200001), ANY_BITS));
-    number *expected = download(x);
-    for (int64_t i = 1; i < 200001; i++)
-        if (expected[i] == 0) expected[i] = expected[i - 1];
-    struct op op = op_begin("scan");
-    assert_numbers(op_end(op, expr_scan_with(&latest, op_input(x), 0)), expected, 200001, false);
-    free(expected);
+    const int64_t lengths[] = {200001, 3, 163}; // each divides the first
+    for (size_t k = 0; k < COUNT_OF(lengths); k++) {
+        number *expected = download(x);
+        for (int64_t i = 0; i < 200001; i++)
+            if (expected[i] == 0 && i % lengths[k] > 0) expected[i] = expected[i - 1];
+        wf_array rows = wf_reshape(x, WF_SHAPE(-1, lengths[k]));
+        struct op op = op_begin("scan");
+        assert_numbers(op_end(op, expr_scan_with(&latest, op_input(rows), 1)), expected, 200001,
+                       false);
+        free(expected);
+    }
 }
 
 static void check_a_few(void) {

@@ -77,16 +77,6 @@ const char *write_position(struct writer *w, const struct access *access,
     return address_text(w, address.base, address.place);
 }
 
-// Lanes that differ by constants let the compiler share work, as random numbers do.
-const char *write_index(struct writer *w, const struct access *access, const struct point *point) {
-    if (w->can_fault || w->schedule->shifted_to || !lane_bit(w->schedule) ||
-        access->strides[w->schedule->lane_axis] != 1)
-        return write_position(w, access, point);
-    struct point first = *point;
-    first.at[FOLD_LANE] = 0;
-    return writer_format(w, "%s + %du", write_position(w, access, &first), point->at[FOLD_LANE]);
-}
-
 const char *write_start(struct writer *w, const struct access *access, uint32_t axes) {
     struct access start = *access;
     FOR_EACH_BIT (axis, axes) {

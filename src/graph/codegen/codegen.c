@@ -22,8 +22,13 @@ static void write_loads_early(struct writer *w, bool *is_needed) {
         is_needed[i] &= value->kind == VALUE_LOAD;
         if (is_needed[i]) count += fold_points(w, folds_of(w, value->axes));
     }
-    for (int i = 0; count <= MAX_EARLY_LOADS && i < nest->value_count; i++)
+    if (count > MAX_EARLY_LOADS) return;
+    for (int i = 0; i < nest->value_count; i++)
         if (is_needed[i]) write_copies(w, i);
+    // CUDA's compiler would move each one back down to its use.
+    if (count > 1 && nest_branches(nest, ~0U))
+        text_append(writer_text(w, ~0U),
+                    w->is_looping ? "        _hold_loads();\n" : "    _hold_loads();\n");
 }
 
 // All loads come before any store, which is what makes an update in place safe.
@@ -40,16 +45,18 @@ static void write_loop(struct writer *w, int phase, bool is_last, bool is_tail) 
     const struct nest *nest = w->nest;
     bool is_needed[NEST_MAX_VALUES + NEST_SPARE] = {0};
     for (int i = 0; i < nest->value_count; i++)
-        if (value_is_wide(nest, &nest->values[i]) && nest->values[i].phase == phase)
+        if (value_is_joined(nest, &nest->values[i]) && nest->values[i].phase == phase)
             is_needed[nest->values[i].operands[0]] = true;
     for (int i = 0; is_last && i < nest->store_count; i++)
         is_needed[nest->stores[i].value] |= is_along_row(nest, &nest->stores[i]);
 
     begin_pass(w, is_tail);
     if (phase == 1 || !w->schedule->is_resident) write_loads_early(w, is_needed);
-    for (int i = 0; i < nest->value_count; i++)
-        if (value_is_wide(nest, &nest->values[i]) && nest->values[i].phase == phase)
-            write_accumulation(w, i);
+    for (int i = 0; i < nest->value_count; i++) {
+        if (nest->values[i].phase != phase) continue;
+        if (value_is_wide(nest, &nest->values[i])) write_accumulation(w, i);
+        if (value_is_wide_scan(nest, &nest->values[i])) write_scan_items(w, i);
+    }
     if (is_last) write_stores(w, true);
     end_pass(w);
 }

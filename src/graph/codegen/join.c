@@ -33,6 +33,11 @@ static const char **part_of(struct copy *copy, int part) {
     return part ? &copy->index : &copy->state;
 }
 
+static void advance(const struct accumulator *accumulator, struct copy joined) {
+    accumulator->copy->state = joined.state;
+    accumulator->copy->index = joined.index;
+}
+
 // Signed and unsigned integers share an array, so that there are at most four.
 static wf_dtype exchange_dtype(wf_dtype dtype) {
     if (dtype_is_float(dtype)) return dtype;
@@ -46,7 +51,11 @@ static void shuffle(struct writer *w, const struct accumulator *accumulator, int
         *part_of(&other, part) = define(w, 0, type_name(part_dtype(w, accumulator, part)),
                                         "warp_shuffle_xor(%s, %d, %d)",
                                         *part_of(accumulator->copy, part), distance, warp);
-    *accumulator->copy = write_combination(w, accumulator->reduction, *accumulator->copy, other);
+    if (accumulator->reduction->scanned)
+        write_scan_carry(w, accumulator->reduction, accumulator->copy,
+                         define(w, 0, "bool", "(%s & %du) != 0u", w->thread, distance),
+                         other.state);
+    advance(accumulator, write_combination(w, accumulator->reduction, *accumulator->copy, other));
 }
 
 static bool fits(const struct writer *w, const struct accumulator *accumulator,
@@ -88,7 +97,12 @@ static void collect(struct writer *w, const struct accumulator *accumulator,
                         accumulator->places[part] + member * stage->spacing);
         }
     }
-    *accumulator->copy = write_tree(w, accumulator->reduction, members, (size_t)stage->group);
+    for (int member = stage->group - 2; accumulator->reduction->scanned && member >= 0; member--)
+        write_scan_carry(w, accumulator->reduction, accumulator->copy,
+                         define(w, 0, "bool", "%s / %du %% %du > %du", w->wide_thread, stage->done,
+                                stage->group, member),
+                         members[member].state);
+    advance(accumulator, write_tree(w, accumulator->reduction, members, (size_t)stage->group));
 }
 
 static void exchange(struct writer *w, struct accumulator *accumulators, size_t count,
@@ -118,8 +132,9 @@ static size_t list_accumulators(struct writer *w, int phase, struct accumulator 
     size_t count = 0;
     for (int i = 0; i < w->nest->value_count; i++) {
         const struct value *value = &w->nest->values[i];
-        if (!value_is_wide(w->nest, value) || value->phase != phase) continue;
-        for (size_t k = 0; k < fold_points(w, folds_of(w, value->axes)); k++, count++)
+        if (!value_is_joined(w->nest, value) || value->phase != phase) continue;
+        size_t step = item_copies(w, value);
+        for (size_t k = step - 1; k < fold_points(w, folds_of(w, value->axes)); k += step, count++)
             if (accumulators)
                 accumulators[count] =
                     (struct accumulator){.reduction = value, .copy = &w->copies[i][k]};
@@ -157,8 +172,12 @@ void join_phase(struct writer *w, int phase) {
         exchange(w, accumulators, count, &stage);
     }
     for (size_t i = 0; i < count; i++)
-        accumulators[i].copy->name =
-            write_result(w, accumulators[i].reduction, accumulators[i].copy);
+        if (!accumulators[i].reduction->scanned)
+            accumulators[i].copy->name =
+                write_result(w, accumulators[i].reduction, accumulators[i].copy);
+    for (int i = 0; i < w->nest->value_count; i++)
+        if (value_is_wide_scan(w->nest, &w->nest->values[i]) && w->nest->values[i].phase == phase)
+            write_scan_results(w, i);
 }
 
 void declare_exchanges(struct writer *w) {

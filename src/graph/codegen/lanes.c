@@ -2,7 +2,7 @@
 #include "graph/codegen/chooser.h"
 
 enum {
-    MIN_SHIFTED_EXTENT = 128, // shorter rows lose too much at their ends
+    MIN_SHIFTED_EXTENT = 64, // shorter rows lose too much at their ends
 };
 
 struct dense_run schedule_dense_run(const struct nest *nest, const struct schedule *schedule,

@@ -1,4 +1,5 @@
 #include "graph/codegen/addresses.h"
+#include "graph/codegen/stencil.h"
 
 static const char *load_element(struct writer *w, const struct value *load,
                                 const struct point *point) {
@@ -31,6 +32,30 @@ static const char *load_lane(struct writer *w, const struct value *load, const c
     return define(w, load->axes, type, "(%s)(%s ? %s : %s.x)", type, is_real, element, vector);
 }
 
+// Taps that meet at an element spell its position alike, and so get the same variable.
+static const char *load_tap(struct writer *w, const struct value *load, const struct tap *tap,
+                            const struct point *point) {
+    struct point start = *point;
+    int row = tap->row, column = tap->column + point->at[FOLD_LANE];
+    start.at[FOLD_LANE] = 0;
+    if (stencil_shares_rows(w->schedule)) {
+        row += point->at[FOLD_REPEAT];
+        start.at[FOLD_REPEAT] = 0;
+    }
+    const char *base = write_position(w, &tap->corner, &start);
+    int rows = stencil_row_axis(w->schedule), width = tap->is_vector ? LANES : 1;
+    if (row > 0 && tap->corner.strides[rows])
+        base = define(w, 0, w->index_type, "%s + %du * %s", base, row,
+                      number_parameter(w, rows, tap->corner.strides[rows]));
+    const char *position = address_text(w, base, column - column % width);
+    if (w->schedule->is_ragged)
+        position = define(w, 0, w->index_type, "min(%s + %du, %s)", base, column - column % width,
+                          number_parameter(w, GROUP_OFFSET, tap->last - tap->last % width));
+    if (tap->is_vector) return load_lane(w, load, position, column % LANES, NULL);
+    return define(w, 0, type_name(load->dtype), "%s[%s]",
+                  array_parameter(w, load->slot, load->dtype), position);
+}
+
 const char *write_load(struct writer *w, int value, const struct point *point) {
     const struct value *load = &w->nest->values[value];
     const struct access *access = &w->nest->accesses[load->access];
@@ -38,6 +63,9 @@ const char *write_load(struct writer *w, int value, const struct point *point) {
     if (w->tiles[value])
         return define(w, 0, type, "(%s)%s[%s][%s]", type, w->tiles[value], w->tile_column,
                       w->tile_rows[point->at[FOLD_REPEAT]]);
+    struct tap tap;
+    if (w->schedule->is_stencil && stencil_find_tap(w->nest, w->schedule, value, &tap))
+        return load_tap(w, load, &tap, point);
     if (w->schedule->is_flat && load->access == w->nest->stores[0].access && !load->is_foreign) {
         int lane = point->at[FOLD_REPEAT];
         return load_lane(w, load, w->flat_start, lane, w->repeat_is_real[lane]);

@@ -81,12 +81,8 @@ void pieces_narrow(const struct pieces *pieces, int64_t number, struct nest *nes
         int64_t along = ceil_div(nest->extents[axis], pieces->extents[axis]);
         int64_t start = number % along * pieces->extents[axis];
         number /= along;
-        nest->extents[axis] = MIN(pieces->extents[axis], nest->extents[axis] - start);
-        for (int i = 0; i < nest->access_count; i++)
-            nest->accesses[i].offset += start * nest->accesses[i].strides[axis];
+        nest_narrow(nest, axis, start, MIN(pieces->extents[axis], nest->extents[axis] - start));
     }
-    // What follows a piece belongs to another.
-    for (int i = 0; i < nest->store_count; i++) nest->stores[i].is_padded = false;
 }
 
 struct segment_window pieces_window(const struct nest *nest, const struct device_traits *traits,

@@ -31,9 +31,11 @@ int reduction_inputs(const struct writer *w, const struct value *reduction, int 
     return reader->operand_count;
 }
 
-static const char *identity(struct writer *w, const struct value *reduction) {
+const char *write_identity(struct writer *w, const struct value *reduction) {
     wf_dtype dtype = accumulator_dtype(w, reduction);
-    const char *text = reduction->op == REDUCE_PROD ? "1" : "0";
+    // A scan keeps a leading negative zero.
+    const char *zero = reduction->scanned && dtype_is_float(dtype) ? "-0.0" : "0";
+    const char *text = reduction->op == REDUCE_PROD ? "1" : zero;
     bool wants_least = reduction->op == REDUCE_MIN || reduction->op == REDUCE_ARGMIN;
     if (reduction->op == REDUCE_CUSTOM) {
         text = write_value(w, reduction->operands[1], &(struct point){0});
@@ -183,7 +185,7 @@ static struct copy fold_terms(struct writer *w, const struct value *reduction, s
         if (is_real)
             group->state =
                 define(w, working_axes(reduction), type_name(accumulator_dtype(w, reduction)),
-                       "%s ? %s : %s", is_real, group->state, identity(w, reduction));
+                       "%s ? %s : %s", is_real, group->state, write_identity(w, reduction));
     }
     return write_tree(w, reduction, parts, count);
 }
@@ -215,7 +217,7 @@ static void assign(struct writer *w, const char **variable, const char *value) {
 static void accumulate_choice(struct writer *w, const struct value *reduction, struct copy *copy,
                               const struct point *point) {
     const char *type = type_name(accumulator_dtype(w, reduction));
-    declare_once(w, &copy->state, type, identity(w, reduction));
+    declare_once(w, &copy->state, type, write_identity(w, reduction));
     declare_once(w, &copy->index, index_type(w, reduction), "0");
     struct copy best = {.state = snapshot(w, type, copy->state)};
     best.index = snapshot(w, index_type(w, reduction), copy->index);
@@ -233,7 +235,7 @@ static void accumulate_total(struct writer *w, const struct value *reduction, st
         return;
     }
     const char *type = type_name(accumulator_dtype(w, reduction));
-    declare_once(w, &copy->state, type, identity(w, reduction));
+    declare_once(w, &copy->state, type, write_identity(w, reduction));
     struct copy before = {.state = snapshot(w, type, copy->state)};
     const char *after = write_combination(w, reduction, before, round).state;
     assign(w, &copy->state, after);

@@ -3,6 +3,7 @@
 
 enum {
     SOFTWARE_BLOCK = 64,
+    SCAN_REPEATS = 8,
     THREADS_PER_PROCESSOR = 1024, // enough to hide the latency of memory
 };
 
@@ -48,6 +49,18 @@ static bool needs_long_index(const struct nest *nest, const struct device_traits
     return reach > INT32_MAX;
 }
 
+static int largest_block(const struct device_traits *traits) {
+    int most = clamp_power_of_two(traits->max_block_threads / 2 + 1, 1, 1024);
+    // A processor gains little from unrolling or large blocks, and its driver compiles slowly.
+    return traits->is_software ? MIN(most, SOFTWARE_BLOCK) : most;
+}
+
+int64_t schedule_longest_scan(const struct device_traits *traits, wf_dtype dtype) {
+    uint32_t chosen = traits->workgroup_size[FAMILY_REDUCTION];
+    return (int64_t)(SCAN_REPEATS >> (dtype_size(dtype) == 8)) *
+           (chosen ? (int)chosen : largest_block(traits));
+}
+
 bool schedule_nest(struct nest *nest, const struct device_traits *traits, bool may_split,
                    struct schedule *schedule) {
     *schedule = (struct schedule){.lane_axis = NO_AXIS,
@@ -61,16 +74,14 @@ bool schedule_nest(struct nest *nest, const struct device_traits *traits, bool m
     traffic_arrange(nest, &schedule->parallel, &schedule->wide);
     bool reduces = nest->roles[AXIS_WIDE] | nest->roles[AXIS_SHORT];
     int chosen = (int)traits->workgroup_size[reduces ? FAMILY_REDUCTION : FAMILY_ELEMENTWISE];
-    int most = clamp_power_of_two(traits->max_block_threads / 2 + 1, 1, 1024);
-    // A processor gains little from unrolling or large blocks, and its driver compiles slowly.
-    if (traits->is_software) most = MIN(most, SOFTWARE_BLOCK);
+    int most = largest_block(traits), software_repeats = nest_wide_scan(nest) ? SCAN_REPEATS : 1;
     struct chooser c = {
         .nest = nest,
         .traits = traits,
         .schedule = schedule,
         .block = chosen ? chosen : MIN(DEFAULT_BLOCK, most),
         .max_block = chosen ? chosen : most,
-        .max_repeats = traits->is_software ? 1 : MAX_REPEATS,
+        .max_repeats = traits->is_software ? software_repeats : MAX_REPEATS,
         .fill = (int64_t)traits->processors * THREADS_PER_PROCESSOR,
         .work = MAX(nest_work(nest), 1),
         .passes = nest_pass_count(nest),

@@ -34,6 +34,7 @@ struct schedule {
     bool is_flat;
     // Each thread's short run of outputs passes through shared memory, to leave in whole vectors.
     bool stages_stores;
+    bool is_stencil;  // loads share elements, and so a thread's rows are all inside the array
     int wide_repeats; // items of the wide axes in each round of a thread's loop
     bool is_resident; // one round covers the row, so it stays in registers from pass to pass
     int whole_turns;  // of a resident row, the first ones, which end before the row does
@@ -52,9 +53,13 @@ static inline uint32_t lane_bit(const struct schedule *schedule) {
 }
 
 // Also puts the nest's axes in their final roles and merges them. Fails when the nest makes
-// several passes over rows that are too few and too long to keep the device busy.
+// several passes over rows that are too few and too long to keep the device busy, or scans
+// rows that do not fit in registers.
 bool schedule_nest(struct nest *nest, const struct device_traits *traits, bool may_split,
                    struct schedule *schedule);
+
+// The longest row that schedule_nest takes in a nest which only loads it, scans it and stores it.
+int64_t schedule_longest_scan(const struct device_traits *traits, wf_dtype dtype);
 
 // Items along an axis, before any are dealt out as repeats or tiles.
 int64_t schedule_axis_items(const struct nest *nest, const struct schedule *schedule, int axis);

@@ -1,5 +1,6 @@
 // Schedules nests with no wide reduction.
 #include "graph/codegen/chooser.h"
+#include "graph/codegen/stencil.h"
 
 #include <stdlib.h>
 
@@ -10,6 +11,9 @@ enum {
     THREAD_BYTES = 32, // of the largest stream, which an elementwise thread has in flight
     MAX_ELEMENTWISE_REPEATS = 8,
     TILE_BLOCK = 512,
+    MIN_STENCIL_COLUMNS = 32,
+    MIN_HEAVY_TAPS = 8,
+    STENCIL_POINTS = 16, // for each thread
 };
 
 // The axis that a load runs along in memory, where the output runs along another.
@@ -107,8 +111,9 @@ static bool choose_flat(struct chooser *c) {
             return false;
     bool pays = stores_narrow(nest);
     for (int i = 0; i < nest->value_count; i++)
-        pays |=
-            nest->values[i].kind == VALUE_LOAD && nest->values[i].access == nest->stores[0].access;
+        pays |= (nest->values[i].kind == VALUE_LOAD &&
+                 nest->values[i].access == nest->stores[0].access) ||
+                value_draw_indices(nest, &nest->values[i]);
     if (!pays) return false;
     schedule->is_flat = true;
     schedule->repeat_axis = NO_AXIS;
@@ -154,6 +159,49 @@ static int64_t reusing_repeats(const struct chooser *c) {
     return MIN(MIN(wanted, MAX_REUSE_WORK / (c->work * lanes(c))), MAX_REUSE_REPEATS);
 }
 
+// Counts the taps that lie on vectors, or all of them. Positions must fit one binding.
+static int count_taps(const struct chooser *c, bool needs_vectors) {
+    int count = 0;
+    for (int i = 0; i < c->nest->value_count; i++) {
+        struct tap tap;
+        if (!stencil_find_tap(c->nest, c->schedule, i, &tap)) continue;
+        if ((uint64_t)tap.last >=
+            c->traits->max_binding_bytes / dtype_size(c->nest->values[i].dtype))
+            return 0;
+        count += tap.is_vector || !needs_vectors;
+    }
+    return count;
+}
+
+// A stencil of few taps is bound by memory, and gains more from many threads than from reuse.
+static int64_t stencil_rows(const struct chooser *c) {
+    bool is_light = count_taps(c, false) < MIN_HEAVY_TAPS && largest_element_bytes(c) >= 4;
+    int64_t points = MIN(STENCIL_POINTS >> is_light, 2 * MAX_REUSE_WORK / c->work);
+    return MIN(points / lanes(c),
+               MAX_REUSE_REPEATS >> (is_light && c->schedule->parallel.count > 2));
+}
+
+static bool choose_stencil(struct chooser *c, bool must_pack) {
+    const struct nest *nest = c->nest;
+    struct schedule *schedule = c->schedule;
+    int columns = innermost(&schedule->parallel);
+    if (columns == NO_AXIS || nest->extents[columns] < MIN_STENCIL_COLUMNS ||
+        nest->roles[AXIS_SHORT] || parallel_items(c) < c->fill || nest_can_fault(nest) ||
+        count_taps(c, false) == 0)
+        return false;
+    if (largest_element_bytes(c) < 8 || must_pack) choose_lanes(c, columns);
+    // Lanes that are read one by one waste most of each request.
+    if (largest_element_bytes(c) >= 4 && !must_pack && count_taps(c, true) == 0) {
+        schedule->lane_axis = NO_AXIS;
+        schedule->is_ragged = false;
+    }
+    if (must_pack && lanes(c) == 1) return false;
+    schedule->is_stencil = true;
+    choose_repeats(
+        c, stencil_row_axis(schedule) == NO_AXIS ? streaming_repeats(c) : stencil_rows(c), 1);
+    return true;
+}
+
 void choose_elementwise(struct chooser *c) {
     const struct nest *nest = c->nest;
     struct schedule *schedule = c->schedule;
@@ -169,6 +217,8 @@ void choose_elementwise(struct chooser *c) {
     // Neighbouring rows share their broadcast operands, and a stencil's cache lines.
     if (!crosses && parallel->count > 0)
         schedule->repeat_axis = parallel->axes[MAX(parallel->count - 2, 0)];
+
+    if (!crosses && choose_stencil(c, must_pack)) return;
 
     int64_t points = nest_extent(nest, nest->roles[AXIS_PARALLEL] | nest->roles[AXIS_SHORT]);
     bool has_reuse = c->largest.access && nest->roles[AXIS_SHORT] &&

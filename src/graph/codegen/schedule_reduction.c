@@ -11,6 +11,7 @@ enum {
     REUSE_ROW_THREADS = 4,
     MAX_VECTOR_TURNS = 4,
     MAX_SCALAR_TURNS = 8,
+    WARP = 32,
     COLUMN_THREADS = 32,
     // A block gets through this much of a row in less time than a second launch takes.
     MAX_LONE_BLOCK_ELEMENTS = 1 << 15,
@@ -37,13 +38,11 @@ static void choose_reuse(struct chooser *c) {
     for (int i = 0; i < schedule->parallel.count; i++)
         if (!(c->largest.axes >> schedule->parallel.axes[i] & 1))
             schedule->repeat_axis = schedule->parallel.axes[i];
+    // Only other threads can fill the waits at a branch.
+    if (c->traits->dialect == LANG_CUDA && nest_branches(nest, nest->roles[AXIS_WIDE])) return;
     int64_t registers = 1;
     for (int i = 0; i < nest->value_count; i++) {
         const struct value *value = &nest->values[i];
-        // CUDA's division and math functions branch, so only other threads can fill their waits.
-        if (value->kind == VALUE_OP && (value->axes & nest->roles[AXIS_WIDE]) &&
-            operation_cost(value->op, value->function) >= 8 && c->traits->dialect == LANG_CUDA)
-            return;
         int64_t copies = nest_copies(nest, value->axes) * (value_is_wide(nest, value) ? 2 : 1);
         if (schedule->lane_axis != NO_AXIS && (value->axes >> schedule->lane_axis & 1))
             copies *= LANES;
@@ -62,11 +61,11 @@ static int size_class(int64_t repeats) {
 // Drops the warps that a row would leave idle, and the masks of the turns that lie inside it.
 static void trim_resident_row(struct chooser *c) {
     struct schedule *schedule = c->schedule;
-    int warp = 32, last_turn = schedule->wide_repeats - 1;
-    if (schedule->wide_threads == DEFAULT_BLOCK && (int)c->traits->subgroup_size == warp &&
+    int last_turn = schedule->wide_repeats - 1;
+    if (schedule->wide_threads == DEFAULT_BLOCK && (int)c->traits->subgroup_size == WARP &&
         !c->traits->workgroup_size[FAMILY_REDUCTION])
         schedule->wide_threads =
-            (int)ceil_div(wide_items(c), (int64_t)schedule->wide_repeats * warp) * warp;
+            (int)ceil_div(wide_items(c), (int64_t)schedule->wide_repeats * WARP) * WARP;
     if (c->nest->extents[schedule->lane_axis] >=
         (int64_t)last_turn * schedule->wide_threads * LANES)
         schedule->whole_turns = last_turn;
@@ -80,10 +79,16 @@ static bool choose_resident(struct chooser *c, int min_parallel_threads) {
     int threads = clamp_power_of_two(items * registers / USUAL_ROW_REGISTERS, 1, usual);
     if (schedule->wide_is_fastest)
         threads = MAX(threads, clamp_power_of_two(items / 2, 1, MIN(8, most)));
+    // A scan joins each turn across the threads, so it wants few of them, and no barrier.
+    if (nest_wide_scan(c->nest) && items <= (int64_t)WARP * MAX_VECTOR_TURNS)
+        threads = clamp_power_of_two(ceil_div(items, MAX_VECTOR_TURNS), MIN(8, threads), usual);
     // With few rows latency is all that counts.
     bool has_few_rows = parallel_items(c) * usual <= c->fill;
     if (has_few_rows) threads = items > 4L * usual ? most : usual;
-    while (threads < most && ceil_div(items, threads) * registers > ROW_REGISTERS) threads *= 2;
+    while (threads < most &&
+           (ceil_div(items, threads) * registers > ROW_REGISTERS ||
+            (nest_wide_scan(c->nest) && ceil_div(items, threads) > c->max_repeats)))
+        threads *= 2;
     int64_t repeats = ceil_div(items, threads);
     if (repeats > c->max_repeats || (repeats > 1 && repeats * registers > ROW_REGISTERS) ||
         repeats * lanes(c) * c->work > 8L * MAX_THREAD_WORK)
@@ -167,7 +172,8 @@ bool choose_reduction(struct chooser *c, bool may_split) {
     const struct nest *nest = c->nest;
     struct schedule *schedule = c->schedule;
     int inner = traffic_inner_axis(c->largest.access, ~nest->roles[AXIS_SHORT]);
-    schedule->wide_is_fastest = inner == NO_AXIS || (nest->roles[AXIS_WIDE] >> inner & 1);
+    bool scans = nest_wide_scan(nest);
+    schedule->wide_is_fastest = scans || inner == NO_AXIS || (nest->roles[AXIS_WIDE] >> inner & 1);
     choose_lanes(c, innermost(schedule->wide_is_fastest ? &schedule->wide : &schedule->parallel));
     if (schedule->wide_is_fastest && schedule->wide.count == 1 && c->largest.access &&
         (c->passes > 1 || largest_element_bytes(c) < 4))
@@ -176,6 +182,7 @@ bool choose_reduction(struct chooser *c, bool may_split) {
         int columns = clamp_power_of_two(parallel_items(c), 1, MIN(16 / lanes(c), c->block));
         if (choose_resident(c, schedule->wide_is_fastest ? 1 : columns)) return true;
     }
+    if (scans) return false;
     choose_reuse(c);
     choose_looping(c, may_split);
     if (may_split) schedule->splits = useful_splits(c);

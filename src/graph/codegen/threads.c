@@ -1,12 +1,15 @@
 // Gives each thread its loop indices. Past an end they are clamped, so that every load is in range
 // and needs no branch; only stores and reductions look at whether an index was real.
+#include "graph/codegen/stencil.h"
 #include "graph/codegen/writer.h"
 
 #include <string.h>
 
 enum {
-    GROUP_ITEMS = GROUP_EXTENT + NEST_MAX_AXES, // one for each axis
-    GROUP_BLOCKS = GROUP_ITEMS + NEST_MAX_AXES,
+    GROUP_ITEMS = GROUP_EXTENT + NEST_MAX_AXES, // these three have one for each axis
+    GROUP_RECIPROCAL = GROUP_ITEMS + NEST_MAX_AXES,
+    GROUP_SHIFT = GROUP_RECIPROCAL + NEST_MAX_AXES,
+    GROUP_BLOCKS = GROUP_SHIFT + NEST_MAX_AXES,
     GROUP_ROW_BLOCKS,
     GROUP_PARALLEL_ITEMS,
     GROUP_WIDE_ITEMS,
@@ -34,12 +37,25 @@ static const char *total_items(struct writer *w, const struct axis_list *list, i
     return number_parameter(w, group, schedule_list_items(w->nest, w->schedule, list));
 }
 
+// A short index is under 2^31, so a product with a rounded-up reciprocal divides it exactly.
+static const char *write_quotient(struct writer *w, uint32_t axes, const char *item, int axis) {
+    // On WebGPU that gains only where a loop divides in each round.
+    if (w->schedule->has_long_index || (w->traits->dialect == LANG_WGSL && !axes))
+        return define(w, axes, w->index_type, "%s / %s", item, items_parameter(w, axis));
+    int64_t divisor = schedule_items(w->nest, w->schedule, axis);
+    int shift = __builtin_ctzll((uint64_t)next_power_of_two(divisor));
+    const char *reciprocal =
+        number_parameter(w, GROUP_RECIPROCAL + axis, ceil_div((int64_t)1 << (31 + shift), divisor));
+    return define(w, axes, "uint", "mul_hi(%s * 2u, %s) >> %s", item, reciprocal,
+                  number_parameter(w, GROUP_SHIFT + axis, shift));
+}
+
 // Splits a flat item number into one digit for each axis of the list.
 static void write_digits(struct writer *w, uint32_t axes, const struct axis_list *list,
                          const char *item, const char **digits) {
     for (int i = list->count - 1; i > 0; i--) {
         const char *items = items_parameter(w, list->axes[i]);
-        const char *rest = define(w, axes, w->index_type, "%s / %s", item, items);
+        const char *rest = write_quotient(w, axes, item, list->axes[i]);
         digits[list->axes[i]] = define(w, axes, w->index_type, "%s - %s * %s", item, rest, items);
         item = rest;
     }
@@ -82,6 +98,20 @@ static void write_repeats(struct writer *w, const char *digit, const char *is_li
         if (repeat > 0) item = clamp(w, 0, item, count, &is_real);
         w->index[axis][repeat] = item_to_index(w, axis, item);
         w->repeat_is_real[repeat] = define_both(w, 0, is_live, is_real);
+    }
+}
+
+// The last thread moves back, and skips the stores of the rows that it shares with the one before.
+static void write_stencil_rows(struct writer *w, const char *digit) {
+    int axis = w->schedule->repeat_axis, repeats = w->schedule->repeats;
+    const char *first = define(w, 0, w->index_type, "%s * %du", digit, repeats);
+    const char *moved =
+        define(w, 0, w->index_type, "min(%s, %s - %du)", first, extent_parameter(w, axis), repeats);
+    for (int repeat = 0; repeat < repeats; repeat++) {
+        const char *row = w->index[axis][repeat] =
+            define(w, 0, w->index_type, "%s + %du", moved, repeat);
+        if (repeat < repeats - 1)
+            w->repeat_is_real[repeat] = define(w, 0, "bool", "%s >= %s", row, first);
     }
 }
 
@@ -213,6 +243,8 @@ void write_parallel_indices(struct writer *w) {
     w->repeat_is_real[0] = is_live;
     if (schedule->tile)
         write_tiles(w, digits);
+    else if (stencil_shares_rows(schedule))
+        write_stencil_rows(w, digits[schedule->repeat_axis]);
     else if (schedule->repeat_axis != NO_AXIS)
         write_repeats(w, digits[schedule->repeat_axis], is_live);
 }

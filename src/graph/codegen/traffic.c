@@ -22,11 +22,27 @@ struct stream traffic_largest(const struct nest *nest, uint32_t axes) {
         stream.is_foreign = value->is_foreign;
         if (stream.bytes > largest.bytes) largest = stream;
     }
+    // Random numbers come in vectors too.
+    for (int i = 0; i < nest->value_count; i++) {
+        const struct value *value = &nest->values[i];
+        if (!value_draw_indices(nest, value) || !(value->axes & axes)) continue;
+        struct stream stream = stream_of(nest, nest->values[value->operands[0]].access, WF_UINT8);
+        if (stream.bytes > largest.bytes) largest = stream;
+    }
     return largest;
 }
 
 static int64_t load_bytes(const struct nest *nest, const struct value *value) {
     return nest_extent(nest, value->axes) * (int64_t)dtype_size(value->dtype);
+}
+
+static bool may_overlap(const struct nest *nest, const struct value *a, const struct value *b) {
+    if (!value_reads_array(a) || a->slot != b->slot) return false;
+    if (a->kind == VALUE_GATHER || b->kind == VALUE_GATHER) return true;
+    int64_t first, last, lowest, highest;
+    access_range(nest, &nest->accesses[a->access], &first, &last);
+    access_range(nest, &nest->accesses[b->access], &lowest, &highest);
+    return highest >= first && lowest <= last;
 }
 
 uint64_t traffic_bytes(const struct nest *nest) {
@@ -38,7 +54,7 @@ uint64_t traffic_bytes(const struct nest *nest) {
         if (!value_reads_array(value)) continue;
         int64_t counted = 0;
         for (int k = 0; k < i; k++)
-            if (value_reads_array(&nest->values[k]) && nest->values[k].slot == value->slot)
+            if (may_overlap(nest, &nest->values[k], value))
                 counted = MAX(counted, load_bytes(nest, &nest->values[k]));
         bytes += (uint64_t)MAX(load_bytes(nest, value) - counted, 0);
     }
@@ -60,7 +76,9 @@ static void widen_short_row(struct nest *nest) {
     if (nest->roles[AXIS_WIDE] || !row || nest_extent(nest, row) <= TINY_EXTENT) return;
     int reductions = 0;
     for (int i = 0; i < nest->value_count; i++) {
-        if (nest->values[i].reduced && nest->values[i].reduced != row) return;
+        if (nest->values[i].scanned || nest->values[i].switched ||
+            (nest->values[i].reduced && nest->values[i].reduced != row))
+            return;
         reductions += nest->values[i].reduced != 0;
     }
     struct stream largest = traffic_largest(nest, row);

@@ -23,6 +23,8 @@ struct copy {
     const char *name;
     // A reduction's accumulator, an arg reduction's best index, and what a sum lost to rounding.
     const char *state, *index, *error;
+    // A wide scan's result within the thread's item, and the total of the turn's earlier items.
+    const char *own, *before;
 };
 
 struct parameter {
@@ -127,8 +129,7 @@ const char *lane_is_real(struct writer *w, const struct point *point);
 
 const char *write_position(struct writer *w, const struct access *access,
                            const struct point *point);
-// Likewise for a position that is only computed with.
-const char *write_index(struct writer *w, const struct access *access, const struct point *point);
+
 // The position at index 0 of `axes`.
 const char *write_start(struct writer *w, const struct access *access, uint32_t axes);
 
@@ -153,12 +154,29 @@ const char *write_short_reduction(struct writer *w, int value, const struct poin
 // Call between begin_pass and end_pass.
 void write_accumulation(struct writer *w, int value);
 wf_dtype accumulator_dtype(const struct writer *w, const struct value *reduction);
+const char *write_identity(struct writer *w, const struct value *reduction);
 struct copy write_combination(struct writer *w, const struct value *reduction, struct copy a,
                               struct copy b);
 // Combines the copies pairwise, overwriting them.
 struct copy write_tree(struct writer *w, const struct value *reduction, struct copy *copies,
                        size_t count);
 const char *write_result(struct writer *w, const struct value *reduction, const struct copy *copy);
+
+// ---- scans.c ----
+
+// Names every copy along the axis, whose inputs must have been written.
+const char *write_short_scan(struct writer *w, int value, struct point point);
+// Call between begin_pass and end_pass. The last copy of each item is then an accumulator to join.
+void write_scan_items(struct writer *w, int value);
+// Counts in the `total` of other threads if they come earlier in the row. Call it from near to far.
+void write_scan_carry(struct writer *w, const struct value *scan, struct copy *item,
+                      const char *is_earlier, const char *total);
+void write_scan_results(struct writer *w, int value);
+
+// How many copies of a joined value go with each accumulator.
+static inline size_t item_copies(const struct writer *w, const struct value *value) {
+    return value->scanned & lane_bit(w->schedule) ? LANES : 1;
+}
 
 // ---- join.c ----
 

@@ -5,12 +5,20 @@ enum {
     MOST = 1 << 20, // costs count shared inputs again, and would overflow
     // A device does about this many operations while it moves one element.
     MEMORY_COST = 40,
+    SCAN_COST = 16,
+    POSITION_COST = 8,
+    LOAD_WEIGHT = 4,
 };
 
 static void add_input(struct fusion *fusion, struct fact *fact, const struct node *node,
                       int input) {
     int index = input_index(node, input);
     const struct fact *source = &fusion->facts[index];
+    fact->is_position &= source->is_position && source->cut == CUT_NONE;
+    if (node->inputs[input]->count >= node->count / TINY_EXTENT || node->kind == NODE_GATHER ||
+        node->kind == NODE_VIEW)
+        fact->weight =
+            MIN(fact->weight + (source->cut != CUT_NONE ? LOAD_WEIGHT : source->weight), MOST);
     if (source->cut != CUT_NONE) {
         fact->loads++;
         if (node->inputs[input]->count * 2 > node->count) fact->sources |= 1ULL << (index % 64);
@@ -28,15 +36,30 @@ void facts_measure(struct fusion *fusion) {
         struct fact *fact = &fusion->facts[i];
         fact->operations = node->kind == NODE_ELEMENTWISE ? operation_cost(node->op, node->function)
                                                           : node->kind == NODE_GATHER;
+        fact->weight = fact->operations;
         fact->loads = 0;
         fact->sources = 0;
         fact->has_reduction = false;
+        fact->is_position = node->kind == NODE_IOTA || node->kind == NODE_FIXED ||
+                            node->kind == NODE_VIEW ||
+                            (node->kind == NODE_ELEMENTWISE && fact->operations <= 2 &&
+                             !dtype_is_float(node->dtype));
         for (int input = 0; input < node->input_count; input++)
             if (input == 0 || node->inputs[input] != node->inputs[input - 1])
                 add_input(fusion, fact, node, input);
+        // Its inputs are few and shared, and would be counted many times over.
+        if (fact->is_position)
+            fact->operations = MIN(fact->operations, POSITION_COST),
+            fact->weight = MIN(fact->weight, POSITION_COST);
+        if (node->kind == NODE_SCAN) {
+            fact->operations += SCAN_COST;
+            fact->weight += SCAN_COST;
+            fact->has_reduction |= node->shape.dims[__builtin_ctz(node->axes)] > TINY_EXTENT;
+        }
         if (node->kind != NODE_REDUCE) continue;
         int64_t extent = MIN(node->inputs[0]->count / node->count, MOST);
         fact->operations = (int)MIN((fact->operations + fact->loads + 1) * extent, MOST);
+        fact->weight = fact->operations + LOAD_WEIGHT * fact->loads;
         fact->has_reduction |= extent > TINY_EXTENT;
     }
 }

@@ -9,6 +9,7 @@
 enum {
     GROUPS_TRIED = 8,
     PLACEMENTS_TRIED = 6,
+    MAX_SPLITS = 3,
     // Below this a launch costs more than the kernel, so unrelated work may as well share one.
     MAX_POINTS_OF_SMALL_KERNEL = 1 << 16,
     MIN_SHRINK_TO_KEEP = 32,
@@ -143,12 +144,14 @@ static bool can_schedule(struct fusion *fusion) {
     return schedule_nest(fusion->trial, fusion->traits, true, &schedule);
 }
 
-static bool lower_alone(struct fusion *fusion, int index, struct refusal *refusal) {
+// `span` has the elements of the node, or of an update's region, and no axis of size 1.
+static bool lower_over(struct fusion *fusion, int index, const wf_shape *span,
+                       struct refusal *refusal) {
     const struct node *node = fusion_node(fusion, index);
     struct nest *nest = fusion->nest;
     struct layout dense;
     struct sharing sharing;
-    layout_dense(&dense, node->kind == NODE_UPDATE ? &node->inputs[1]->shape : &node->shape);
+    layout_dense(&dense, span);
     nest_clear(nest);
     struct access access = nest_span(nest, &dense);
     if (!lower_store(fusion, NO_GROUP, index, &access, &sharing, refusal)) return false;
@@ -158,17 +161,46 @@ static bool lower_alone(struct fusion *fusion, int index, struct refusal *refusa
         access.slides_with = 1 + walk_sliding_family(fusion->walk, node);
         nest->stores[0].access = nest_add_access(nest, &access);
         // A large region is better written straight into a new buffer.
-        *refusal = (struct refusal){input_index(node, 1), CUT_OVERLAP};
+        *refusal = (struct refusal){.node = input_index(node, 1), .cut = CUT_OVERLAP};
         if (node->inputs[1]->count * 2 < node->count &&
             fusion->facts[refusal->node].cut == CUT_NONE &&
             !fusion_can_overwrite(nest, input_index(node, 0), &nest->stores[0]))
             return false;
     }
     if (can_schedule(fusion)) return true;
-    *refusal = (struct refusal){-1, CUT_FEW_LONG_ROWS};
+    if (nest_wide_scan(nest)) {
+        *refusal =
+            (struct refusal){.node = lower_scan_to_store(fusion, index), .cut = CUT_KERNEL_FULL};
+        return false;
+    }
+    *refusal = (struct refusal){.node = -1, .cut = CUT_FEW_LONG_ROWS};
     for (int i = nest->value_count - 1; i >= 0; i--)
         if (value_is_wide(nest, &nest->values[i]) && nest->values[i].node != index)
             refusal->node = nest->values[i].node;
+    return false;
+}
+
+static wf_shape squeezed(const wf_shape *shape) {
+    wf_shape result = {0};
+    for (int axis = 0; axis < shape->rank; axis++)
+        if (shape->dims[axis] > 1) result.dims[result.rank++] = shape->dims[axis];
+    return result;
+}
+
+// Where a reshape merged axes that strides cannot, the loops try taking them apart again.
+static bool lower_alone(struct fusion *fusion, int index, struct refusal *refusal) {
+    const struct node *node = fusion_node(fusion, index);
+    wf_shape span = squeezed(node->kind == NODE_UPDATE ? &node->inputs[1]->shape : &node->shape);
+    if (lower_over(fusion, index, &span, refusal)) return true;
+    struct refusal latest = *refusal;
+    for (int splits = 0; latest.inner_extent && splits < MAX_SPLITS && span.rank < WF_MAX_RANK;
+         splits++) {
+        for (int axis = span.rank++; axis > latest.axis; axis--)
+            span.dims[axis] = span.dims[axis - 1];
+        span.dims[latest.axis] /= latest.inner_extent;
+        span.dims[latest.axis + 1] = latest.inner_extent;
+        if (lower_over(fusion, index, &span, &latest)) return true;
+    }
     return false;
 }
 
@@ -249,9 +281,7 @@ static bool try_join(struct fusion *fusion, int group_index, int index) {
         fusion_node(fusion, group->members[0])->kind == NODE_UPDATE)
         return false;
     const struct node *node = fusion_node(fusion, index);
-    wf_shape shape = {0};
-    for (int axis = 0; axis < node->shape.rank; axis++)
-        if (node->shape.dims[axis] > 1) shape.dims[shape.rank++] = node->shape.dims[axis];
+    wf_shape shape = squeezed(&node->shape);
     struct layout dense;
     layout_dense(&dense, &shape);
     int axes[WF_MAX_RANK];

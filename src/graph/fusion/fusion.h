@@ -16,6 +16,8 @@ enum cut {
     CUT_NESTED_REDUCTION,
     CUT_OTHER_ROWS,
     CUT_FEW_LONG_ROWS,
+    CUT_SCAN,
+    CUT_SWITCH,
     CUT_KERNEL_FULL,
     CUT_BROADCAST,
     CUT_READ_TWICE,
@@ -37,8 +39,11 @@ struct fact {
     // What computing the node from stored ones takes.
     int operations;
     int loads;
+    int weight;       // of those two, without inputs so small that neighbouring elements share them
     uint64_t sources; // the stored nodes of its own size that it reads, hashed to bits
     bool has_reduction;
+    // It comes from ranges and sizes alone. Storing it would hide from the plan what it is.
+    bool is_position;
 
     bool survives;                 // something will still hold it after the evaluation
     int group;                     // that stores it
@@ -89,12 +94,15 @@ void facts_find_readers(struct fusion *fusion);
 // Whether computing the node once more costs more than storing it and loading it back.
 bool fact_is_costly(const struct fusion *fusion, int index);
 
-// ---- lower.c ----
+// ---- lower*.c ----
 
 // The node to store so that lowering can succeed, or -1 where that would not help.
 struct refusal {
     int node;
     enum cut cut;
+    // Unless 0: lowering may get further if this axis of the nest is two, the second this long.
+    int64_t inner_extent;
+    int axis;
 };
 
 // What a lowering found already in the nest.
@@ -109,6 +117,9 @@ struct lowering_frame *lowering_stack(struct fusion *fusion);
 // (NO_GROUP). On failure the nest is spoilt.
 bool lower_store(struct fusion *fusion, int group, int root, const struct access *access,
                  struct sharing *sharing, struct refusal *refusal);
+
+// What to store so that fusion->nest, which has a wide scan, shrinks towards that scan alone.
+int lower_scan_to_store(const struct fusion *fusion, int root);
 
 // ---- limits.c ----
 

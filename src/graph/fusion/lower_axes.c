@@ -1,0 +1,183 @@
+// Finds the loop axes that a reduction, a scan or a switch works along, and gives them their roles.
+#include "graph/fusion/lowering.h"
+
+enum {
+    MAX_REPEATED_ROW = 2048,
+    MAX_POINTS_TO_REPEAT_ROW = 1 << 22,
+};
+
+// Finds rising axes among `candidates` with the extents of `shape`.
+static bool match_axes(const struct nest *nest, uint32_t candidates, const wf_shape *shape,
+                       int *axes) {
+    int matched = 0;
+    FOR_EACH_BIT (axis, candidates) {
+        if (matched < shape->rank && nest->extents[axis] == shape->dims[matched])
+            axes[matched++] = axis;
+    }
+    return matched == shape->rank;
+}
+
+static bool add_axes(struct nest *nest, const wf_shape *shape, int *axes) {
+    if (nest->axis_count + shape->rank >= NEST_MAX_AXES) return false; // one is kept for a split
+    for (int i = 0; i < shape->rank; i++) axes[i] = nest_add_axis(nest, shape->dims[i], AXIS_SHORT);
+    return true;
+}
+
+static uint32_t axis_bits(const int *axes, int count) {
+    uint32_t bits = 0;
+    for (int i = 0; i < count; i++) bits |= 1U << axes[i];
+    return bits;
+}
+
+static void unroll(struct lowering *l, uint32_t axes, int node) {
+    nest_set_role(l->nest, axes, AXIS_SHORT);
+    FOR_EACH_BIT (axis, axes) {
+        if (l->unrolled_by[axis] < 0 || l->unrolled_by[axis] == l->root)
+            l->unrolled_by[axis] = node;
+    }
+}
+
+// In a small kernel that runs along rows anyway, such as a matrix times a normalised vector, each
+// row's threads reduce the one vector sooner than a launch of its own would.
+bool lower_may_repeat_row(const struct nest *nest) {
+    uint32_t wide = nest->roles[AXIS_WIDE];
+    return nest_extent(nest, wide) <= MAX_REPEATED_ROW &&
+           nest_extent(nest, wide | nest->roles[AXIS_PARALLEL]) <= MAX_POINTS_TO_REPEAT_ROW;
+}
+
+// An axis that the result is broadcast along can serve as the reduction's own. The elements that it
+// reads are then the very ones that its consumers read, which is what fuses a softmax.
+static enum cut place_reduction(struct lowering *l, int node, uint32_t varying,
+                                const wf_shape *extents, int *axes) {
+    struct nest *nest = l->nest;
+    uint32_t broadcast = nest->roles[AXIS_PARALLEL] & ~varying;
+    int64_t extent = shape_count(extents), copies = nest_copies(nest, varying);
+    if (extent <= SHORT_EXTENT && copies * extent <= MAX_UNROLLED_COPIES) {
+        if (!match_axes(nest, (nest->roles[AXIS_SHORT] & ~varying) | broadcast, extents, axes) &&
+            !add_axes(nest, extents, axes))
+            return CUT_KERNEL_FULL;
+        unroll(l, axis_bits(axes, extents->rank), node);
+        return CUT_NONE;
+    }
+    uint32_t wide = nest->roles[AXIS_WIDE];
+    if ((varying & wide) || copies > MAX_ACCUMULATORS) return CUT_NESTED_REDUCTION;
+    if (wide) {
+        if (__builtin_popcount(wide) != extents->rank || !match_axes(nest, wide, extents, axes))
+            return CUT_OTHER_ROWS;
+    } else if (!match_axes(nest, broadcast, extents, axes) && !add_axes(nest, extents, axes)) {
+        return CUT_KERNEL_FULL;
+    }
+    nest_set_role(nest, axis_bits(axes, extents->rank), AXIS_WIDE);
+    broadcast &= nest->roles[AXIS_PARALLEL];
+    if (nest_extent(nest, broadcast) > TINY_EXTENT)
+        return wide && !varying && lower_may_repeat_row(nest) ? CUT_NONE : CUT_OTHER_ROWS;
+    unroll(l, broadcast, node);
+    return CUT_NONE;
+}
+
+int lower_begin_reduction(struct lowering *l, struct lowering_frame *frame, const struct node *node,
+                          const struct access *access) {
+    struct layout whole, kept = {0}, reduced = {0};
+    layout_dense(&whole, &node->inputs[0]->shape);
+    for (int axis = 0; axis < whole.shape.rank; axis++) {
+        if (whole.shape.dims[axis] == 1) continue;
+        struct layout *part = node->axes >> axis & 1 ? &reduced : &kept;
+        part->strides[part->shape.rank] = whole.strides[axis];
+        part->shape.dims[part->shape.rank++] = whole.shape.dims[axis];
+    }
+    struct access term, position = {0};
+    int axes[WF_MAX_RANK], index = frame->value.node;
+    if (!lower_compose(l, index, access, &kept, &term)) return REFUSED;
+    if (reduced.shape.rank > 0) {
+        enum cut cut = place_reduction(l, index, access_axes(access), &reduced.shape, axes);
+        if (cut != CUT_NONE) return lower_refuse(l, index, cut);
+    }
+    int64_t extent = 1;
+    for (int i = reduced.shape.rank - 1; i >= 0; extent *= reduced.shape.dims[i--]) {
+        term.strides[axes[i]] = reduced.strides[i];
+        position.strides[axes[i]] = extent;
+    }
+    frame->value.kind = VALUE_REDUCE;
+    frame->value.reduced = axis_bits(axes, reduced.shape.rank);
+    frame->accesses[0] = nest_add_access(l->nest, &term);
+    if (node->op == REDUCE_CUSTOM)
+        frame->accesses[1] = nest_add_access(l->nest, &(struct access){0});
+    if (!value_is_arg_reduction(&frame->value)) return PUSHED;
+    int positions =
+        lower_add_value(l, &(struct value){.kind = VALUE_INDEX,
+                                           .dtype = extent > INT32_MAX ? WF_UINT64 : WF_UINT32,
+                                           .access = nest_add_access(l->nest, &position),
+                                           .node = -1});
+    frame->value.operands[frame->value.operand_count++] = (int16_t)positions;
+    return positions == REFUSED ? REFUSED : PUSHED;
+}
+
+// The index along the one axis that a scan or a switch works on.
+static bool find_place(struct lowering *l, int index, const struct access *access,
+                       struct access *place) {
+    const struct node *node = fusion_node(l->fusion, index);
+    struct layout steps = {.shape = node->shape};
+    steps.strides[__builtin_ctz(node->axes)] = 1;
+    return lower_compose(l, index, access, &steps, place);
+}
+
+// One loop axis must step through the scanned one from its start, and no other may move along it.
+int lower_begin_scan(struct lowering *l, struct lowering_frame *frame, const struct node *node,
+                     const struct access *access) {
+    struct nest *nest = l->nest;
+    int scanned = __builtin_ctz(node->axes), index = frame->value.node;
+    struct access place;
+    if (!find_place(l, index, access, &place)) return REFUSED;
+    uint32_t bit = access_axes(&place), wide = nest->roles[AXIS_WIDE];
+    if (place.offset != 0 || __builtin_popcount(bit) != 1 || place.strides[__builtin_ctz(bit)] != 1)
+        return lower_refuse(l, index, CUT_SCAN);
+    // A diagonal moves along other axes too.
+    struct layout dense;
+    layout_dense(&dense, &node->shape);
+    if (access->strides[__builtin_ctz(bit)] != dense.strides[scanned])
+        return lower_refuse(l, index, CUT_SCAN);
+
+    int64_t extent = nest_extent(nest, bit);
+    bool is_row = shape_is_last_axis(&node->shape, scanned);
+    if (bit & wide) {
+        if (bit != wide || !is_row) return lower_refuse(l, index, CUT_SCAN);
+    } else if ((bit & nest->roles[AXIS_PARALLEL]) && !wide && is_row && extent > TINY_EXTENT) {
+        nest_set_role(nest, bit, AXIS_WIDE);
+    } else if (extent <= SHORT_EXTENT) {
+        unroll(l, bit, index);
+    } else {
+        return lower_refuse(l, index, CUT_SCAN);
+    }
+    frame->value.kind = VALUE_SCAN;
+    frame->value.scanned = bit;
+    frame->accesses[0] = frame->value.access;
+    return PUSHED;
+}
+
+int lower_begin_switch(struct lowering *l, struct lowering_frame *frame, const struct node *node,
+                       const struct access *access) {
+    struct value *value = &frame->value;
+    struct access place;
+    if (!find_place(l, value->node, access, &place)) return REFUSED;
+    uint32_t bit = access_axes(&place);
+    if (__builtin_popcount(bit) != 1 || (bit & l->nest->roles[AXIS_WIDE]))
+        return lower_refuse(l, value->node, CUT_SWITCH);
+    if (bit & l->nest->roles[AXIS_PARALLEL]) unroll(l, bit, value->node);
+    for (int axis = __builtin_ctz(bit), at = 0; at < l->nest->extents[axis]; at++)
+        value->takes_second |= (uint32_t)(place.offset + at * place.strides[axis] >= node->op)
+                               << at;
+    int result = lower_begin_elementwise(l, frame, node);
+    value->kind = VALUE_SWITCH;
+    value->switched = bit;
+    return result;
+}
+
+int lower_only_input(const struct lowering *l, const struct node *node, int access) {
+    struct layout steps = {.shape = node->shape};
+    struct access place;
+    int64_t lowest, highest;
+    steps.strides[__builtin_ctz(node->axes)] = 1;
+    if (!access_compose(l->nest, &l->nest->accesses[access], &steps, &place)) return -1;
+    access_range(l->nest, &place, &lowest, &highest);
+    return highest < node->op ? 0 : lowest >= node->op ? 1 : -1;
+}

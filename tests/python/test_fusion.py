@@ -1,0 +1,139 @@
+"""Scans, joins, gathers and stencils fuse with their neighbours, and still give NumPy's answers."""
+
+import numpy as np
+import pytest
+
+import weft
+from checks import assert_same
+
+
+def whole_numbers(*shape, dtype=np.float32):
+    return np.random.default_rng(1).integers(-4, 5, shape).astype(dtype)
+
+
+def launches(program, *inputs):
+    """Checks the program against NumPy. Also gives the most bytes that it stored."""
+    arrays = [weft.asarray(x) for x in inputs]
+    weft.reset_stats()
+    before = weft.stats()["bytes_in_use"]
+    result = program(weft, *arrays)
+    weft.eval(result)
+    stats = weft.stats()
+    assert_same(result, program(np, *inputs))
+    return stats["launches"], stats["peak_bytes"] - before
+
+
+@pytest.mark.parametrize("length", [3, 20, 252, 257])
+def test_a_scan_fuses_with_what_comes_before_and_after(length):
+    def drawdown(xp, x):
+        wealth = xp.cumsum(2 * x + 1, axis=1)
+        highest = (
+            np.maximum.accumulate(wealth, 1) if xp is np else xp.cumulative_max(wealth, axis=1)
+        )
+        return xp.max(highest - wealth, axis=1)
+
+    assert launches(drawdown, whole_numbers(50, length))[0] == 1
+
+
+@pytest.mark.parametrize("length", [3, 100])
+def test_a_scan_keeps_negative_zero_and_infinities(length):
+    x = np.full((3, length), -0.0, np.float32)
+    x[1, 1], x[2, :2] = np.inf, (np.inf, -np.inf)
+    with np.errstate(invalid="ignore"):
+        expected = np.cumsum(x, 1)
+    sums = weft.cumsum(weft.asarray(x), axis=1)
+    assert_same(sums, expected)
+    assert_same(weft.signbit(sums[0]), np.ones(length, bool))
+
+
+def test_what_a_scan_computes_past_its_row_raises_no_fault():
+    def walk(xp, table, steps):
+        return table[xp.cumsum(steps, axis=1) - 1]
+
+    launches(walk, whole_numbers(101), np.ones((5, 101), np.int64))
+
+
+def test_the_halves_of_a_rotation_are_one_kernel():
+    def rotate(xp, x, cosine, sine):
+        return x * cosine + xp.concat([-x[..., 32:], x[..., :32]], axis=-1) * sine
+
+    assert launches(rotate, whole_numbers(40, 50, 64), *whole_numbers(2, 50, 64))[0] == 1
+
+
+def test_a_slice_of_a_stack_computes_only_its_part():
+    x = weft.asarray(whole_numbers(100))
+    assert "exp" not in weft.explain(weft.stack([weft.exp(x), x * 2])[1] + 1)
+
+
+def test_a_reshape_that_merges_a_transpose_needs_no_copy():
+    def merge_heads(xp, x, bias):
+        return xp.reshape(xp.permute_dims(x, (1, 0, 2)), (30, -1)) + bias
+
+    assert launches(merge_heads, whole_numbers(4, 30, 16), whole_numbers(64))[0] == 1
+
+
+@pytest.mark.parametrize(
+    "pick",
+    [
+        lambda xp, x, labels: x[xp.arange(len(labels)), labels],
+        lambda xp, x, labels: xp.take_along_axis(x, labels[:, None], axis=1),
+    ],
+)
+def test_picking_from_an_expression_does_not_store_it(pick):
+    def margin(xp, x, labels):
+        return pick(xp, 3 * (x - xp.max(x, axis=1, keepdims=True)), labels)
+
+    x = whole_numbers(400, 301)
+    assert launches(margin, x, np.arange(400) % 301)[1] < x.nbytes / 10
+    with pytest.raises(IndexError):
+        np.asarray(margin(weft, weft.asarray(x), weft.arange(400)))
+
+
+def test_an_index_is_checked_where_the_expression_does_not_depend_on_it():
+    for rows in (1, 3):
+        x = weft.broadcast_to(weft.arange(200_000), (rows, 200_000))[:, :: 1 + (rows > 1)] + 1
+        with pytest.raises(IndexError):
+            np.asarray(weft.take(x[:, :], weft.arange(1) + 5, axis=0)[:, :9])
+    x = weft.ones((300, 400)) * 2
+    with pytest.raises(IndexError):
+        np.asarray(weft.take_along_axis(x, weft.arange(300)[:, None] + 200, axis=1))
+
+
+@pytest.mark.parametrize("mode", ["constant", "reflect"])
+def test_a_filter_stores_no_padded_copy(mode):
+    def blur(xp, x):
+        padded = xp.pad(x, 1, mode)
+        return sum((i + j) * padded[i : i + 300, j : j + 400] for i in range(3) for j in range(3))
+
+    x = whole_numbers(300, 400)
+    assert launches(blur, x)[1] < 1.1 * x.nbytes
+
+
+def test_a_roll_of_a_roll_stores_nothing_between():
+    def diagonals(xp, x):
+        return sum(xp.roll(xp.roll(x, i, 0), j, 1) for i in (-1, 1) for j in (-1, 1))
+
+    x = whole_numbers(300, 400)
+    assert launches(diagonals, x)[1] < 1.1 * x.nbytes
+
+
+@pytest.mark.parametrize("draw", [weft.random.uniform, weft.random.normal])
+@pytest.mark.parametrize("shape", [(6, 400), (6, 401), (6, 7)])
+def test_random_numbers_are_the_same_in_fours_as_one_by_one(draw, shape):
+    key, ones = weft.random.key(5), weft.asarray(np.ones(shape[1], np.float32))
+    one_by_one = np.asarray(draw(key, shape).T * 1).T
+    assert_same(draw(key, shape) * ones, one_by_one)
+    assert_same(weft.max(draw(key, shape), axis=1), one_by_one.max(1))
+
+
+@pytest.mark.parametrize("places", [8, 9000])
+def test_scattered_sums_are_exact_over_every_exponent(places):
+    generator = np.random.default_rng(2)
+    count = 150_000
+    indices = generator.integers(0, places, count)
+    scales = 2.0 ** np.linspace(-110, 100, places).round()
+    values = generator.integers(-8, 9, count) * 2.0 ** generator.integers(0, 6, count)
+    expected = np.bincount(indices, values, places) * scales
+    terms = weft.asarray((values * scales[indices]).astype(np.float32))
+    sums = weft.scatter_add(weft.zeros(places, dtype=weft.float32), weft.asarray(indices), terms)
+    assert_same(sums, expected.astype(np.float32))
