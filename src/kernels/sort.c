@@ -7,6 +7,7 @@ extern const char wk_sort[];
 enum {
     MERGE_ITEMS = 9,   // odd, to spread threads over the banks, and just past a power of two
     MIN_SHRINKAGE = 4, // of a row, in one round of keeping the first elements of its pieces
+    MIN_ELEMENTS_FOR_LARGE_TILES = 1 << 22,
     DIGIT_BITS = 8,
     DIGITS = 1 << DIGIT_BITS,
 };
@@ -130,12 +131,21 @@ static size_t radix_shared_bytes(const struct sorter *sorter, size_t threads, si
            DIGITS * dtype_size(sorter->index) + totals_and_shuffles;
 }
 
+static uint32_t radix_items(const struct sorter *sorter) {
+    const struct device_traits *traits = sorter->job.traits;
+    bool is_wide = staged_bytes(sorter) == 8;
+    // NVIDIA's Vulkan driver runs a block with more than 24 KiB of shared memory a third slower.
+    if (traits->dialect == LANG_WGSL) return unrolled(traits, is_wide ? 7 : 14, 6);
+    bool is_long = sorter->sort->rows * sorter->sort->length >= MIN_ELEMENTS_FOR_LARGE_TILES;
+    return is_wide ? 12 : is_long && !sorter->is_ordered ? 24 : 16;
+}
+
 static void radix_sort(struct sorter *sorter, struct sort_buffers source,
                        struct sort_buffers result) {
     struct job *job = &sorter->job;
     const struct sort *sort = sorter->sort;
     uint32_t threads = block_threads(job->traits, FAMILY_SORT, 256);
-    uint32_t items = unrolled(job->traits, staged_bytes(sorter) == 8 ? 12 : 16, 6);
+    uint32_t items = radix_items(sorter);
     while (radix_shared_bytes(sorter, threads, items) > job->traits->max_shared_bytes) {
         if (items > 12)
             items--;
