@@ -222,7 +222,7 @@ def microseconds(call: Callable[[], Any], wait: Callable[[], None]) -> float:
     timed(1)
     once = timed(1)
     calls = min(100, math.ceil(0.002 / once))
-    return 1e6 * (min(timed(calls) for _ in range(2 if once > 2e-4 else 4)) if calls > 1 else once)
+    return 1e6 * min(timed(calls) for _ in range(2 if once > 2e-4 else 4))
 
 
 class Library:

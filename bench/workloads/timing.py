@@ -4,7 +4,7 @@ from collections.abc import Callable
 from statistics import median
 
 BATCH_SECONDS = 0.02
-BATCHES = 3
+BATCHES = 5
 
 
 def seconds_per_call(time_calls: Callable[[int], float]) -> float:

@@ -15,7 +15,7 @@ int64_t schedule_axis_items(const struct nest *nest, const struct schedule *sche
 int64_t schedule_items(const struct nest *nest, const struct schedule *schedule, int axis) {
     int64_t items = schedule_axis_items(nest, schedule, axis);
     if (schedule->tile && (axis == schedule->repeat_axis || axis == innermost(&schedule->parallel)))
-        return ceil_div(items, schedule->tile);
+        return ceil_div(items, tile_step(schedule, axis));
     return axis == schedule->repeat_axis ? ceil_div(items, schedule->repeats) : items;
 }
 

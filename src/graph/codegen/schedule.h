@@ -44,12 +44,19 @@ struct schedule {
     // With a tile, a block takes a square of the repeat axis and the innermost parallel one.
     int tile;
     bool tiles_stores; // threads follow the loads, and it is the results that change direction
-    int64_t splits;    // blocks that share a row; above 1, a second kernel joins their results
+    // Where those start between vectors, tiles overlap by this much, so each vector lies in one.
+    int tile_overlap;
+    int64_t splits; // blocks that share a row; above 1, a second kernel joins their results
     bool has_long_index;
 };
 
 static inline uint32_t lane_bit(const struct schedule *schedule) {
     return schedule->lane_axis == NO_AXIS ? 0 : 1U << schedule->lane_axis;
+}
+
+// From one tile's start to the next, along either of its axes.
+static inline int tile_step(const struct schedule *schedule, int axis) {
+    return schedule->tile - (axis == schedule->repeat_axis ? schedule->tile_overlap : 0);
 }
 
 // Also puts the nest's axes in their final roles and merges them. Fails when the nest makes

@@ -16,6 +16,10 @@ enum {
     STENCIL_POINTS = 16, // for each thread
 };
 
+static bool is_webgpu(const struct chooser *c) {
+    return c->traits->dialect == LANG_WGSL;
+}
+
 // The axis that a load runs along in memory, where the output runs along another.
 static int crossing_axis(const struct nest *nest, const struct schedule *schedule,
                          const struct value *value) {
@@ -39,11 +43,13 @@ static bool choose_tile(struct chooser *c) {
     int64_t extent =
         MIN(nest->extents[schedule->repeat_axis], nest->extents[innermost(&schedule->parallel)]);
     // Odd rows touch more cache lines, and so need more threads to wait for them.
-    bool is_odd =
-        nest->extents[innermost(&schedule->parallel)] % LANES != 0 && !schedule->tiles_stores;
-    int block = MIN(TILE_BLOCK << is_odd, c->max_block);
-    for (int tile = MAX_TILE; tile >= MIN_TILED_EXTENT; tile /= 2) {
-        int threads = tile == MAX_TILE ? block : c->block, repeats = tile * tile / threads;
+    bool is_odd = nest->extents[innermost(&schedule->parallel)] % LANES != 0;
+    // On WebGPU a large tile leaves room for too few blocks.
+    bool is_small = is_webgpu(c) && !schedule->tiles_stores;
+    for (int tile = MAX_TILE >> is_small; tile >= MIN_TILED_EXTENT; tile /= 2) {
+        int threads = tile == MAX_TILE ? MIN(TILE_BLOCK, c->max_block) : c->block;
+        if (is_small && !is_odd && c->block < c->max_block) threads /= 2;
+        int repeats = tile * tile / threads;
         if (tile > threads || tile > extent || repeats < 1 || repeats > MAX(c->max_repeats, 4) ||
             (repeats > 4 && repeats * c->work > MAX_THREAD_WORK))
             continue;
@@ -71,7 +77,7 @@ static bool choose_tiled_stores(struct chooser *c) {
     const struct nest *nest = c->nest;
     struct schedule *schedule = c->schedule;
     int along = innermost(&schedule->parallel), across = schedule->repeat_axis;
-    bool fits = !nest->roles[AXIS_SHORT];
+    bool fits = !nest->roles[AXIS_SHORT], is_aligned = true;
     for (int i = 0; i < nest->value_count; i++) {
         const struct value *value = &nest->values[i];
         fits &= value->kind != VALUE_GATHER;
@@ -81,6 +87,10 @@ static bool choose_tiled_stores(struct chooser *c) {
     for (int i = 0; i < nest->store_count; i++) {
         const struct access *access = &nest->accesses[nest->stores[i].access];
         fits &= access->strides[along] == 1 && access->strides[across];
+        is_aligned &= access->offset % LANES == 0 && !access->slides_with;
+        FOR_EACH_BIT (axis, access_axes(access) & ~(1U << along)) {
+            is_aligned &= access->strides[axis] % LANES == 0;
+        }
     }
     if (!fits) return false;
     struct schedule before = *schedule;
@@ -89,6 +99,7 @@ static bool choose_tiled_stores(struct chooser *c) {
     schedule->parallel.axes[schedule->parallel.count - 1] = across;
     schedule->repeat_axis = along;
     schedule->tiles_stores = true;
+    schedule->tile_overlap = is_aligned ? 0 : LANES;
     if (!choose_tile(c)) *schedule = before;
     return schedule->tiles_stores;
 }
@@ -96,6 +107,12 @@ static bool choose_tiled_stores(struct chooser *c) {
 static bool stores_narrow(const struct nest *nest) {
     for (int i = 0; i < nest->store_count; i++)
         if (dtype_size(nest->stores[i].dtype) < 4) return true;
+    return false;
+}
+
+static bool draws(const struct nest *nest) {
+    for (int i = 0; i < nest->value_count; i++)
+        if (value_draw_indices(nest, &nest->values[i])) return true;
     return false;
 }
 
@@ -109,11 +126,10 @@ static bool choose_flat(struct chooser *c) {
         if (!nest->stores[i].is_padded ||
             !schedule_dense_elements(nest, schedule, &nest->accesses[nest->stores[i].access]))
             return false;
-    bool pays = stores_narrow(nest);
+    bool pays = stores_narrow(nest) || draws(nest);
     for (int i = 0; i < nest->value_count; i++)
-        pays |= (nest->values[i].kind == VALUE_LOAD &&
-                 nest->values[i].access == nest->stores[0].access) ||
-                value_draw_indices(nest, &nest->values[i]);
+        pays |=
+            nest->values[i].kind == VALUE_LOAD && nest->values[i].access == nest->stores[0].access;
     if (!pays) return false;
     schedule->is_flat = true;
     schedule->repeat_axis = NO_AXIS;
@@ -137,10 +153,6 @@ static bool choose_staging(struct chooser *c) {
     schedule->stages_stores = pays && !schedule->is_ragged && c->block % LANES == 0 &&
                               !c->traits->is_software && bytes <= c->traits->max_shared_bytes;
     return schedule->stages_stores;
-}
-
-static bool is_webgpu(const struct chooser *c) {
-    return c->traits->dialect == LANG_WGSL;
 }
 
 // A WebGPU kernel gains more from further vectors in flight, and less from further single loads.
@@ -225,7 +237,7 @@ void choose_elementwise(struct chooser *c) {
                      nest_extent(nest, c->largest.axes) * 2 < points;
     if (has_reuse) c->largest.access = output; // a small matrix product: lanes follow its output
     // On WebGPU, four 8-byte elements are two accesses that each waste half of what they touch.
-    if (!is_webgpu(c) || largest_element_bytes(c) != 8 || must_pack) {
+    if (!is_webgpu(c) || largest_element_bytes(c) != 8 || must_pack || draws(nest)) {
         choose_lanes(c, innermost(parallel));
         if (!crosses && choose_shifted_lanes(c, innermost(parallel), output, stores_narrow(nest)))
             schedule->repeat_axis = schedule->lane_axis;

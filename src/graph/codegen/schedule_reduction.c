@@ -4,7 +4,7 @@
 enum {
     // Blocks of a split reduction: one full wave. Columns take more registers.
     ROW_BLOCKS_PER_PROCESSOR = 8,
-    COLUMN_BLOCKS_PER_PROCESSOR = 4,
+    COLUMN_BLOCKS_PER_PROCESSOR = 6,
     ROW_REGISTERS = 32,
     USUAL_ROW_REGISTERS = 12,
     REUSE_REGISTERS = 64,
@@ -161,10 +161,8 @@ static int64_t useful_splits(const struct chooser *c) {
     // Several passes in one kernel beat several kernels unless most of the device would idle.
     int64_t enough = c->passes > 1 ? ceil_div(processors, 2) : processors * 3;
     if (blocks >= enough || block_elements <= MAX_LONE_BLOCK_ELEMENTS) return needed;
-    int64_t wave = processors *
-                   (schedule->wide_is_fastest || (lanes(c) == 1 && c->traits->dialect == LANG_WGSL)
-                        ? ROW_BLOCKS_PER_PROCESSOR
-                        : COLUMN_BLOCKS_PER_PROCESSOR);
+    int64_t wave = processors * (schedule->wide_is_fastest ? ROW_BLOCKS_PER_PROCESSOR
+                                                           : COLUMN_BLOCKS_PER_PROCESSOR);
     return MAX(needed, MIN(wave / blocks, ceil_div(rounds, 2)));
 }
 

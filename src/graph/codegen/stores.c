@@ -117,11 +117,8 @@ static void store_tiled(struct writer *w, const struct store *store, const char 
     }
     text_append(&w->body, "    barrier();\n");
 
-    bool is_aligned = access->offset % LANES == 0 && !access->slides_with;
-    FOR_EACH_BIT (axis, access_axes(access) & ~(1U << along)) {
-        is_aligned &= access->strides[axis] % LANES == 0;
-    }
-    int vectors = size / LANES + !is_aligned;
+    bool is_aligned = schedule->tile_overlap == 0;
+    int vectors = size / LANES;
     const char *start = write_start(w, access, 1U << along | 1U << across), *sizes[2];
     for (int i = 0; i < 2; i++) {
         int axis = i ? across : along;
@@ -145,7 +142,12 @@ static void store_tiled(struct writer *w, const struct store *store, const char 
             vector.elements[lane] = writer_format(w, "(%s)%s[%s][%s %% %du]",
                                                   type_name(store->dtype), tile, row, column, size);
         }
-        store_partial_vector(w, store, array, writer_format(w, "%s < %s", row, sizes[1]), &vector);
+        const char *condition = define(w, 0, "bool", "%s < %s", row, sizes[1]);
+        // The first vector was the last one of the tile before.
+        if (!is_aligned)
+            condition = define(w, 0, "bool", "%s && (%s > 0u || %s == 0u)", condition, place,
+                               w->tile_origins[along]);
+        store_partial_vector(w, store, array, condition, &vector);
     }
 }
 

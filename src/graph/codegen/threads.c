@@ -175,7 +175,7 @@ static void write_tiles(struct writer *w, const char *const *digits) {
     int across = schedule->repeat_axis;
     FOR_EACH_BIT (axis, 1U << along | 1U << across) {
         w->tile_origins[axis] =
-            define(w, 0, w->index_type, "%s * %du", digits[axis], schedule->tile);
+            define(w, 0, w->index_type, "%s * %du", digits[axis], tile_step(schedule, axis));
     }
     w->tile_column = define(w, 0, "uint", "%s %% %du", w->thread, schedule->tile);
     for (int repeat = 0; repeat < schedule->repeats; repeat++)
