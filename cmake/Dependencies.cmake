@@ -1,6 +1,7 @@
 # Finds what Weft needs. What is not installed goes into WEFT_DEPS_DIR, by scripts/install-deps.sh.
 
-set(weft_from_deps PATHS "${WEFT_DEPS_DIR}/include" "${WEFT_DEPS_DIR}/lib")
+# That folder comes before the system's: its headers would hide the system's own anyway.
+set(weft_from_deps HINTS "${WEFT_DEPS_DIR}/include" "${WEFT_DEPS_DIR}/lib")
 
 # Looks for one dependency, and adds its name to `missing` when a part of it is not there.
 macro(weft_find name variable header library)
