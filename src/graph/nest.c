@@ -144,6 +144,7 @@ int64_t nest_work(const struct nest *nest) {
         int cost = value->kind == VALUE_OP
                        ? operation_cost(value->op, value->function)
                        : value->kind != VALUE_CONSTANT && value->kind != VALUE_SWITCH;
+        if (value_is_wide_scan(nest, value)) cost = SCAN_COST;
         work += cost * nest_copies(nest, value->axes | value->reduced);
     }
     return work;

@@ -18,6 +18,7 @@ enum {
     TINY_EXTENT = 8,   // a parallel axis up to this long can be
     MAX_UNROLLED_COPIES = 256,
     MAX_ACCUMULATORS = 32,
+    SCAN_COST = 16, // in instructions, for each element
 };
 
 #define FOR_EACH_BIT(bit, mask)                                             \

@@ -5,7 +5,7 @@ enum {
     MOST = 1 << 20, // costs count shared inputs again, and would overflow
     // A device does about this many operations while it moves one element.
     MEMORY_COST = 40,
-    SCAN_COST = 16,
+
     POSITION_COST = 8,
     LOAD_WEIGHT = 4,
 };

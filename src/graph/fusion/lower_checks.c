@@ -4,6 +4,9 @@
 
 enum {
     MAX_WORK = 4096,
+    // Accumulators that a row's threads exchange. Hundreds take drivers a long time to compile.
+    MAX_JOINS = 64,
+    JOINS_OF_SCAN = 4, // one for each turn
     MAX_POINTS_TO_SCAN_ACROSS = 1 << 16,
     // Redundant work in a kernel smaller than this costs less than another launch.
     MIN_POINTS_TO_HOIST = 1 << 18,
@@ -69,6 +72,7 @@ int lower_check(struct lowering *l, const struct access *stored) {
     if (nest_wide_scan(nest) && !suits_wide_scan(nest, stored))
         return lower_refuse(l, lower_scan_to_store(l->fusion, l->root), CUT_SCAN);
     int wide_count = 0;
+    int64_t joins = 0;
     for (int i = nest->value_count - 1; i >= 0; i--) {
         const struct value *value = &nest->values[i];
         bool is_wide = value_is_joined(nest, value);
@@ -77,11 +81,13 @@ int lower_check(struct lowering *l, const struct access *stored) {
             return refuse_unrolling(l, value->axes | value->reduced);
         if (is_worth_hoisting(l, value)) return lower_refuse(l, value->node, CUT_BROADCAST);
         wide_count += is_wide;
+        if (is_wide) joins += nest_copies(nest, value->axes) * (value->scanned ? JOINS_OF_SCAN : 1);
     }
     if (nest_copies(nest, stored_axes) > MAX_UNROLLED_COPIES)
         return refuse_unrolling(l, stored_axes);
     bool can_shrink = l->largest_part >= 0 || l->group != NO_GROUP;
-    if (wide_count > NEST_MAX_WIDE_REDUCTIONS || (can_shrink && nest_work(nest) > MAX_WORK))
+    if (wide_count > NEST_MAX_WIDE_REDUCTIONS ||
+        (can_shrink && (nest_work(nest) > MAX_WORK || joins > MAX_JOINS)))
         return lower_refuse_as_full(l);
     return 0;
 }
