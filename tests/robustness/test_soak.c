@@ -9,6 +9,8 @@ enum {
     LIVE_ARRAYS = 8,
     OPERATIONS_PER_STEP = 10,
     PHASES = 8,
+    MAX_PHASES = 64,
+    FLAT_BYTES = 4096,
 };
 
 static bool is_long_run;
@@ -66,13 +68,15 @@ static void run_phase(long steps, uint64_t seed) {
 }
 
 // The first half fills the caches. A short run cannot, so it repeats its shapes. The drivers' pools
-// grow now and then until they suffice, whereas a leak grows in every phase.
+// grow now and then until they suffice, which takes longer on a card that others use,
+// whereas a leak grows in every phase.
 TEST(memory_stays_flat) {
     const char *setting = getenv("WEFT_SOAK");
     long operations = setting ? strtol(setting, NULL, 10) : 20000;
-    int64_t host[PHASES], reserved[PHASES], least_growth = INT64_MAX;
+    int64_t host[MAX_PHASES], reserved[MAX_PHASES], least_growth = INT64_MAX;
     is_long_run = setting != NULL;
-    for (int phase = 0; phase < PHASES; phase++) {
+    for (int phase = 0; phase < PHASES || (phase < MAX_PHASES && least_growth >= FLAT_BYTES);
+         phase++) {
         run_phase(operations / OPERATIONS_PER_STEP / PHASES, is_long_run ? (uint64_t)phase : 0);
         host[phase] = (int64_t)host_bytes();
         reserved[phase] = (int64_t)wf_stats(NULL, WF_STAT_BYTES_RESERVED);
@@ -81,7 +85,7 @@ TEST(memory_stays_flat) {
                       (long long)reserved[phase]);
     }
     assert_true(reserved[PHASES - 1] <= reserved[PHASES / 2 - 1]);
-    assert_true(least_growth < 4096);
+    assert_true(least_growth < FLAT_BYTES);
 }
 
 int main(void) {

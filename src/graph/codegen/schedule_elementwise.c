@@ -11,6 +11,7 @@ enum {
     THREAD_BYTES = 32, // of the largest stream, which an elementwise thread has in flight
     MAX_ELEMENTWISE_REPEATS = 8,
     TILE_BLOCK = 512,
+    MAX_FAST_WEBGPU_SHARED_BYTES = 24 << 10, // on NVIDIA's Vulkan driver
     MIN_STENCIL_COLUMNS = 32,
     MIN_HEAVY_TAPS = 8,
     STENCIL_POINTS = 16, // for each thread
@@ -37,36 +38,49 @@ bool schedule_tiles_load(const struct nest *nest, const struct schedule *schedul
            crossing_axis(nest, schedule, value) == schedule->repeat_axis;
 }
 
+// Of all the tiles that the schedule now takes.
+static size_t tile_bytes(const struct nest *nest, const struct schedule *schedule) {
+    size_t element_bytes = 0;
+    for (int i = 0; i < nest->value_count; i++)
+        if (schedule_tiles_load(nest, schedule, &nest->values[i]))
+            element_bytes += dtype_size(dtype_widened(nest->values[i].dtype));
+    for (int i = 0; i < nest->store_count && schedule->tiles_stores; i++)
+        element_bytes += dtype_size(dtype_widened(nest->stores[i].dtype));
+    return element_bytes * (size_t)schedule->tile * (size_t)(schedule->tile + 1);
+}
+
+// 0 where a smaller tile is better.
+static int tile_threads(const struct chooser *c) {
+    const struct schedule *schedule = c->schedule;
+    bool is_large = schedule->tile == MAX_TILE;
+    if (!is_webgpu(c) || schedule->tiles_stores)
+        return is_large ? MIN(TILE_BLOCK, c->max_block) : c->block;
+    // Odd rows touch more cache lines, and so need more threads to wait for them. Otherwise WebGPU
+    // does best with many small blocks.
+    bool is_odd = c->nest->extents[innermost(&schedule->parallel)] % LANES != 0;
+    if (!is_large) return is_odd || c->block == c->max_block ? c->block : c->block / 2;
+    bool pays = is_odd && tile_bytes(c->nest, schedule) <= MAX_FAST_WEBGPU_SHARED_BYTES;
+    return pays ? MIN(2 * TILE_BLOCK, c->max_block) : 0;
+}
+
 static bool choose_tile(struct chooser *c) {
     const struct nest *nest = c->nest;
     struct schedule *schedule = c->schedule;
     int64_t extent =
         MIN(nest->extents[schedule->repeat_axis], nest->extents[innermost(&schedule->parallel)]);
-    // Odd rows touch more cache lines, and so need more threads to wait for them.
-    bool is_odd = nest->extents[innermost(&schedule->parallel)] % LANES != 0;
-    // On WebGPU a large tile leaves room for too few blocks.
-    bool is_small = is_webgpu(c) && !schedule->tiles_stores;
-    for (int tile = MAX_TILE >> is_small; tile >= MIN_TILED_EXTENT; tile /= 2) {
-        int threads = tile == MAX_TILE ? MIN(TILE_BLOCK, c->max_block) : c->block;
-        if (is_small && !is_odd && c->block < c->max_block) threads /= 2;
-        int repeats = tile * tile / threads;
-        if (tile > threads || tile > extent || repeats < 1 || repeats > MAX(c->max_repeats, 4) ||
-            (repeats > 4 && repeats * c->work > MAX_THREAD_WORK))
-            continue;
+    for (int tile = MAX_TILE; tile >= MIN_TILED_EXTENT; tile /= 2) {
         schedule->tile = tile;
-        size_t shared_bytes = 0;
-        for (int i = 0; i < nest->value_count; i++)
-            if (schedule_tiles_load(nest, schedule, &nest->values[i]))
-                shared_bytes +=
-                    (size_t)tile * (tile + 1) * dtype_size(dtype_widened(nest->values[i].dtype));
-        for (int i = 0; i < nest->store_count && schedule->tiles_stores; i++)
-            shared_bytes +=
-                (size_t)tile * (tile + 1) * dtype_size(dtype_widened(nest->stores[i].dtype));
-        if (shared_bytes > 0 && shared_bytes <= c->traits->max_shared_bytes) {
-            schedule->repeats = repeats;
-            schedule->parallel_threads = threads;
-            return true;
-        }
+        int threads = tile_threads(c);
+        if (tile > threads || tile > extent) continue;
+        int repeats = tile * tile / threads;
+        size_t shared_bytes = tile_bytes(nest, schedule);
+        if (repeats < 1 || repeats > MAX(c->max_repeats, 4) ||
+            (repeats > 4 && repeats * c->work > MAX_THREAD_WORK) || shared_bytes == 0 ||
+            shared_bytes > c->traits->max_shared_bytes)
+            continue;
+        schedule->repeats = repeats;
+        schedule->parallel_threads = threads;
+        return true;
     }
     schedule->tile = 0;
     return false;
