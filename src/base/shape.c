@@ -131,3 +131,15 @@ bool layout_reshape(struct layout *layout, const wf_shape *shape) {
     for (int axis = 0; axis < shape->rank; axis++) layout->strides[axis] = strides[axis];
     return true;
 }
+
+int64_t shape_reduce(const wf_shape *shape, uint32_t axes, bool keep_dims, wf_shape *result) {
+    int64_t extent = 1;
+    result->rank = 0;
+    for (int axis = 0; axis < shape->rank; axis++) {
+        bool is_reduced = axes >> axis & 1;
+        if (is_reduced) extent *= shape->dims[axis];
+        if (!is_reduced || keep_dims)
+            result->dims[result->rank++] = is_reduced ? 1 : shape->dims[axis];
+    }
+    return extent;
+}

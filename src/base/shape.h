@@ -32,6 +32,8 @@ wf_status shape_bytes(const wf_shape *shape, size_t element_bytes, uint64_t *byt
 bool shape_equal(const wf_shape *a, const wf_shape *b);
 // Whether every later axis has size 1.
 bool shape_is_last_axis(const wf_shape *shape, int axis);
+// The shape that is left by reducing `axes`. Returns how many elements make each of its own.
+int64_t shape_reduce(const wf_shape *shape, uint32_t axes, bool keep_dims, wf_shape *result);
 struct shape_text shape_text(const wf_shape *shape);
 
 // Widens `shape` to what it and `other` broadcast to. False, with no error recorded, if none.

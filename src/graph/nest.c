@@ -205,6 +205,13 @@ void access_range(const struct nest *nest, const struct access *access, int64_t 
     }
 }
 
+bool access_ranges_overlap(const struct nest *nest, int a, int b) {
+    int64_t first, last, lowest, highest;
+    access_range(nest, &nest->accesses[a], &first, &last);
+    access_range(nest, &nest->accesses[b], &lowest, &highest);
+    return highest >= first && lowest <= last;
+}
+
 bool access_is_permutation(const struct nest *nest, const struct access *access, int64_t count) {
     uint32_t left = access_axes(access);
     int64_t covered = 1;
@@ -260,19 +267,20 @@ bool access_compose(const struct nest *nest, const struct access *access, const 
     return true;
 }
 
-bool access_find_split(const struct nest *nest, const struct access *access,
-                       const struct layout *view, uint32_t axes, int *axis, int64_t *inner) {
+int64_t access_find_split(const struct nest *nest, const struct access *access,
+                          const struct layout *view, uint32_t axes, int *axis) {
     int64_t sizes[WF_MAX_RANK], strides[WF_MAX_RANK], span = 1;
     int run_count = merge_runs(view, sizes, strides);
     for (int run = 0; run + 1 < run_count; run++) {
         span *= sizes[run];
         FOR_EACH_BIT (candidate, axes & access_axes(access)) {
             int64_t stride = llabs(access->strides[candidate]), extent = nest->extents[candidate];
-            *axis = candidate;
-            *inner = span / stride;
-            if (span % stride == 0 && *inner > 1 && *inner < extent && extent % *inner == 0)
-                return true;
+            int64_t inner = span / stride;
+            if (span % stride == 0 && inner > 1 && inner < extent && extent % inner == 0) {
+                *axis = candidate;
+                return inner;
+            }
         }
     }
-    return false;
+    return 0;
 }

@@ -145,6 +145,7 @@ bool nest_can_fault(const struct nest *nest);
 uint32_t access_axes(const struct access *access);
 void access_range(const struct nest *nest, const struct access *access, int64_t *lowest,
                   int64_t *highest);
+bool access_ranges_overlap(const struct nest *nest, int a, int b);
 // Whether it reaches each of the positions 0 to count - 1 exactly once.
 bool access_is_permutation(const struct nest *nest, const struct access *access, int64_t count);
 // Follows `access`, a position in the dense order of `view`'s shape, through that view. Fails
@@ -153,9 +154,9 @@ bool access_compose(const struct nest *nest, const struct access *access, const 
                     struct access *result);
 
 // Where access_compose fails: finds an axis of `axes` that runs over the end of a stretch of the
-// view, and the extent of an inner part that would not. False if there is none.
-bool access_find_split(const struct nest *nest, const struct access *access,
-                       const struct layout *view, uint32_t axes, int *axis, int64_t *inner);
+// view. Returns the extent of an inner part that would not, or 0 if there is none.
+int64_t access_find_split(const struct nest *nest, const struct access *access,
+                          const struct layout *view, uint32_t axes, int *axis);
 
 int operation_cost(int op, const struct user_function *function);
 // The 4- or 8-byte dtype that holds this one in arguments and accumulators.

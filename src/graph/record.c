@@ -220,15 +220,8 @@ static struct node *record_reduce(enum reduce_op op, struct node *const *inputs,
     if (!inputs_are_usable(inputs, count)) return NULL;
     struct node *input = inputs[0];
     wf_shape shape;
-    shape.rank = 0;
-    int64_t extent = 1;
-    for (int axis = 0; axis < input->shape.rank; axis++) {
-        bool is_reduced = axes >> axis & 1;
-        if (is_reduced) extent *= input->shape.dims[axis];
-        if (!is_reduced || keep_dims)
-            shape.dims[shape.rank++] = is_reduced ? 1 : input->shape.dims[axis];
-    }
-    if (extent == 0) return reduce_nothing(op, input, count > 1 ? inputs[1] : NULL, &shape);
+    if (shape_reduce(&input->shape, axes, keep_dims, &shape) == 0)
+        return reduce_nothing(op, input, count > 1 ? inputs[1] : NULL, &shape);
     wf_dtype dtype = op == REDUCE_ARGMIN || op == REDUCE_ARGMAX ? WF_INT64 : input->dtype;
     struct node *node = record(input->device, NODE_REDUCE, (int)op, dtype, &shape, inputs, count);
     if (node) node->axes = axes;

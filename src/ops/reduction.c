@@ -12,10 +12,8 @@ enum {
 
 // How many elements go into each result.
 static int64_t reduced_count(const struct node *x, uint32_t axes) {
-    int64_t count = 1;
-    for (int axis = 0; axis < x->shape.rank; axis++)
-        if (axes >> axis & 1) count *= x->shape.dims[axis];
-    return count;
+    wf_shape rest;
+    return shape_reduce(&x->shape, axes, false, &rest);
 }
 
 struct node *expr_reduce(enum reduce_op op, struct node *x, uint32_t axes, bool keep_dims) {
@@ -188,14 +186,9 @@ static struct node *spread(struct node *x, const wf_axes *listed, double correct
             ? squared_deviations_by_pieces(
                   expr_cast(expr_reshape(x, &(wf_shape){2, {-1, reduced_count(x, axes)}}), dtype))
             : squared_deviations(expr_cast(x, dtype), axes);
-    wf_shape shape = {0};
-    for (int axis = 0; axis < x->shape.rank; axis++) {
-        bool is_reduced = axes >> axis & 1;
-        if (!is_reduced || listed->keep_dims)
-            shape.dims[shape.rank++] = is_reduced ? 1 : x->shape.dims[axis];
-    }
+    wf_shape shape;
+    double freedom = (double)shape_reduce(&x->shape, axes, listed->keep_dims, &shape) - correction;
     total = expr_reshape(total, &shape);
-    double freedom = (double)reduced_count(x, axes) - correction;
     struct node *variance = expr_with_float(OP_DIV, total, freedom < 0 ? 0 : freedom);
     return expr_cast(as_root ? expr_unary(OP_SQRT, variance) : variance, moment_dtype(x));
 }

@@ -152,9 +152,10 @@ wf_status interior_choose(const struct nest *nest, const struct device_traits *t
     if (most < MIN_GATHERS) return WF_OK;
     FOR_EACH_BIT (axis, nest->roles[AXIS_PARALLEL]) {
         int64_t *margin = &interior->margins[axis], enough = *margin;
-        while (enough > 0 &&
-               (*margin = enough / 2, count_affine_gathers(&search, interior) == most))
-            enough = *margin;
+        for (; enough > 0; enough /= 2) {
+            *margin = enough / 2;
+            if (count_affine_gathers(&search, interior) != most) break;
+        }
         *margin = aligned_margin(nest, axis, enough);
         interior->axes |= (uint32_t)(*margin > 0) << axis;
     }

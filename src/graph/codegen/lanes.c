@@ -5,6 +5,13 @@ enum {
     MIN_SHIFTED_EXTENT = 64, // shorter rows lose too much at their ends
 };
 
+bool steps_in_whole_vectors(const struct access *access, uint32_t other_than) {
+    FOR_EACH_BIT (axis, access_axes(access) & ~other_than) {
+        if (access->strides[axis] % LANES != 0) return false;
+    }
+    return true;
+}
+
 struct dense_run schedule_dense_run(const struct nest *nest, const struct schedule *schedule,
                                     const struct access *access, bool has_whole_lanes) {
     uint32_t lane = lane_bit(schedule);
@@ -22,10 +29,8 @@ struct dense_run schedule_dense_run(const struct nest *nest, const struct schedu
             grew = true;
         }
     }
-    run.is_vector = run.length % LANES == 0 && access->offset % LANES == 0;
-    FOR_EACH_BIT (axis, access_axes(access) & ~run.axes) {
-        run.is_vector &= access->strides[axis] % LANES == 0;
-    }
+    run.is_vector = run.length % LANES == 0 && access->offset % LANES == 0 &&
+                    steps_in_whole_vectors(access, run.axes);
     return run;
 }
 

@@ -84,6 +84,9 @@ bool schedule_tiles_load(const struct nest *nest, const struct schedule *schedul
 int64_t schedule_dense_elements(const struct nest *nest, const struct schedule *schedule,
                                 const struct access *access);
 
+// Whether its strides are multiples of LANES, apart from those along `other_than`.
+bool steps_in_whole_vectors(const struct access *access, uint32_t other_than);
+
 // The unrolled axes (short ones and the lane axis) that lie densely together in an access.
 struct dense_run {
     uint32_t axes;

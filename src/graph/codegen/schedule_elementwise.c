@@ -101,10 +101,8 @@ static bool choose_tiled_stores(struct chooser *c) {
     for (int i = 0; i < nest->store_count; i++) {
         const struct access *access = &nest->accesses[nest->stores[i].access];
         fits &= access->strides[along] == 1 && access->strides[across];
-        is_aligned &= access->offset % LANES == 0 && !access->slides_with;
-        FOR_EACH_BIT (axis, access_axes(access) & ~(1U << along)) {
-            is_aligned &= access->strides[axis] % LANES == 0;
-        }
+        is_aligned &= access->offset % LANES == 0 && !access->slides_with &&
+                      steps_in_whole_vectors(access, 1U << along);
     }
     if (!fits) return false;
     struct schedule before = *schedule;

@@ -32,12 +32,10 @@ bool stencil_find_tap(const struct nest *nest, const struct schedule *schedule, 
     const struct access *access = &nest->accesses[load->access];
     int columns = innermost(&schedule->parallel), rows = stencil_row_axis(schedule);
     bool suits = access->strides[columns] == 1 && !access->slides_with;
-    bool is_vector = schedule->lane_axis == columns && !load->is_foreign;
-    FOR_EACH_BIT (axis, load->axes & ~(1U << columns)) {
-        suits &= access->strides[axis] > 0;
-        is_vector &= access->strides[axis] % LANES == 0;
-    }
+    FOR_EACH_BIT (axis, load->axes & ~(1U << columns)) suits &= access->strides[axis] > 0;
     if (!suits) return false;
+    bool is_vector = schedule->lane_axis == columns && !load->is_foreign &&
+                     steps_in_whole_vectors(access, 1U << columns);
 
     int64_t pitch = rows == NO_AXIS ? 0 : access->strides[rows], last = 0;
     struct distance least = {0}, distance;

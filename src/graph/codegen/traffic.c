@@ -38,11 +38,8 @@ static int64_t load_bytes(const struct nest *nest, const struct value *value) {
 
 static bool may_overlap(const struct nest *nest, const struct value *a, const struct value *b) {
     if (!value_reads_array(a) || a->slot != b->slot) return false;
-    if (a->kind == VALUE_GATHER || b->kind == VALUE_GATHER) return true;
-    int64_t first, last, lowest, highest;
-    access_range(nest, &nest->accesses[a->access], &first, &last);
-    access_range(nest, &nest->accesses[b->access], &lowest, &highest);
-    return highest >= first && lowest <= last;
+    return a->kind == VALUE_GATHER || b->kind == VALUE_GATHER ||
+           access_ranges_overlap(nest, a->access, b->access);
 }
 
 uint64_t traffic_bytes(const struct nest *nest) {

@@ -5,7 +5,6 @@ enum {
     MOST = 1 << 20, // costs count shared inputs again, and would overflow
     // A device does about this many operations while it moves one element.
     MEMORY_COST = 40,
-
     POSITION_COST = 8,
     LOAD_WEIGHT = 4,
 };
@@ -48,9 +47,10 @@ void facts_measure(struct fusion *fusion) {
             if (input == 0 || node->inputs[input] != node->inputs[input - 1])
                 add_input(fusion, fact, node, input);
         // Its inputs are few and shared, and would be counted many times over.
-        if (fact->is_position)
-            fact->operations = MIN(fact->operations, POSITION_COST),
+        if (fact->is_position) {
+            fact->operations = MIN(fact->operations, POSITION_COST);
             fact->weight = MIN(fact->weight, POSITION_COST);
+        }
         if (node->kind == NODE_SCAN) {
             fact->operations += SCAN_COST;
             fact->weight += SCAN_COST;

@@ -118,8 +118,6 @@ static wf_status order_nodes(struct fusion *fusion) {
 // A thread past the end repeats another's loads, and may see them overwritten. It stores nothing,
 // but it must not raise a fault, or gather at what are no longer positions.
 bool fusion_can_overwrite(const struct nest *nest, int slot, const struct store *store) {
-    int64_t first, last, lowest, highest;
-    access_range(nest, &nest->accesses[store->access], &first, &last);
     bool overlaps = false, faults = false;
     for (int i = 0; i < nest->value_count; i++) {
         const struct value *value = &nest->values[i];
@@ -129,8 +127,7 @@ bool fusion_can_overwrite(const struct nest *nest, int slot, const struct store 
         if (value->kind == VALUE_GATHER ||
             nest->accesses[value->access].slides_with != nest->accesses[store->access].slides_with)
             return false;
-        access_range(nest, &nest->accesses[value->access], &lowest, &highest);
-        if (highest < first || lowest > last) continue;
+        if (!access_ranges_overlap(nest, store->access, value->access)) continue;
         if (value->access != store->access) return false;
         overlaps = true;
     }

@@ -4,7 +4,7 @@
 enum {
     MAX_ARGUMENT_BYTES = 1024, // every device has this, so cuts do not depend on more
     RESERVED_BINDINGS = 1,     // for faults
-    BYTES_PER_AXIS = 24,       // its extent, its items and the output's stride
+    BYTES_PER_AXIS = 24,       // extent, items, output stride; with a short index, a reciprocal too
     RESERVED_BYTES = 96,
 };
 

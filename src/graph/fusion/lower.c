@@ -22,9 +22,8 @@ bool lower_compose(struct lowering *l, int node, const struct access *access,
                    const struct layout *view, struct access *result) {
     if (access_compose(l->nest, access, view, result)) return true;
     lower_refuse(l, node, CUT_NOT_AFFINE);
-    if (!access_find_split(l->nest, access, view, l->nest->roles[AXIS_PARALLEL], &l->refusal.axis,
-                           &l->refusal.inner_extent))
-        l->refusal.inner_extent = 0;
+    l->refusal.inner_extent =
+        access_find_split(l->nest, access, view, l->nest->roles[AXIS_PARALLEL], &l->refusal.axis);
     return false;
 }
 

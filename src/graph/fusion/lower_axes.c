@@ -112,12 +112,16 @@ int lower_begin_reduction(struct lowering *l, struct lowering_frame *frame, cons
     return positions == REFUSED ? REFUSED : PUSHED;
 }
 
-// The index along the one axis that a scan or a switch works on.
-static bool find_place(struct lowering *l, int index, const struct access *access,
-                       struct access *place) {
-    const struct node *node = fusion_node(l->fusion, index);
+// Gives each element its index along the one axis that a scan or a switch works on.
+static struct layout steps_along_axis(const struct node *node) {
     struct layout steps = {.shape = node->shape};
     steps.strides[__builtin_ctz(node->axes)] = 1;
+    return steps;
+}
+
+static bool find_place(struct lowering *l, int index, const struct access *access,
+                       struct access *place) {
+    struct layout steps = steps_along_axis(fusion_node(l->fusion, index));
     return lower_compose(l, index, access, &steps, place);
 }
 
@@ -173,10 +177,9 @@ int lower_begin_switch(struct lowering *l, struct lowering_frame *frame, const s
 }
 
 int lower_only_input(const struct lowering *l, const struct node *node, int access) {
-    struct layout steps = {.shape = node->shape};
+    struct layout steps = steps_along_axis(node);
     struct access place;
     int64_t lowest, highest;
-    steps.strides[__builtin_ctz(node->axes)] = 1;
     if (!access_compose(l->nest, &l->nest->accesses[access], &steps, &place)) return -1;
     access_range(l->nest, &place, &lowest, &highest);
     return highest < node->op ? 0 : lowest >= node->op ? 1 : -1;
