@@ -1,6 +1,6 @@
 #include "kernels/reference.h"
 #include "kernels/scan.h"
-#include "ops/algorithms.h"
+#include "ops/algorithms/algorithms.h"
 
 static uint64_t seed = 1;
 

@@ -1,7 +1,7 @@
 // Any bytes as a slice string: what parses must select only elements that exist.
 #include "base/memory.h"
-#include "ops/selection.h"
-#include "ops/slice_string.h"
+#include "ops/indexing/selection.h"
+#include "ops/indexing/slice_string.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,0 +1,104 @@
+#include "ops/core/expr.h"
+
+#include <math.h>
+#include <weft/random.h>
+
+// What every generator starts from. `index` counts the elements, and is NULL after a failure.
+struct draw {
+    struct node *index;
+    struct node *seed;
+    struct node *stream;
+};
+
+static struct node *uint64_constant(wf_device *device, uint64_t value) {
+    return op_hold(node_constant(device, WF_UINT64, (union scalar){.u = value}));
+}
+
+static struct draw draw_begin(wf_key key, wf_dtype dtype, const wf_shape *shape, bool wants_float) {
+    struct draw failed = {0};
+    if (op_check_dtype(dtype) != WF_OK || shape_check(shape) != WF_OK) return failed;
+    if (dtype_is_float(dtype) != wants_float) {
+        error_record(WF_ERROR_DTYPE, "the dtype must be %s, not %s",
+                     wants_float ? "a float" : "an integer or bool", wf_dtype_name(dtype));
+        return failed;
+    }
+    wf_device *device = op_device();
+    if (!device) return failed;
+    return (struct draw){expr_reshape(expr_iota(device, shape_count(shape), 0, 1), shape),
+                         uint64_constant(device, key.seed), uint64_constant(device, key.stream)};
+}
+
+static struct node *draw_as(struct draw draw, enum elementwise_op op, wf_dtype dtype) {
+    struct node *inputs[] = {draw.index, draw.seed, draw.stream};
+    return op_hold(node_elementwise(op, dtype, inputs));
+}
+
+static struct node *draw_bits(struct draw draw, wf_dtype dtype) {
+    return draw_as(draw, dtype == WF_UINT32 ? OP_RANDOM_WORD : OP_RANDOM_LONG, dtype);
+}
+
+// Half of the 128 bits that an element takes when 64 are too few.
+static struct node *draw_half(struct draw draw, int which) {
+    draw.index = expr_with_int(OP_ADD, expr_with_int(OP_MUL, draw.index, 2), which);
+    return draw_bits(draw, WF_UINT64);
+}
+
+static int significant_bits(wf_dtype dtype) {
+    switch (dtype) {
+    case WF_BFLOAT16: return 8;
+    case WF_FLOAT16: return 11;
+    case WF_FLOAT32: return 24;
+    default: return 53;
+    }
+}
+
+wf_array wf_random_uniform(wf_key key, wf_dtype dtype, wf_shape shape) {
+    struct op op = op_begin("random_uniform");
+    struct draw draw = draw_begin(key, dtype, &shape, true);
+    // Only as many bits as the dtype holds, so that no step rounds.
+    int kept = significant_bits(dtype);
+    int drawn = dtype == WF_FLOAT64 ? 64 : 32;
+    struct node *bits = draw_bits(draw, drawn == 64 ? WF_UINT64 : WF_UINT32);
+    struct node *whole =
+        expr_cast(expr_with_int(OP_BITWISE_RIGHT_SHIFT, bits, drawn - kept), dtype);
+    return op_end(op, expr_with_float(OP_MUL, whole, ldexp(1, -kept)));
+}
+
+wf_array wf_random_normal(wf_key key, wf_dtype dtype, wf_shape shape) {
+    struct op op = op_begin("random_normal");
+    struct draw draw = draw_begin(key, dtype, &shape, true);
+    struct node *values = dtype == WF_FLOAT64 ? draw_as(draw, OP_RANDOM_NORMAL_DOUBLE, WF_FLOAT64)
+                                              : draw_as(draw, OP_RANDOM_NORMAL_FLOAT, WF_FLOAT32);
+    return op_end(op, expr_cast(values, dtype));
+}
+
+static bool range_fits(wf_device *device, int64_t low, int64_t last, wf_dtype dtype) {
+    if (dtype != WF_BOOL)
+        return expr_number(device, dtype, wf_int(low)) && expr_number(device, dtype, wf_int(last));
+    if (low >= 0 && last <= 1) return true;
+    error_record(WF_ERROR_OVERFLOW, "a bool is 0 or 1");
+    return false;
+}
+
+static struct node *draw_integers(struct draw draw, int64_t low, int64_t high, wf_dtype dtype) {
+    if (!draw.index) return NULL;
+    if (low >= high)
+        return op_fail(WF_ERROR_VALUE, "no integer is in [%lld, %lld)", (long long)low,
+                       (long long)high);
+    wf_device *device = draw.index->device;
+    if (!range_fits(device, low, high - 1, dtype)) return NULL;
+    // At least 32 spare bits keep every value's chance within 2^-32 of its share.
+    uint64_t count = (uint64_t)high - (uint64_t)low;
+    bool is_wide = count > (uint64_t)1 << 32;
+    struct node *inputs[3];
+    inputs[0] = is_wide ? draw_half(draw, 0) : draw_bits(draw, WF_UINT64);
+    inputs[1] = is_wide ? draw_half(draw, 1) : uint64_constant(device, 0);
+    inputs[2] = uint64_constant(device, count);
+    struct node *offset = op_hold(node_elementwise(OP_RANDOM_BELOW, WF_UINT64, inputs));
+    return expr_cast(expr_with_int(OP_ADD, expr_cast(offset, WF_INT64), low), dtype);
+}
+
+wf_array wf_random_integers(wf_key key, int64_t low, int64_t high, wf_dtype dtype, wf_shape shape) {
+    struct op op = op_begin("random_integers");
+    return op_end(op, draw_integers(draw_begin(key, dtype, &shape, false), low, high, dtype));
+}

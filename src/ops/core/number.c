@@ -1,0 +1,116 @@
+#include "ops/core/number.h"
+
+#include "base/error.h"
+#include "base/memory.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+wf_dtype number_dtype(wf_array number) {
+    switch (number.kind) {
+    case WF_KIND_BOOL: return WF_BOOL;
+    case WF_KIND_INT: return WF_INT64;
+    case WF_KIND_UINT: return WF_UINT64;
+    default: return WF_FLOAT64;
+    }
+}
+
+double number_to_double(wf_array number) {
+    if (number.kind == WF_KIND_INT) return (double)(int64_t)number.bits;
+    if (number.kind != WF_KIND_FLOAT) return (double)number.bits;
+    double value;
+    memcpy(&value, &number.bits, sizeof value);
+    return value;
+}
+
+static uint64_t highest(wf_dtype dtype) {
+    return UINT64_MAX >> (64 - 8 * dtype_size(dtype) + (dtype_kind(dtype) == KIND_SIGNED));
+}
+
+static int64_t lowest(wf_dtype dtype) {
+    return dtype_kind(dtype) == KIND_SIGNED ? -(int64_t)highest(dtype) - 1 : 0;
+}
+
+bool number_fits(wf_array number, wf_dtype dtype) {
+    if (dtype == WF_BOOL || dtype_is_float(dtype)) return true;
+    if (number.kind == WF_KIND_FLOAT) {
+        double whole = trunc(number_to_double(number));
+        return whole >= (double)lowest(dtype) && whole < (double)highest(dtype) + 1;
+    }
+    if (number_is_negative_integer(number)) return (int64_t)number.bits >= lowest(dtype);
+    return number.bits <= highest(dtype);
+}
+
+wf_status number_check_fits(wf_array number, wf_dtype dtype) {
+    if (number_fits(number, dtype)) return WF_OK;
+    const char *name = wf_dtype_name(dtype);
+    if (number.kind == WF_KIND_FLOAT)
+        return error_set(WF_ERROR_OVERFLOW, "%g does not fit %s", number_to_double(number), name);
+    bool is_negative = number_is_negative_integer(number);
+    return error_set(WF_ERROR_OVERFLOW, "%s%" PRIu64 " does not fit %s", is_negative ? "-" : "",
+                     is_negative ? -number.bits : number.bits, name);
+}
+
+static union scalar convert(wf_array number, wf_dtype dtype) {
+    double value = number_to_double(number);
+    if (dtype_is_float(dtype)) return (union scalar){.f = value};
+    if (dtype == WF_BOOL) return (union scalar){.u = value != 0};
+    if (number.kind != WF_KIND_FLOAT) return (union scalar){.u = number.bits};
+    if (isnan(value)) return (union scalar){.u = 0};
+    if (value < 0)
+        return (union scalar){.i = number_fits(number, dtype) ? (int64_t)value : lowest(dtype)};
+    return (union scalar){.u = number_fits(number, dtype) ? (uint64_t)value : highest(dtype)};
+}
+
+wf_status number_to_scalar(wf_array number, wf_dtype dtype, union scalar *scalar) {
+    *scalar = convert(number, dtype);
+    return number.kind == WF_KIND_FLOAT ? WF_OK : number_check_fits(number, dtype);
+}
+
+static double float16_value(uint16_t bits) {
+    int exponent = bits >> 10 & 31, fraction = bits & 1023;
+    double size = exponent ? ldexp(1024 + fraction, exponent - 25) : ldexp(fraction, -24);
+    if (exponent == 31) size = fraction ? NAN : INFINITY;
+    return bits >> 15 ? -size : size;
+}
+
+// Like the devices, the host is little-endian, so a narrow element is the start of a wide one.
+wf_array number_load(const void *element, wf_dtype dtype) {
+    union {
+        uint64_t bits;
+        float single;
+        double wide;
+    } value = {0};
+    memcpy(&value, element, dtype_size(dtype));
+    unsigned unused_bits = 64 - 8 * (unsigned)dtype_size(dtype);
+    switch (dtype_kind(dtype)) {
+    case KIND_BOOL: return wf_bool(value.bits != 0);
+    case KIND_SIGNED: return wf_int((int64_t)(value.bits << unused_bits) >> unused_bits);
+    case KIND_UNSIGNED: return wf_uint(value.bits);
+    case KIND_FLOAT: break;
+    }
+    if (dtype == WF_FLOAT16) return wf_float(float16_value((uint16_t)value.bits));
+    if (dtype == WF_BFLOAT16) value.bits <<= 16;
+    return wf_float(dtype == WF_FLOAT64 ? value.wide : value.single);
+}
+
+void number_store(wf_array number, wf_dtype dtype, void *element) {
+    union scalar scalar = convert(number, dtype);
+    if (dtype == WF_FLOAT32) {
+        float single = (float)scalar.f;
+        memcpy(element, &single, sizeof single);
+    } else {
+        memcpy(element, &scalar, dtype_size(dtype));
+    }
+}
+
+double number_round(double value, wf_dtype dtype) {
+    if (dtype == WF_FLOAT64 || !isfinite(value) || value == 0) return value;
+    if (dtype == WF_FLOAT32) return (float)value;
+    int fraction_bits = dtype == WF_FLOAT16 ? 10 : 7;
+    int max_exponent = dtype == WF_FLOAT16 ? 15 : 127;
+    int last_place = MAX(ilogb(value), 1 - max_exponent) - fraction_bits;
+    double rounded = ldexp(rint(ldexp(value, -last_place)), last_place);
+    return fabs(rounded) < ldexp(2, max_exponent) ? rounded : copysign(INFINITY, value);
+}

@@ -1,0 +1,112 @@
+#include "ops/core/promote.h"
+
+#include "ops/core/handle.h"
+#include "ops/core/number.h"
+
+#include <weft/creation.h>
+
+static wf_dtype wider(wf_dtype a, wf_dtype b) {
+    return dtype_size(a) >= dtype_size(b) ? a : b;
+}
+
+wf_dtype promote_to_float(wf_dtype dtype) {
+    if (dtype_is_float(dtype)) return dtype;
+    return dtype_size(dtype) == 1 ? WF_FLOAT16 : dtype_size(dtype) == 2 ? WF_FLOAT32 : WF_FLOAT64;
+}
+
+wf_dtype promote_for_sum(wf_dtype dtype) {
+    if (dtype_is_float(dtype)) return dtype;
+    return dtype_kind(dtype) == KIND_UNSIGNED ? WF_UINT64 : WF_INT64;
+}
+
+wf_dtype promote_half_floats(wf_dtype dtype) {
+    return dtype == WF_FLOAT16 || dtype == WF_BFLOAT16 ? WF_FLOAT32 : dtype;
+}
+
+wf_dtype promote_dtypes(wf_dtype a, wf_dtype b) {
+    // wf_dtype lists bool, then the signed, the unsigned and the floats, each by size.
+    wf_dtype low = a < b ? a : b, high = a < b ? b : a;
+    if (low == WF_FLOAT16 && high == WF_BFLOAT16) return WF_FLOAT32;
+    if (low == WF_BOOL || dtype_kind(low) == dtype_kind(high)) return high;
+    if (dtype_is_float(high)) return wider(high, promote_to_float(low));
+    return high == WF_UINT64 ? WF_FLOAT64 : wider(low, (wf_dtype)(high - WF_UINT8 + WF_INT16));
+}
+
+// Floats first, so that int8 and uint8 beside float16 do not meet as int16 and ask for float32.
+static wf_dtype promote_set(uint32_t dtypes) {
+    wf_dtype result = WF_BOOL;
+    while (dtypes) {
+        wf_dtype highest = (wf_dtype)(31 - __builtin_clz(dtypes));
+        result = promote_dtypes(result, highest);
+        dtypes ^= 1U << highest;
+    }
+    return result;
+}
+
+wf_dtype promotion_dtype(const struct promotion *promotion) {
+    wf_dtype dtype = promote_set(promotion->dtypes);
+    if (promotion->number_kind <= WF_KIND_BOOL || dtype_is_float(dtype)) return dtype;
+    if (promotion->number_kind == WF_KIND_FLOAT) return WF_FLOAT64;
+    if (promotion->number_kind == WF_KIND_UINT && !promotion->dtypes) return WF_UINT64;
+    return dtype == WF_BOOL ? WF_INT64 : dtype;
+}
+
+wf_dtype promotion_float_dtype(const struct promotion *promotion) {
+    wf_dtype dtype = promotion_dtype(promotion);
+    if (dtype_is_float(dtype)) return dtype;
+    if (dtype != promote_set(promotion->dtypes)) return WF_FLOAT64; // a number raised it
+    return promote_set(promotion->dtypes | 1U << WF_FLOAT16);
+}
+
+wf_status operand_from_array(wf_array x, struct operand *operand) {
+    *operand = (struct operand){.number = x};
+    if (is_number(x)) return WF_OK;
+    operand->node = op_input(x);
+    return operand->node ? WF_OK : error_code();
+}
+
+struct node *operand_as(const struct operand *operand, wf_device *device, wf_dtype dtype) {
+    if (operand->node) return expr_cast(operand->node, dtype);
+    return expr_number(device, dtype, operand->number);
+}
+
+wf_status op_inputs_promoted(const wf_array *operands, size_t count, struct node **nodes) {
+    struct promotion promotion = {0};
+    bool is_good = true;
+    for (size_t i = 0; i < count && is_good; i++) {
+        struct operand operand;
+        is_good = operand_from_array(operands[i], &operand) == WF_OK;
+        nodes[i] = operand.node;
+        promotion_add(&promotion, &operand);
+    }
+    wf_dtype dtype = promotion_dtype(&promotion);
+    wf_device *device = promotion.device || !is_good ? promotion.device : op_device();
+    for (size_t i = 0; i < count && is_good; i++) {
+        nodes[i] = operand_as(&(struct operand){nodes[i], operands[i]}, device, dtype);
+        is_good = nodes[i] != NULL;
+    }
+    if (is_good) return WF_OK;
+    for (size_t i = 0; i < count; i++) nodes[i] = NULL;
+    return error_code();
+}
+
+wf_dtype wf_promote_types(wf_dtype a, wf_dtype b) {
+    return dtype_is_valid(a) && dtype_is_valid(b) ? promote_dtypes(a, b) : WF_NO_DTYPE;
+}
+
+bool wf_can_cast(wf_dtype from, wf_dtype to) {
+    return dtype_is_valid(to) && wf_promote_types(from, to) == to;
+}
+
+wf_dtype wf_result_type(wf_list operands) {
+    struct promotion promotion = {0};
+    bool is_good = operands.items && operands.count;
+    graph_lock();
+    for (size_t i = 0; i < operands.count && is_good; i++) {
+        struct operand operand = {handle_node(operands.items[i]), operands.items[i]};
+        is_good = operand.node || is_number(operand.number);
+        promotion_add(&promotion, &operand);
+    }
+    graph_unlock();
+    return is_good ? promotion_dtype(&promotion) : WF_NO_DTYPE;
+}

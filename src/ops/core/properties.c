@@ -1,0 +1,50 @@
+#include "ops/core/handle.h"
+#include "ops/core/number.h"
+#include "ops/core/op.h"
+
+wf_shape wf_shape_of(wf_array x) {
+    wf_shape shape = {is_number(x) ? 0 : -1, {0}};
+    graph_lock();
+    const struct node *node = handle_node(x);
+    if (node) shape.rank = node->shape.rank;
+    for (int axis = 0; node && axis < shape.rank; axis++) shape.dims[axis] = node->shape.dims[axis];
+    graph_unlock();
+    return shape;
+}
+
+int wf_rank(wf_array x) {
+    return wf_shape_of(x).rank;
+}
+
+int64_t wf_dim(wf_array x, int axis) {
+    wf_shape shape = wf_shape_of(x);
+    if (axis < -shape.rank || axis >= shape.rank) return -1;
+    return shape.dims[axis < 0 ? axis + shape.rank : axis];
+}
+
+int64_t wf_size(wf_array x) {
+    wf_shape shape = wf_shape_of(x);
+    return shape.rank < 0 ? -1 : shape_count(&shape);
+}
+
+wf_dtype wf_dtype_of(wf_array x) {
+    if (is_number(x)) return number_dtype(x);
+    graph_lock();
+    const struct node *node = handle_node(x);
+    wf_dtype dtype = node ? node->dtype : WF_NO_DTYPE;
+    graph_unlock();
+    return dtype;
+}
+
+wf_device *wf_device_of(wf_array x) {
+    graph_lock();
+    const struct node *node = handle_node(x);
+    wf_device *device = node ? node->device : NULL;
+    graph_unlock();
+    return device;
+}
+
+wf_array wf_copy(wf_array x) {
+    struct op op = op_begin("copy");
+    return op_end(op, op_input(x));
+}

@@ -1,0 +1,97 @@
+#include "ops/host/region.h"
+
+#include "ops/core/expr.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <weft/region.h>
+
+wf_status region_bounds(const struct layout *layout, int64_t *lowest, int64_t *highest) {
+    *lowest = *highest = layout->offset;
+    for (int axis = 0; axis < layout->shape.rank; axis++) {
+        int64_t reach, *end = layout->strides[axis] < 0 ? lowest : highest;
+        if (__builtin_mul_overflow(layout->strides[axis], layout->shape.dims[axis] - 1, &reach) ||
+            __builtin_add_overflow(*end, reach, end))
+            return error_set(WF_ERROR_INDEX, "the strides reach past 2^63 elements");
+    }
+    return WF_OK;
+}
+
+static wf_status layout_within(const struct node *x, const wf_region *region,
+                               struct layout *layout) {
+    if (!x) return error_code();
+    if (!region) return error_set(WF_ERROR_VALUE, "the region is NULL");
+    TRY(shape_check(&region->shape));
+    layout_dense(layout, &region->shape);
+    if (shape_count(&region->shape) == 0) return WF_OK;
+
+    layout->offset = region->offset;
+    for (int axis = 0; axis < region->shape.rank; axis++)
+        if (region->shape.dims[axis] > 1) layout->strides[axis] = region->strides[axis];
+    int64_t lowest, highest;
+    TRY(region_bounds(layout, &lowest, &highest));
+    if (lowest < 0 || highest >= x->count)
+        return error_set(WF_ERROR_INDEX, "the region spans positions %lld to %lld of %lld elements",
+                         (long long)lowest, (long long)highest, (long long)x->count);
+    return WF_OK;
+}
+
+static struct node *strided_view(struct node *x, const wf_region *region) {
+    struct layout layout;
+    if (layout_within(x, region, &layout) != WF_OK) return NULL;
+    return op_hold(node_view(x, &layout));
+}
+
+// Whether each step along an axis clears all the axes with shorter steps, so that no element can
+// appear twice.
+static bool axes_nest(const struct layout *layout) {
+    for (int axis = 0; axis < layout->shape.rank; axis++) {
+        if (layout->shape.dims[axis] <= 1) continue;
+        int64_t step = llabs(layout->strides[axis]), inner_reach = 0;
+        for (int other = 0; other < layout->shape.rank; other++)
+            if (other != axis && llabs(layout->strides[other]) <= step)
+                inner_reach += llabs(layout->strides[other]) * (layout->shape.dims[other] - 1);
+        if (step <= inner_reach) return false;
+    }
+    return true;
+}
+
+static struct node *strided_update(struct node *x, wf_array value, const wf_region *region) {
+    struct layout layout;
+    if (layout_within(x, region, &layout) != WF_OK) return NULL;
+    if (shape_count(&layout.shape) > 0 && !axes_nest(&layout))
+        return op_fail(WF_ERROR_VALUE, "the region's axes overlap");
+    return expr_update(x, &layout, op_input_like(value, x));
+}
+
+wf_array wf_as_strided(wf_array x, const wf_region *region) {
+    struct op op = op_begin("as_strided");
+    return op_end(op, strided_view(op_input(x), region));
+}
+
+wf_status wf_set_strided(wf_array x, wf_array value, const wf_region *region) {
+    struct op op = op_begin("set");
+    return op_end_assignment(op, x, strided_update(op_target(x), value, region));
+}
+
+wf_array wf_stand_in(wf_array x, const wf_region *region) {
+    struct op op = op_begin("stand_in");
+    const struct node *like = op_input(x);
+    struct node *blank = like ? op_hold(node_blank(like->device, like->dtype, &like->shape)) : NULL;
+    return op_end(op, region ? strided_view(blank, region) : blank);
+}
+
+bool wf_region_of(wf_array view, wf_array stand_in, wf_region *region) {
+    if (wf_failed(view) || wf_failed(stand_in)) return false;
+    struct op op = op_begin("region_of");
+    struct node *part = op_input(view), *whole = part ? op_input(stand_in) : NULL;
+    struct layout layout, unused;
+    bool is_view = whole && (node_base(part, &layout) == node_base(whole, &unused) || !part->count);
+    if (is_view) {
+        region->shape = layout.shape;
+        region->offset = layout.offset;
+        memcpy(region->strides, layout.strides, (size_t)layout.shape.rank * sizeof(int64_t));
+    }
+    op_end_status(op, whole ? WF_OK : error_code());
+    return is_view;
+}

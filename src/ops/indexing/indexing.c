@@ -1,0 +1,74 @@
+// Reading by subscripts.
+#include "ops/indexing/selection.h"
+#include "ops/indexing/slice_string.h"
+
+// During a wait another thread may store a view, which then lets go of its base.
+static struct node *hold_base(struct node *x, struct layout *layout) {
+    return op_hold(node_retain(node_base(x, layout)));
+}
+
+static struct node *read_selection(struct node *base, struct selection *selection) {
+    if (!base) return NULL;
+    if (!selection->picker_count) return op_hold(node_view(base, &selection->layout));
+    // An empty result runs no kernel that could fault.
+    struct node *offsets = selection_resolve(selection, shape_count(&selection->layout.shape) == 0);
+    return expr_gather(base, selection_positions(selection, offsets, base->count));
+}
+
+static wf_array end_with_subscripts(struct op op, wf_array x, struct node *node,
+                                    wf_subscripts subscripts) {
+    if (!node) return op_end(op, NULL);
+    struct layout layout;
+    struct selection selection;
+    struct node *base = hold_base(node, &layout);
+    if (!base || selection_from_subscripts(&layout, subscripts, &selection) != WF_OK)
+        return op_end(op, NULL);
+    return op_end_view(op, read_selection(base, &selection), x);
+}
+
+wf_array wf_index(wf_array x, wf_subscripts subscripts) {
+    struct op op = op_begin("index");
+    return end_with_subscripts(op, x, op_input(x), subscripts);
+}
+
+wf_array wf_slice(wf_array x, const char *format, ...) {
+    struct op op = op_begin("slice");
+    struct node *node = op_input(x);
+    struct parsed_slice slice;
+    va_list arguments;
+    va_start(arguments, format);
+    if (slice_string_format_and_parse(format, arguments, &slice) != WF_OK) node = NULL;
+    va_end(arguments);
+    return end_with_subscripts(op, x, node, (wf_subscripts){slice.items, slice.count});
+}
+
+struct node *expr_take(struct node *x, struct node *indices, int axis) {
+    if (!x || axis < 0 || check_integer_indices(indices) != WF_OK) return NULL;
+    struct selection selection = {
+        .pickers = {{indices, axis, axis}}, .picker_count = 1, .picked_axis = axis};
+    return read_selection(hold_base(x, &selection.layout), &selection);
+}
+
+wf_array wf_take(wf_array x, wf_array indices, int axis) {
+    struct op op = op_begin("take");
+    struct node *node = op_input(x);
+    struct node *index = op_input(indices);
+    return op_end(op, expr_take(node, index, op_axis(node, axis)));
+}
+
+struct node *expr_take_along_axis(struct node *x, struct node *indices, int axis) {
+    if (!x || !indices || axis < 0) return NULL;
+    if (indices->shape.rank != x->shape.rank)
+        return op_fail(WF_ERROR_SHAPE, "indices of shape %s do not have the rank of shape %s",
+                       shape_text(&indices->shape).text, shape_text(&x->shape).text);
+    struct node *positions[WF_MAX_RANK] = {0};
+    positions[axis] = expr_checked_index(indices, x->shape.dims[axis]);
+    return positions[axis] ? expr_gather_axes(x, positions) : NULL;
+}
+
+wf_array wf_take_along_axis(wf_array x, wf_array indices, int axis) {
+    struct op op = op_begin("take_along_axis");
+    struct node *node = op_input(x);
+    struct node *index = op_input(indices);
+    return op_end(op, expr_take_along_axis(node, index, op_axis(node, axis)));
+}
