@@ -11,7 +11,6 @@ option(WEFT_PROGRAMS "Build the weft command, the examples and the benchmarks" $
 option(WEFT_TESTS "Build the tests" ${standalone})
 option(WEFT_PYTHON "Build the Python package" ${PROJECT_IS_TOP_LEVEL})
 option(WEFT_INSTALL "Add the rules that install the C library" ${standalone})
-option(WEFT_CUDA "Build the CUDA back end where its headers are found" ON)
 option(WEFT_FETCH "Install missing dependencies into WEFT_DEPS_DIR" ON)
 option(WEFT_BUNDLE "Install private copies of the libraries that the system lacks" ON)
 option(WEFT_LTO "Optimise the shared library across files" OFF)
@@ -22,6 +21,7 @@ set(WEFT_DEPS_DIR "${PROJECT_SOURCE_DIR}/.deps" CACHE PATH "Where missing depend
 
 include(GNUInstallDirs)
 include(cmake/Flags.cmake)
+include(cmake/Backends.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Library.cmake)
 include(cmake/Install.cmake)

@@ -20,25 +20,10 @@ macro(weft_find name variable header library)
   endif()
 endmacro()
 
-# Only Linux needs a Vulkan driver, and only a build that will run here.
-function(weft_has_vulkan_driver result)
-  set(folders /etc /usr/share /usr/local/share "$ENV{HOME}/.local/share" "${WEFT_DEPS_DIR}/share")
-  string(REPLACE ":" ";" extra "$ENV{XDG_DATA_DIRS}")
-  list(APPEND folders ${extra})
-  list(TRANSFORM folders APPEND "/vulkan/icd.d/*.json")
-  file(GLOB manifests ${folders})
-  if(manifests OR DEFINED ENV{VK_DRIVER_FILES} OR DEFINED ENV{VK_ICD_FILENAMES}
-     OR NOT CMAKE_SYSTEM_NAME STREQUAL Linux)
-    set(${result} ON PARENT_SCOPE)
-  else()
-    set(${result} OFF PARENT_SCOPE)
-  endif()
-endfunction()
-
 macro(weft_find_all)
   set(missing "")
-  weft_find(wgpu-native WGPU wgpu.h wgpu_native)
-  weft_find(wgpu-native WEBGPU webgpu.h "")
+  set(wanted "") # worth installing, though the build does without
+  weft_find_backends()
   weft_find(xxhash XXHASH xxhash.h "")
   weft_find(jansson JANSSON jansson.h jansson)
   weft_find(libzip ZIP zip.h zip)
@@ -74,12 +59,8 @@ function(weft_install_dependencies)
 endfunction()
 
 weft_find_all()
-weft_has_vulkan_driver(has_driver)
-if((WEFT_PROGRAMS OR WEFT_TESTS) AND NOT has_driver AND WEFT_FETCH)
-  list(APPEND missing lavapipe)
-endif()
-if(missing AND WEFT_FETCH)
-  weft_install_dependencies(${missing})
+if((missing OR wanted) AND WEFT_FETCH)
+  weft_install_dependencies(${missing} ${wanted})
   weft_find_all()
 endif()
 if(missing)
@@ -88,23 +69,6 @@ if(missing)
 endif()
 
 find_package(Threads REQUIRED)
-
-# The loader that came with lavapipe knows where that is. Linking it makes it the one that
-# wgpu-native opens, so a program needs no environment variable.
-if(EXISTS "${WEFT_DEPS_DIR}/lib/libvulkan_lvp.so" AND NOT SKBUILD)
-  set(weft_vulkan_loader
-      -Wl,--push-state,--no-as-needed "${WEFT_DEPS_DIR}/lib/libvulkan.so.1" -Wl,--pop-state)
-endif()
-
-if(WEFT_CUDA)
-  find_path(CUDA_INCLUDE_DIR nvrtc.h HINTS ENV CUDA_HOME ENV CUDA_PATH /usr/local/cuda
-            PATH_SUFFIXES include)
-endif()
-if(WEFT_CUDA AND CUDA_INCLUDE_DIR AND EXISTS "${CUDA_INCLUDE_DIR}/cuda.h")
-  set(weft_with_cuda ON)
-elseif(WEFT_CUDA)
-  message(STATUS "No CUDA headers were found: building without the CUDA back end")
-endif()
 
 if(WEFT_MPI AND MPI_C_COMPILER AND NOT SKBUILD)
   get_filename_component(mpi_programs "${MPI_C_COMPILER}" DIRECTORY)

@@ -3,9 +3,6 @@
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER sources EXCLUDE REGEX "/src/mpi/[^/]+$")
-if(NOT weft_with_cuda)
-  list(FILTER sources EXCLUDE REGEX "/src/device/cuda/[^/]+$")
-endif()
 
 # src/**/NAME.EXT becomes `const char EXT_NAME[]`.
 function(weft_embed list)
@@ -27,14 +24,9 @@ weft_embed(sources src/*.wk src/*.wgsl src/*.cuh)
 add_library(weft_headers INTERFACE)
 target_include_directories(weft_headers INTERFACE include src)
 target_include_directories(weft_headers SYSTEM INTERFACE
-  "${WGPU_INCLUDE_DIR}" "${WEBGPU_INCLUDE_DIR}" "${DLPACK_INCLUDE_DIR}" "${XXHASH_INCLUDE_DIR}"
-  "${JANSSON_INCLUDE_DIR}" "${ZIP_INCLUDE_DIR}")
-if(weft_with_cuda)
-  target_include_directories(weft_headers SYSTEM INTERFACE "${CUDA_INCLUDE_DIR}")
-  target_compile_definitions(weft_headers INTERFACE WEFT_WITH_CUDA)
-endif()
-set(weft_libraries "${WGPU_LIBRARY}" "${JANSSON_LIBRARY}" "${ZIP_LIBRARY}" ${weft_vulkan_loader}
-                   Threads::Threads ${CMAKE_DL_LIBS} m)
+  "${DLPACK_INCLUDE_DIR}" "${XXHASH_INCLUDE_DIR}" "${JANSSON_INCLUDE_DIR}" "${ZIP_INCLUDE_DIR}")
+set(weft_libraries "${JANSSON_LIBRARY}" "${ZIP_LIBRARY}" Threads::Threads ${CMAKE_DL_LIBS} m)
+weft_add_backends(sources weft_headers weft_libraries)
 
 add_library(weft_objects OBJECT ${sources})
 target_link_libraries(weft_objects PRIVATE weft_headers)

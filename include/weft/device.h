@@ -45,7 +45,10 @@ WF_API const char *wf_adapter_name(const wf_adapter *adapter);
 WF_API const char *wf_adapter_driver(const wf_adapter *adapter);
 WF_API uint64_t wf_adapter_limit(const wf_adapter *adapter, wf_limit limit);
 
-// Why the back end "cuda" or "webgpu" has no adapter, and what to install. NULL if it has one.
+// The back ends, best first: "cuda", "webgpu". NULL past the last.
+WF_API const char *wf_backend_name(size_t index);
+
+// Why a back end has no adapter, and what to install. NULL if it has one.
 WF_API const char *wf_backend_problem(const char *backend);
 
 // ---- Devices ----

@@ -176,7 +176,9 @@ static PyObject *adapters(PyObject *const *Py_UNUSED(arg)) {
 }
 
 static PyObject *backend_problem(PyObject *const *arg) {
-    static const char *const backends[] = {"cuda", "webgpu", NULL};
+    const char *backends[16] = {0};
+    for (size_t i = 0; i + 1 < sizeof backends / sizeof *backends; i++)
+        backends[i] = wf_backend_name(i);
     const char *backend = backends[as_choice(arg[0], "backend", backends)];
     return PyErr_Occurred() ? NULL : Py_BuildValue("z", WITHOUT_GIL(wf_backend_problem(backend)));
 }

@@ -11,21 +11,14 @@ enum {
 };
 
 struct listing {
-    const char *name;
-    const struct backend *backend; // NULL if the build left it out
+    const struct backend *backend;
     bool is_done;
     size_t count;
     struct wf_adapter adapters[MAX_ADAPTERS];
     char problem[ERROR_MESSAGE_BYTES];
 };
 
-enum {
-    LISTING_CUDA,
-    LISTING_WEBGPU,
-    LISTING_COUNT,
-};
-
-static struct listing listings[LISTING_COUNT];
+static struct listing listings[MAX_BACKENDS];
 static pthread_mutex_t listings_lock = PTHREAD_MUTEX_INITIALIZER;
 static bool is_forked;
 
@@ -57,14 +50,32 @@ wf_status process_check(void) {
 
 // ---- Listing ----
 
+int backend_find(const char *name) {
+    char known[MAX_BACKENDS * 24] = "";
+    for (int place = 0; backend_table[place]; place++) {
+        if (name && strcmp(name, backend_table[place]->name) == 0) return place;
+        size_t used = strlen(known);
+        snprintf(known + used, sizeof known - used, "%s%s", place ? " or " : "",
+                 backend_table[place]->name);
+    }
+    error_record(WF_ERROR_VALUE, "the back end is %s, not '%s'", known, name ? name : "NULL");
+    return -1;
+}
+
+static int backend_count(void) {
+    int count = 0;
+    while (backend_table[count]) count++;
+    return count;
+}
+
 static wf_status list_adapters(struct listing *listing) {
-    if (!listing->backend)
-        return error_set(WF_ERROR_DEVICE, "Weft was built without the CUDA headers");
+    if (listing->backend->absence)
+        return error_set(WF_ERROR_DEVICE, "%s", listing->backend->absence);
     TRY(listing->backend->list(listing->adapters, MAX_ADAPTERS, &listing->count));
     for (size_t i = 0; i < listing->count; i++) {
         struct wf_adapter *adapter = &listing->adapters[i];
         adapter->index = (int)i;
-        snprintf(adapter->id, sizeof adapter->id, "%s:%d", listing->name, adapter->index);
+        snprintf(adapter->id, sizeof adapter->id, "%s:%d", listing->backend->name, adapter->index);
     }
     return WF_OK;
 }
@@ -74,11 +85,7 @@ static const struct listing *listing_get(int which) {
     process_watch_forks();
     pthread_mutex_lock(&listings_lock);
     if (!listing->is_done) {
-        listing->name = which == LISTING_CUDA ? "cuda" : "webgpu";
-        if (which == LISTING_WEBGPU) listing->backend = &webgpu_backend;
-#ifdef WEFT_WITH_CUDA
-        if (which == LISTING_CUDA) listing->backend = &cuda_backend;
-#endif
+        listing->backend = backend_table[which];
         // A missing back end is no failure of the caller's, so the thread keeps its error.
         wf_status earlier_code = error_code();
         char earlier[ERROR_MESSAGE_BYTES];
@@ -95,11 +102,6 @@ static const struct listing *listing_get(int which) {
     return listing;
 }
 
-static const struct listing *listing_named(const char *name) {
-    if (strcmp(name, "cuda") == 0) return listing_get(LISTING_CUDA);
-    return strcmp(name, "webgpu") == 0 ? listing_get(LISTING_WEBGPU) : NULL;
-}
-
 static const struct wf_adapter *integrated_adapter(const struct listing *listing) {
     for (size_t i = 0; i < listing->count; i++)
         if (listing->adapters[i].kind == ADAPTER_INTEGRATED) return &listing->adapters[i];
@@ -109,32 +111,41 @@ static const struct wf_adapter *integrated_adapter(const struct listing *listing
 static wf_status choose_within(const struct listing *listing, const struct options *options,
                                const struct wf_adapter **adapter) {
     if (!listing->count)
-        return error_set(WF_ERROR_DEVICE, "there is no %s device: %s", listing->name,
+        return error_set(WF_ERROR_DEVICE, "there is no %s device: %s", listing->backend->name,
                          listing->problem);
     if (options->has_index && options->index >= listing->count)
         return error_set(WF_ERROR_DEVICE, "there is no device %s:%" PRIu64 "; the last is %s",
-                         listing->name, options->index, listing->adapters[listing->count - 1].id);
+                         listing->backend->name, options->index,
+                         listing->adapters[listing->count - 1].id);
     *adapter = &listing->adapters[options->has_index ? options->index : 0];
     if (!options->has_index && options->prefers_low_power && integrated_adapter(listing))
         *adapter = integrated_adapter(listing);
     return WF_OK;
 }
 
+static wf_status no_device(void) {
+    error_record(WF_ERROR_DEVICE, "there is no device");
+    for (int which = backend_count() - 1; which >= 0; which--)
+        error_record(WF_ERROR_DEVICE, "%s. %s: %s", error_message(), backend_table[which]->name,
+                     listings[which].problem);
+    return WF_ERROR_DEVICE;
+}
+
 wf_status adapter_choose(const struct options *options, const struct wf_adapter **adapter) {
-    TRY(process_check());
-    if (options->backend) return choose_within(listing_named(options->backend), options, adapter);
-    if (options->prefers_low_power && (*adapter = integrated_adapter(listing_get(LISTING_WEBGPU))))
-        return WF_OK;
-    for (int which = 0; which < LISTING_COUNT; which++)
+    if (options->backend)
+        return choose_within(listing_get(backend_find(options->backend)), options, adapter);
+    // From the last, since starting the best back end's driver may wake the card that is to rest.
+    for (int which = backend_count() - 1; options->prefers_low_power && which >= 0; which--)
+        if ((*adapter = integrated_adapter(listing_get(which)))) return WF_OK;
+    for (int which = 0; backend_table[which]; which++)
         if (listing_get(which)->count) return choose_within(listing_get(which), options, adapter);
-    return error_set(WF_ERROR_DEVICE, "there is no device. WebGPU: %s. CUDA: %s",
-                     listings[LISTING_WEBGPU].problem, listings[LISTING_CUDA].problem);
+    return no_device();
 }
 
 // ---- Public ----
 
 const wf_adapter *wf_adapter_at(size_t index) {
-    for (int which = 0; which < LISTING_COUNT && !is_forked; which++) {
+    for (int which = 0; backend_table[which] && !is_forked; which++) {
         const struct listing *listing = listing_get(which);
         if (index < listing->count) return &listing->adapters[index];
         index -= listing->count;
@@ -158,9 +169,14 @@ uint64_t wf_adapter_limit(const wf_adapter *adapter, wf_limit limit) {
     return adapter && (unsigned)limit < LIMIT_COUNT ? adapter->limits[limit] : 0;
 }
 
+const char *wf_backend_name(size_t index) {
+    return index < (size_t)backend_count() ? backend_table[index]->name : NULL;
+}
+
 const char *wf_backend_problem(const char *backend) {
     if (is_forked) return "a GPU driver cannot be used after fork";
-    const struct listing *listing = backend ? listing_named(backend) : NULL;
-    if (!listing) return "the back ends are cuda and webgpu";
+    int which = backend_find(backend);
+    if (which < 0) return "there is no such back end";
+    const struct listing *listing = listing_get(which);
     return listing->count ? NULL : listing->problem;
 }

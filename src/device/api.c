@@ -27,12 +27,6 @@ wf_status wf_device_open(const char *options, wf_device **device) {
     return report(device_open(options, device));
 }
 
-wf_status wf_device_open_wgpu(struct WGPUAdapterImpl *wgpu_adapter,
-                              struct WGPUDeviceImpl *wgpu_device, const char *options,
-                              wf_device **device) {
-    return report(device_open_wgpu(wgpu_adapter, wgpu_device, options, device));
-}
-
 wf_device *wf_device_retain(wf_device *device) {
     if (device) device_retain(device);
     return device;

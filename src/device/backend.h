@@ -4,13 +4,13 @@
 #ifndef WEFT_DEVICE_BACKEND_H
 #define WEFT_DEVICE_BACKEND_H
 
-#include "base/error.h"
-#include "lang/lang.h"
+#include "device/device.h"
 
 #include <weft/device.h>
 
 enum {
     LIMIT_COUNT = WF_LIMIT_TIMESTAMPS + 1,
+    MAX_BACKENDS = 8,
     MAX_BINDINGS = 256,
     MAX_ARGUMENT_BYTES = 4096,
     TIMER_COUNT = 512,
@@ -69,8 +69,12 @@ struct interval {
 
 struct backend {
     const char *name;
+    const char *absence; // if the build left it out: why. It then has nothing below.
     enum lang_dialect dialect;
+    uint32_t fixed_limits; // a bit for each wf_limit that options cannot lower
 
+    // Sets those of the traits that are the back end's to state.
+    void (*state_traits)(const struct wf_adapter *adapter, struct device_traits *traits);
     // Gives at least one adapter, best first, or an error that says what to install.
     wf_status (*list)(struct wf_adapter *adapters, size_t capacity, size_t *count);
     // `own_device` is the caller's, or NULL. On failure a queue that was set is still closed.
@@ -97,10 +101,10 @@ struct backend {
     wf_status (*read_timers)(void *queue, struct interval *intervals, size_t count);
 };
 
-extern const struct backend cuda_backend;
-extern const struct backend webgpu_backend;
+// Best first, and then NULL. The build writes it, from the folders that have a backend.cmake.
+extern const struct backend *const backend_table[];
 
-// Describes the caller's own WGPUDevice as an adapter.
-wf_status webgpu_describe(void *wgpu_adapter, void *wgpu_device, struct wf_adapter *adapter);
+// Its place in the table, or -1 with an error that lists the names.
+int backend_find(const char *name);
 
 #endif

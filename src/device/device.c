@@ -28,13 +28,17 @@ static void derive_traits(wf_device *device, const struct options *options) {
         .heap_cap =
             options->has_limit[WF_LIMIT_MEMORY_BYTES] ? limits[WF_LIMIT_MEMORY_BYTES] : UINT64_MAX,
         .matmul_tile = options->matmul_tile,
+        .threshold_divisor = MAX(options->threshold_divisor, 1),
+        .useful_block_threads = (uint32_t)limits[WF_LIMIT_BLOCK_THREADS],
+        .fast_shared_bytes = UINT32_MAX,
     };
+    device->backend->state_traits(&device->adapter, &device->traits);
     memcpy(device->traits.workgroup_size, options->workgroup_size, sizeof options->workgroup_size);
     device->target = (struct lang_target){
-        .dialect = device->traits.dialect,
+        .dialect = device->backend->dialect,
         .has_int64 = limits[WF_LIMIT_INT64],
         .has_float64 = device->traits.has_float64,
-        .is_software = device->traits.is_software,
+        .is_software = device->adapter.kind == ADAPTER_SOFTWARE,
         .subgroup_size = device->traits.subgroup_size,
         .push_constant_bytes = (uint32_t)limits[WF_LIMIT_PUSH_CONSTANT_BYTES],
         .is_nvidia = device->adapter.is_nvidia,
@@ -68,7 +72,7 @@ static void destroy(wf_device *device) {
     mem_free(device);
 }
 
-static wf_status create(const struct wf_adapter *adapter, const struct options *options,
+wf_status device_create(const struct wf_adapter *adapter, const struct options *options,
                         void *own_device, wf_device **result) {
     wf_device *device = mem_zeroed(1, sizeof *device);
     if (!device) return WF_ERROR_MEMORY;
@@ -84,9 +88,10 @@ static wf_status create(const struct wf_adapter *adapter, const struct options *
     return status;
 }
 
-static wf_status begin_opening(const char *list, struct options *options, wf_device **device) {
+wf_status device_begin_opening(const char *list, struct options *options, wf_device **device) {
     if (!device) return error_set(WF_ERROR_VALUE, "there is no place to put the device");
     *device = NULL;
+    TRY(process_check());
     *options = (struct options){0};
     if (options_parse(options, getenv("WEFT_DEVICE")) != WF_OK)
         return error_set(WF_ERROR_VALUE, "WEFT_DEVICE: %s", error_message());
@@ -96,22 +101,9 @@ static wf_status begin_opening(const char *list, struct options *options, wf_dev
 wf_status device_open(const char *list, wf_device **device) {
     struct options options;
     const struct wf_adapter *adapter;
-    TRY(begin_opening(list, &options, device));
+    TRY(device_begin_opening(list, &options, device));
     TRY(adapter_choose(&options, &adapter));
-    return create(adapter, &options, NULL, device);
-}
-
-wf_status device_open_wgpu(void *wgpu_adapter, void *wgpu_device, const char *list,
-                           wf_device **device) {
-    struct options options;
-    struct wf_adapter adapter;
-    TRY(begin_opening(list, &options, device));
-    TRY(process_check());
-    if (!wgpu_adapter || !wgpu_device)
-        return error_set(WF_ERROR_VALUE, "both the WGPUAdapter and the WGPUDevice are needed");
-    process_watch_forks();
-    TRY(webgpu_describe(wgpu_adapter, wgpu_device, &adapter));
-    return create(&adapter, &options, wgpu_device, device);
+    return device_create(adapter, &options, NULL, device);
 }
 
 void device_retain(wf_device *device) {

@@ -36,6 +36,24 @@ struct device_traits {
     uint64_t heap_cap;           // UINT64_MAX when the user set none
     uint32_t workgroup_size[FAMILY_COUNT]; // the user's choice, a power of two; 0 leaves it open
     uint32_t matmul_tile;                  // likewise
+    uint32_t threshold_divisor; // of the fuser's size thresholds, so that tests reach past them
+
+    // ---- What the back end states ----
+
+    bool uses_bindings;       // a kernel sees a buffer through bindings, not through a pointer
+    bool packs_narrow_stores; // an element under 4 bytes that is stored alone takes atomics
+    bool has_atomics64;
+    uint32_t max_loop_rounds; // the driver cuts a thread's loops short after so many; 0 if never
+
+    bool compiles_slowly;     // milliseconds for each access to memory, so unrolling is dear
+    bool coalesces_accesses;  // neighbouring threads share one transaction with memory
+    bool favours_vectors;     // more vectors in flight pay, and more single loads do not
+    bool favours_small_tiles; // a transpose does best with many small blocks
+    bool splits_wide_vectors; // four 8-byte elements take two accesses, each half wasted
+    bool math_branches;  // divisions and math functions branch, so a thread cannot overlap them
+    bool divides_slowly; // even one division of an index costs more than a reciprocal does
+    uint32_t useful_block_threads; // a larger block only adds overhead
+    uint32_t fast_shared_bytes;    // a block with more runs slower; UINT32_MAX if none does
 };
 
 // Lets a higher layer keep state for as long as the device exists.

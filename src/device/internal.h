@@ -63,8 +63,10 @@ wf_status adapter_choose(const struct options *options, const struct wf_adapter 
 // ---- device.c ----
 
 wf_status device_open(const char *options, wf_device **device);
-wf_status device_open_wgpu(void *wgpu_adapter, void *wgpu_device, const char *options,
-                           wf_device **device);
+// Its two halves, for a back end that opens the caller's own device in between.
+wf_status device_begin_opening(const char *list, struct options *options, wf_device **device);
+wf_status device_create(const struct wf_adapter *adapter, const struct options *options,
+                        void *own_device, wf_device **device);
 
 // Takes the lock, unless the device is lost or the process has forked.
 wf_status device_enter(wf_device *device);

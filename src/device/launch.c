@@ -57,7 +57,7 @@ static const struct buffer *array_of(const struct launch *launch, int parameter)
 static uint64_t address_of(const wf_device *device, const struct buffer *buffer) {
     struct span span = {device->faults.words, 0, 0};
     if (buffer) span = buffer_stored(buffer)->segments[0].span;
-    if (device->traits.dialect == LANG_CUDA) return (uintptr_t)span.block + span.offset;
+    if (!device->traits.uses_bindings) return (uintptr_t)span.block + span.offset;
     return buffer && binds_whole_block(buffer_stored(buffer)) ? span.offset / 16 : 0;
 }
 

@@ -15,26 +15,25 @@ enum {
 struct limit_info {
     const char *name;
     uint64_t least;
-    uint64_t webgpu_default; // what every WebGPU device has
+    uint64_t portable; // what every device has
     bool is_feature;
-    bool is_webgpu_only;
 };
 
 static const struct limit_info limit_table[LIMIT_COUNT] = {
-    [WF_LIMIT_MEMORY_BYTES] = {"heap_cap", BUFFER_ALIGNMENT, NO_DEFAULT, false, false},
-    [WF_LIMIT_BINDING_BYTES] = {"binding_bytes", 4096, 128 << 20, false, true},
-    [WF_LIMIT_BINDINGS] = {"bindings", 8, 8, false, false},
-    [WF_LIMIT_BLOCK_THREADS] = {"block_threads", 64, 256, false, false},
-    [WF_LIMIT_SHARED_BYTES] = {"shared_bytes", 16384, 16384, false, false},
-    [WF_LIMIT_GRID_BLOCKS] = {"grid_blocks", 8, 65535, false, false},
-    [WF_LIMIT_ARGUMENT_BYTES] = {"argument_bytes", 1024, NO_DEFAULT, false, false},
-    [WF_LIMIT_PUSH_CONSTANT_BYTES] = {"push_constant_bytes", 0, NO_DEFAULT, true, true},
-    [WF_LIMIT_PROCESSORS] = {"processors", 1, NO_DEFAULT, false, false},
-    [WF_LIMIT_SUBGROUP_SIZE] = {"subgroup_size", 0, NO_DEFAULT, true, true},
-    [WF_LIMIT_FLOAT64] = {"float64", 0, NO_DEFAULT, true, false},
-    [WF_LIMIT_INT64] = {"int64", 0, NO_DEFAULT, true, true},
-    [WF_LIMIT_FORWARD_PROGRESS] = {"forward_progress", 0, NO_DEFAULT, true, false},
-    [WF_LIMIT_TIMESTAMPS] = {"timestamps", 0, NO_DEFAULT, true, false},
+    [WF_LIMIT_MEMORY_BYTES] = {"heap_cap", BUFFER_ALIGNMENT, NO_DEFAULT, false},
+    [WF_LIMIT_BINDING_BYTES] = {"binding_bytes", 4096, 128 << 20, false},
+    [WF_LIMIT_BINDINGS] = {"bindings", 8, 8, false},
+    [WF_LIMIT_BLOCK_THREADS] = {"block_threads", 64, 256, false},
+    [WF_LIMIT_SHARED_BYTES] = {"shared_bytes", 16384, 16384, false},
+    [WF_LIMIT_GRID_BLOCKS] = {"grid_blocks", 8, 65535, false},
+    [WF_LIMIT_ARGUMENT_BYTES] = {"argument_bytes", 1024, NO_DEFAULT, false},
+    [WF_LIMIT_PUSH_CONSTANT_BYTES] = {"push_constant_bytes", 0, NO_DEFAULT, true},
+    [WF_LIMIT_PROCESSORS] = {"processors", 1, NO_DEFAULT, false},
+    [WF_LIMIT_SUBGROUP_SIZE] = {"subgroup_size", 0, NO_DEFAULT, true},
+    [WF_LIMIT_FLOAT64] = {"float64", 0, NO_DEFAULT, true},
+    [WF_LIMIT_INT64] = {"int64", 0, NO_DEFAULT, true},
+    [WF_LIMIT_FORWARD_PROGRESS] = {"forward_progress", 0, NO_DEFAULT, true},
+    [WF_LIMIT_TIMESTAMPS] = {"timestamps", 0, NO_DEFAULT, true},
 };
 
 static const char *const family_options[FAMILY_COUNT] = {
@@ -96,6 +95,8 @@ static wf_status parse_setting(struct options *options, const char *name, const 
     if (strcmp(name, "heap_size") == 0) return parse_number(name, value, &options->heap_size);
     if (strcmp(name, "matmul_tile") == 0)
         return parse_power_of_two(name, value, 8, 128, &options->matmul_tile);
+    if (strcmp(name, "thresholds") == 0)
+        return parse_power_of_two(name, value, 1, 1 << 30, &options->threshold_divisor);
     for (int limit = 0; limit < LIMIT_COUNT; limit++) {
         if (strcmp(name, limit_table[limit].name) != 0) continue;
         options->has_limit[limit] = true;
@@ -114,9 +115,9 @@ static wf_status parse_setting(struct options *options, const char *name, const 
 static wf_status parse_adapter(struct options *options, char *name) {
     char *colon = strchr(name, ':');
     if (colon) *colon = '\0';
-    bool is_webgpu;
-    TRY(parse_choice("the back end", name, "cuda", "webgpu", &is_webgpu));
-    options->backend = is_webgpu ? "webgpu" : "cuda";
+    int place = backend_find(name);
+    if (place < 0) return error_code();
+    options->backend = backend_table[place]->name;
     options->has_index = colon != NULL;
     return colon ? parse_number("the adapter's index", colon + 1, &options->index) : WF_OK;
 }
@@ -152,8 +153,8 @@ static wf_status resolve_limit(const struct options *options, const struct wf_ad
     uint64_t most = adapter->limits[limit];
     uint64_t asked = options->limits[limit];
     *result = most;
-    if (info->is_webgpu_only && adapter->backend != &webgpu_backend) return WF_OK;
-    if (options->has_default_limits) *result = MIN(most, info->webgpu_default);
+    if (adapter->backend->fixed_limits >> limit & 1) return WF_OK;
+    if (options->has_default_limits) *result = MIN(most, info->portable);
     if (options->has_no_features && info->is_feature) *result = 0;
     if (!options->has_limit[limit]) return WF_OK;
     if (asked < info->least)

@@ -18,6 +18,7 @@ struct options {
     uint64_t heap_size;
     uint32_t workgroup_size[FAMILY_COUNT];
     uint32_t matmul_tile;
+    uint32_t threshold_divisor;
 };
 
 // Applies a list, which may be NULL, on top of what `options` holds.

@@ -28,8 +28,9 @@ bool wf_mpi_passes_device_memory(void) {
 static bool is_allowed(const wf_adapter *adapter) {
     const char *setting = getenv("WEFT_DEVICE"), *id = wf_adapter_id(adapter);
     if (!setting) return true;
-    const char *choice = strstr(setting, "cuda");
-    if (!choice) choice = strstr(setting, "webgpu");
+    const char *choice = NULL;
+    for (size_t i = 0; !choice && wf_backend_name(i); i++)
+        choice = strstr(setting, wf_backend_name(i));
     if (!choice) return true;
     size_t length = strcspn(choice, ", ");
     return strncmp(id, choice, length) == 0 && (id[length] == ':' || id[length] == '\0');

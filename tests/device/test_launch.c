@@ -173,7 +173,7 @@ TEST(kernels_past_a_limit_name_it) {
     request.source = "kernel void broken(";
     assert_int_equal(kernel_get(device, &request, &kernel), WF_ERROR_COMPILE);
     struct buffer *large = buffer_of(device, NULL, 40000);
-    if (device_traits(device)->dialect == LANG_WGSL)
+    if (device_traits(device)->uses_bindings)
         assert_refused(launch_add(large, large, 1, 10000), WF_ERROR_LIMIT, "binding_bytes=4096");
     buffer_release(large);
     assert_ok(device_wait(device));

@@ -3,7 +3,6 @@
 #include "support/test.h"
 
 #include <dlpack/dlpack.h>
-#include <webgpu.h>
 #include <weft.h>
 
 static int32_t numbers[64];
@@ -120,6 +119,9 @@ TEST(device_tensors_go_out_and_come_back) {
     }
 }
 
+#ifdef WEFT_WITH_WEBGPU
+#include <webgpu.h>
+
 TEST(webgpu_buffers_are_wrapped_and_copied) {
     WGPUDevice device = wf_device_wgpu(current());
     if (!device) skip();
@@ -147,6 +149,7 @@ TEST(webgpu_buffers_are_wrapped_and_copied) {
     assert_ok(wf_check(wf_to_wgpu(wf_transpose(counting()), &buffer, &offset)));
     assert_elements(wf_from_wgpu(buffer, offset, WF_INT32, WF_SHAPE(6), WF_COPY), 0, 3, 1, 4, 2, 5);
 }
+#endif
 
 TEST(cuda_pointers_are_wrapped_only_on_cuda) {
     int releases = 0;
@@ -206,7 +209,9 @@ int main(void) {
         cmocka_unit_test(a_bad_tensor_is_refused_and_deleted),
         cmocka_unit_test(a_host_copy_is_dense_and_aligned),
         cmocka_unit_test(device_tensors_go_out_and_come_back),
+#ifdef WEFT_WITH_WEBGPU
         cmocka_unit_test(webgpu_buffers_are_wrapped_and_copied),
+#endif
         cmocka_unit_test(cuda_pointers_are_wrapped_only_on_cuda),
         cmocka_unit_test(running_out_of_memory_deletes_the_tensor_once),
         cmocka_unit_test(regions_read_and_write_their_array),

@@ -4,8 +4,6 @@
 
 #include <sys/wait.h>
 #include <unistd.h>
-#include <webgpu.h>
-#include <wgpu.h>
 
 static void assert_all_fails(wf_array stored, wf_array pending) {
     int64_t value;
@@ -14,6 +12,10 @@ static void assert_all_fails(wf_array stored, wf_array pending) {
     assert_refused(wf_sync(), WF_ERROR_DEVICE, "lost");
     assert_int_equal(wf_check(wf_from_host(&value, WF_INT64, WF_SHAPE())), WF_ERROR_DEVICE);
 }
+
+#ifdef WEFT_WITH_WEBGPU
+#include <webgpu.h>
+#include <wgpu.h>
 
 static void keep_device(WGPURequestDeviceStatus status, WGPUDevice device, WGPUStringView message,
                         void *target, void *unused) {
@@ -73,6 +75,7 @@ TEST(a_lost_webgpu_device_fails_every_call) {
     assert_int_equal(integer_of(wf_sum(stored_ramp(10), WF_ALL)), 45);
     wf_device_use(NULL);
 }
+#endif
 
 // CUDA cannot recover from this in a process, so it runs last.
 TEST(a_lost_cuda_context_fails_every_call) {
@@ -152,7 +155,9 @@ TEST(a_late_fault_is_reported_even_if_its_array_is_gone) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
+#ifdef WEFT_WITH_WEBGPU
         cmocka_unit_test(a_lost_webgpu_device_fails_every_call),
+#endif
         cmocka_unit_test(use_after_fork_is_an_error_and_the_parent_goes_on),
         cmocka_unit_test(devices_do_not_mix_but_arrays_move_between_them),
         cmocka_unit_test(a_late_fault_is_reported_even_if_its_array_is_gone),

@@ -1,8 +1,8 @@
 // The CUDA back end, on the driver API.
 #include "base/memory.h"
 #include "device/cuda/compiler.h"
+#include "device/cuda/native.h"
 #include "device/cuda/queue.h"
-#include "device/native.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -76,6 +76,12 @@ static wf_status list(struct wf_adapter *adapters, size_t capacity, size_t *coun
     *count = MIN((size_t)cards, capacity);
     for (size_t i = 0; i < *count; i++) TRY(describe((int)i, &adapters[i]));
     return check_compiler(&adapters[0]);
+}
+
+static void state_traits(const struct wf_adapter *adapter, struct device_traits *traits) {
+    (void)adapter;
+    traits->has_atomics64 = traits->coalesces_accesses = true;
+    traits->math_branches = traits->divides_slowly = true;
 }
 
 // ---- The queue ----
@@ -258,6 +264,9 @@ static wf_status read_timers(void *state, struct interval *intervals, size_t cou
 const struct backend cuda_backend = {
     .name = "cuda",
     .dialect = LANG_CUDA,
+    .fixed_limits = 1U << WF_LIMIT_BINDING_BYTES | 1U << WF_LIMIT_PUSH_CONSTANT_BYTES |
+                    1U << WF_LIMIT_SUBGROUP_SIZE | 1U << WF_LIMIT_INT64,
+    .state_traits = state_traits,
     .list = list,
     .open = open_queue,
     .close = close_queue,

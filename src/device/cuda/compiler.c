@@ -5,8 +5,8 @@
 #include "device/cuda/compiler.h"
 
 #include "base/memory.h"
+#include "device/cuda/native.h"
 #include "device/disk_cache.h"
-#include "device/native.h"
 
 #include <dlfcn.h>
 #include <nvrtc.h>

@@ -1,6 +1,6 @@
 #include "device/cuda/driver.h"
 
-#include "device/native.h"
+#include "device/cuda/native.h"
 
 #include <string.h>
 

@@ -1,9 +1,24 @@
 // The calls of native.h that put other code's work on the stream.
+#include "device/cuda/native.h"
+
 #include "base/memory.h"
 #include "device/cuda/queue.h"
 #include "device/internal.h"
 
 #include <string.h>
+
+int native_cuda_ordinal(const wf_device *device) {
+    return device->backend == &cuda_backend ? device->adapter.index : -1;
+}
+
+int native_cuda_capability(const wf_device *device) {
+    return device->backend == &cuda_backend ? device->adapter.capability : 0;
+}
+
+void *native_cuda_pointer(const struct buffer *buffer) {
+    struct span span = buffer_stored(buffer)->segments[0].span;
+    return (char *)span.block + span.offset;
+}
 
 static wf_status enter(wf_device *device, bool *was_pushed) {
     if (device->backend != &cuda_backend)

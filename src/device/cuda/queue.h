@@ -66,6 +66,8 @@ struct cuda_queue {
     CUevent timers[TIMER_COUNT][2];
 };
 
+extern const struct backend cuda_backend;
+
 // Makes the context current for one call, and then restores the program's own:
 //     bool was_pushed = cuda_enter(queue);
 //     return cuda_leave(was_pushed, work(queue));

@@ -13,6 +13,11 @@ enum {
     MAX_LISTED = 64,
     // Mesa 22's lavapipe gives wrong shuffles, and 26's is the oldest seen to give right ones.
     FIRST_MESA_WITH_SUBGROUPS = 26,
+    LAVAPIPE_LOOP_ROUNDS = 65535,
+    // A processor runs a block's warps one after another.
+    SOFTWARE_BLOCK_THREADS = 64,
+    // NVIDIA's Vulkan driver runs a block with more a third slower.
+    FAST_SHARED_BYTES = 24 << 10,
 };
 
 static const struct {
@@ -56,12 +61,16 @@ static enum adapter_kind kind_of(WGPUAdapterType type) {
     }
 }
 
+static bool is_lavapipe(const struct wf_adapter *adapter) {
+    return strncmp(adapter->name, "llvmpipe", strlen("llvmpipe")) == 0;
+}
+
 // wgpu-native does not report the size, and on most hardware it varies between kernels. NVIDIA's
 // is 32, and lavapipe's is the vector width in its name, as in "llvmpipe (LLVM 21, 256 bits)".
 static uint64_t fixed_subgroup_size(const struct wf_adapter *adapter) {
     if (adapter->is_nvidia) return 32;
     const char *comma = strrchr(adapter->name, ','), *mesa = strstr(adapter->driver, "Mesa ");
-    if (strncmp(adapter->name, "llvmpipe", strlen("llvmpipe")) != 0 || !comma || !mesa) return 0;
+    if (!is_lavapipe(adapter) || !comma || !mesa) return 0;
     if (strtoul(mesa + strlen("Mesa "), NULL, 10) < FIRST_MESA_WITH_SUBGROUPS) return 0;
     unsigned long bits = strtoul(comma + 1, NULL, 10);
     return bits == 128 || bits == 256 || bits == 512 ? bits / 32 : 0;
@@ -124,6 +133,17 @@ wf_status webgpu_describe(void *wgpu_adapter, void *wgpu_device, struct wf_adapt
             adapter->limits[optional_features[i].limit] = 0;
     }
     return WF_OK;
+}
+
+void webgpu_state_traits(const struct wf_adapter *adapter, struct device_traits *traits) {
+    bool is_software = adapter->kind == ADAPTER_SOFTWARE;
+    traits->uses_bindings = traits->packs_narrow_stores = true;
+    traits->favours_vectors = traits->favours_small_tiles = traits->splits_wide_vectors = true;
+    traits->fast_shared_bytes = FAST_SHARED_BYTES;
+    traits->compiles_slowly = is_software;
+    traits->coalesces_accesses = !is_software;
+    if (is_software) traits->useful_block_threads = SOFTWARE_BLOCK_THREADS;
+    if (is_lavapipe(adapter)) traits->max_loop_rounds = LAVAPIPE_LOOP_ROUNDS;
 }
 
 wf_status webgpu_list(struct wf_adapter *adapters, size_t capacity, size_t *count) {

@@ -96,6 +96,7 @@ static wf_status read_timers(void *state, struct interval *intervals, size_t cou
 const struct backend webgpu_backend = {
     .name = "webgpu",
     .dialect = LANG_WGSL,
+    .state_traits = webgpu_state_traits,
     .list = webgpu_list,
     .open = open_queue,
     .close = close_queue,

@@ -90,8 +90,13 @@ static inline uint64_t webgpu_whole_words(uint64_t bytes) {
 // Copies a view into a terminated string, cutting it short if need be.
 void webgpu_copy_string(char *target, size_t capacity, WGPUStringView view);
 
+extern const struct backend webgpu_backend;
+
 // ---- adapter.c ----
 
+// Within the limits of `wgpu_device`, unless that is NULL.
+wf_status webgpu_describe(void *wgpu_adapter, void *wgpu_device, struct wf_adapter *adapter);
+void webgpu_state_traits(const struct wf_adapter *adapter, struct device_traits *traits);
 wf_status webgpu_list(struct wf_adapter *adapters, size_t capacity, size_t *count);
 wf_status webgpu_request_device(const struct wf_adapter *adapter, struct webgpu_queue *queue);
 void webgpu_note_loss(struct webgpu_queue *queue, WGPUStringView message); // keeps the first

@@ -4,7 +4,7 @@
 #endif
 
 #include "base/memory.h"
-#include "device/native.h"
+#include "device/cuda/native.h"
 
 #include <dlfcn.h>
 #include <glob.h>
