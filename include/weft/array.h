@@ -39,8 +39,8 @@ static inline wf_array wf_none(void) {
 //
 // These go wherever an array does, and need no release. They are weak, as Python's numbers are in
 // NumPy 2: they take the dtype of the arrays beside them, and an integer that does not fit it is
-// WF_ERROR_OVERFLOW. Alone they are bool, int64 and float64. The functions that are also macros
-// take plain C numbers: wf_mul(x, 0.5).
+// WF_ERROR_OVERFLOW. Alone they are bool, int64 and wf_default_float. The functions that are also
+// macros take plain C numbers: wf_mul(x, 0.5).
 
 static inline wf_array wf_bool(bool value) {
     wf_array number = {WF_KIND_BOOL, 0, value};

@@ -22,12 +22,14 @@ WF_API wf_array wf_zeros_like(wf_array x);
 WF_API wf_array wf_ones_like(wf_array x);
 WF_API wf_array wf_empty_like(wf_array x);
 
-// start, start + step, ... short of stop: three host numbers. WF_NO_DTYPE picks int64 or float64.
+// start, start + step, ... short of stop: three host numbers. WF_NO_DTYPE picks int64 or the
+// default float.
 WF_API wf_array wf_arange(wf_array start, wf_array stop, wf_array step, wf_dtype dtype);
 WF_API wf_array wf_linspace(double start, double stop, int64_t count, bool endpoint,
                             wf_dtype dtype);
 
-// A diagonal above the main one has a positive number. wf_tril and wf_triu use the last two axes.
+// A diagonal above the main one has a positive number. wf_tril and wf_triu use the last two axes,
+// and take a vector as every row of a square matrix.
 WF_API wf_array wf_eye(int64_t rows, int64_t columns, int64_t diagonal, wf_dtype dtype);
 WF_API wf_array wf_tril(wf_array x, int64_t diagonal);
 WF_API wf_array wf_triu(wf_array x, int64_t diagonal);
@@ -40,6 +42,10 @@ WF_API void wf_meshgrid(wf_list vectors, bool cartesian, wf_array *grids);
 
 // Floats become integers by truncating and saturating, with 0 for NaN. Integers wrap.
 WF_API wf_array wf_astype(wf_array x, wf_dtype dtype);
+
+// What Weft gives where NumPy gives float64 though no operand or argument is float64: that, or
+// float32 on a device without float64 arithmetic. NULL is the current device.
+WF_API wf_dtype wf_default_float(wf_device *device);
 
 // NumPy's promotion; bfloat16 with float16 gives float32. WF_NO_DTYPE if an argument is not valid.
 WF_API wf_dtype wf_promote_types(wf_dtype a, wf_dtype b);

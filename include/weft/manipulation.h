@@ -26,6 +26,10 @@ WF_API wf_array wf_squeeze(wf_array x, wf_axes axes);
 WF_API wf_array wf_flip(wf_array x, wf_axes axes);
 WF_API wf_array wf_broadcast_to(wf_array x, wf_shape shape);
 
+// Every window of that shape, which has a size for each of the axes. Each of those then counts
+// windows, and a new last axis for each runs along one. An axis may be listed twice.
+WF_API wf_array wf_sliding_window_view(wf_array x, wf_shape window, wf_axes axes);
+
 // These fill one result for each array, or for each of the `count` positions along the axis.
 // On failure every result is an error array.
 WF_API void wf_broadcast_arrays(wf_list arrays, wf_array *results);
@@ -59,7 +63,8 @@ typedef enum wf_pad_mode {
     WF_PAD_WRAP,      // b c | a b c
 } wf_pad_mode;
 
-// `before` and `after` hold a width for each axis, or one for all. `value` is for WF_PAD_CONSTANT.
+// `before` and `after` hold a width for each axis, or one for all. `value` is for WF_PAD_CONSTANT:
+// a number, or an array that broadcasts to (rank, 2), with one for each end of each axis.
 WF_API wf_array wf_pad(wf_array x, wf_shape before, wf_shape after, wf_pad_mode mode,
                        wf_array value);
 

@@ -144,10 +144,24 @@ wf_array as_operand_like(PyObject *object, wf_array like) {
     if (PyFloat_CheckExact(object)) return wf_float(PyFloat_AsDouble(object));
     if (PyBool_Check(object)) return wf_bool(object == Py_True);
     if (PyLong_Check(object)) return weak_integer(object, like);
+    // NumPy's float64 scalars come from the likes of np.sqrt(64), and ask for no precision.
+    if (PyFloat_Check(object) && wf_default_float(wf_device_of(like)) != WF_FLOAT64)
+        return wf_float(PyFloat_AsDouble(object));
     if (is_array(object) || like.kind != WF_KIND_HANDLE) return as_array(object);
     wf_device *previous = device_choose(wf_device_of(like));
     wf_array value = as_array(object);
     device_choose(previous);
+    return value;
+}
+
+// A list takes the target's dtype element by element, so that no integer passes through a float.
+wf_array as_value_for(PyObject *object, wf_array target) {
+    if (!PyList_Check(object) && !PyTuple_Check(object)) return as_operand_like(object, target);
+    wf_device *previous = device_choose(wf_device_of(target));
+    PyObject *converted = array_from(object, wf_dtype_of(target));
+    device_choose(previous);
+    wf_array value = converted ? wf_copy(as_array(converted)) : wf_none();
+    Py_XDECREF(converted);
     return value;
 }
 

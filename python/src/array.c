@@ -112,7 +112,9 @@ bool array_check_writable(Array *x) {
     if (array_is_scalar(x))
         PyErr_SetString(PyExc_TypeError, "a scalar does not support item assignment");
     else if (x->is_read_only)
-        PyErr_SetString(PyExc_ValueError, "assignment destination is read-only: it is a broadcast");
+        PyErr_SetString(
+            PyExc_ValueError,
+            "assignment destination is read-only: it is a broadcast or a view of windows");
     else if (is_shared(x))
         PyErr_SetString(PyExc_ValueError,
                         "assignment destination is read-only: its memory is shared with another "

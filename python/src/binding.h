@@ -6,6 +6,17 @@
 #include <Python.h>
 #include <weft.h>
 
+// The headers of Python 3.12 return these with no new reference, though the stable ABI of
+// 3.11 counts them.
+#undef Py_RETURN_NONE
+#undef Py_RETURN_TRUE
+#undef Py_RETURN_FALSE
+#undef Py_RETURN_NOTIMPLEMENTED
+#define Py_RETURN_NONE return Py_NewRef(Py_None)
+#define Py_RETURN_TRUE return Py_NewRef(Py_True)
+#define Py_RETURN_FALSE return Py_NewRef(Py_False)
+#define Py_RETURN_NOTIMPLEMENTED return Py_NewRef(Py_NotImplemented)
+
 // Lets other threads run during a call that may wait. Convert its arguments first.
 #define WITHOUT_GIL(call)                           \
     ({                                              \
@@ -82,6 +93,7 @@ wf_array as_optional(PyObject *object); // and None is wf_none()
 // Likewise beside the array `like`, which gives the device, and says whether an integer past 64
 // bits is taken as a float.
 wf_array as_operand_like(PyObject *object, wf_array like);
+wf_array as_value_for(PyObject *object, wf_array target); // to be stored in its dtype
 void as_operands(PyObject *const *objects, int count, wf_array *operands); // beside each other
 
 // The elements of a sequence, with room for as many results after them. Free it with list_free.

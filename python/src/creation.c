@@ -2,11 +2,11 @@
 #include "binding.h"
 
 static wf_array zeros(PyObject *const *arg) {
-    return wf_zeros(as_dtype(arg[1], WF_FLOAT64), as_shape(arg[0]));
+    return wf_zeros(as_dtype(arg[1], WF_NO_DTYPE), as_shape(arg[0]));
 }
 
 static wf_array ones(PyObject *const *arg) {
-    return wf_ones(as_dtype(arg[1], WF_FLOAT64), as_shape(arg[0]));
+    return wf_ones(as_dtype(arg[1], WF_NO_DTYPE), as_shape(arg[0]));
 }
 
 // An integer of any size can fill an array of floats.
@@ -67,7 +67,7 @@ static wf_array arange(PyObject *const *arg) {
 
 static wf_array linspace(PyObject *const *arg) {
     return wf_linspace(as_double(arg[0]), as_double(arg[1]), as_int64(arg[2]), as_flag(arg[5]),
-                       as_dtype(arg[3], WF_FLOAT64));
+                       as_dtype(arg[3], WF_NO_DTYPE));
 }
 
 // One past int64 lies outside every matrix, as the nearest int64 does.
@@ -77,7 +77,7 @@ static int64_t as_diagonal(PyObject *object) {
 
 static wf_array eye(PyObject *const *arg) {
     return wf_eye(as_int64(arg[0]), as_int64(arg[arg[1] != Py_None]), as_diagonal(arg[2]),
-                  as_dtype(arg[3], WF_FLOAT64));
+                  as_dtype(arg[3], WF_NO_DTYPE));
 }
 
 static wf_array tril(PyObject *const *arg) {
@@ -112,6 +112,10 @@ static PyObject *can_cast(PyObject *const *arg) {
     return PyErr_Occurred() ? NULL : PyBool_FromLong(is_safe);
 }
 
+static PyObject *default_float(PyObject *const *Py_UNUSED(arg)) {
+    return dtype_object(wf_default_float(NULL));
+}
+
 static bool is_weak(PyObject *object) {
     return PyFloat_CheckExact(object) || PyLong_Check(object);
 }
@@ -139,9 +143,10 @@ static PyObject *result_type(PyObject *const *arg) {
 }
 
 const struct function creation_functions[] = {
-    {DOC("zeros(shape, dtype=None, *, device=None)", "Zeros, float64 by default."),
+    {DOC("zeros(shape, dtype=None, *, device=None)",
+         "Zeros, of the default float dtype unless one is named."),
      .create = zeros},
-    {DOC("ones(shape, dtype=None, *, device=None)", "Ones, float64 by default."), .create = ones},
+    {DOC("ones(shape, dtype=None, *, device=None)", "Ones, as zeros."), .create = ones},
     {DOC("empty(shape, dtype=None, *, device=None)", "The same as zeros."), .create = zeros},
     {DOC("full(shape, fill_value, dtype=None, *, device=None)", "One value everywhere."),
      .create = full},
@@ -167,6 +172,8 @@ const struct function creation_functions[] = {
      .call = meshgrid},
     {DOC("can_cast(from_, to, /)", "Whether the cast keeps every value, by NumPy's 'safe' rule."),
      .call = can_cast},
+    {DOC("_default_float(device=None)", "float64, or float32 where the device lacks that."),
+     .call = default_float},
     {DOC("result_type(*arrays_and_dtypes)", "The dtype that promotion gives."),
      .call = result_type},
     {0},

@@ -123,18 +123,6 @@ static bool is_view_at(PyObject *object, const Array *base, const wf_region *reg
            memcmp(other->strides, region->strides, bytes) == 0;
 }
 
-// A list takes the target's dtype element by element, so that no integer passes through a float.
-static wf_array value_for(Array *base, PyObject *object) {
-    if (!PyList_Check(object) && !PyTuple_Check(object))
-        return as_operand_like(object, base->value);
-    wf_device *previous = device_choose(wf_device_of(base->value));
-    PyObject *converted = array_from(object, wf_dtype_of(base->value));
-    device_choose(previous);
-    wf_array value = converted ? wf_copy(as_array(converted)) : wf_none();
-    Py_XDECREF(converted);
-    return value;
-}
-
 static bool write_region(Array *x, const struct key *key, PyObject *object) {
     Array *base = array_base(x);
     wf_array stand_in = array_stand_in(x), view = wf_index(stand_in, subscripts_of(key));
@@ -142,7 +130,7 @@ static bool write_region(Array *x, const struct key *key, PyObject *object) {
     if (!wf_region_of(view, stand_in, &region)) return succeeded(wf_check(view));
     // `x[i] += y` ends by assigning the view that it has just updated.
     if (is_view_at(object, base, &region)) return true;
-    wf_array value = value_for(base, object);
+    wf_array value = as_value_for(object, base->value);
     return !PyErr_Occurred() && array_assigned(wf_set_strided(base->value, value, &region));
 }
 
@@ -150,7 +138,7 @@ static bool write_key(Array *x, const struct key *key, PyObject *object) {
     Array *base = array_base(x);
     if (!key->has_arrays && (x->base || (is_array(object) && ((Array *)object)->base == base)))
         return write_region(x, key, object);
-    wf_array value = value_for(base, object);
+    wf_array value = as_value_for(object, base->value);
     if (PyErr_Occurred()) return false;
     if (!key->has_arrays) return array_assigned(wf_set_index(x->value, value, subscripts_of(key)));
     if (!x->base)

@@ -79,6 +79,10 @@ static wf_array broadcast_to(wf_array x, PyObject *const *arg) {
     return wf_broadcast_to(x, as_shape(arg[1]));
 }
 
+static wf_array sliding_window_view(wf_array x, PyObject *const *arg) {
+    return wf_sliding_window_view(x, as_shape(arg[1]), as_axes(arg[2]));
+}
+
 static PyObject *broadcast_shape(PyObject *const *arg) {
     wf_list arrays = as_list(arg[0], as_array);
     PyObject *first = NULL;
@@ -134,7 +138,7 @@ static wf_array pad(PyObject *const *arg) {
         [WF_PAD_SYMMETRIC] = "symmetric", [WF_PAD_WRAP] = "wrap", NULL};
     wf_array x = as_array(arg[0]);
     return wf_pad(x, as_shape(arg[1]), as_shape(arg[2]), as_choice(arg[3], "mode", modes),
-                  as_operand_like(arg[4], x));
+                  as_value_for(arg[4], x));
 }
 
 // ---- Picking ----
@@ -185,6 +189,9 @@ const struct function manipulation_functions[] = {
     {DOC("flip(x, /, axis=None)", "A view with axes reversed."), .view = flip},
     {DOC("broadcast_to(x, /, shape)", "A read-only view in a larger shape."), .view = broadcast_to,
      .is_read_only = true},
+    {DOC("sliding_window_view(x, /, window_shape, axis=None)",
+         "A read-only view of every window, whose own axes come last."),
+     .view = sliding_window_view, .is_read_only = true},
     {DOC("_broadcast_shape(arrays, /)", "The shape that the arrays broadcast to."),
      .call = broadcast_shape},
     {DOC("concat(arrays, /, axis=0)", "Join along an axis; None flattens first."),

@@ -134,7 +134,7 @@ const struct function reduction_functions[] = {
     {DOC("std(x, /, axis=None, *, correction=0.0, keepdims=False, ddof=0)",
          "The square root of var."),
      .compute = std},
-    REDUCTION(mean, "Mean. Integers give float64."),
+    REDUCTION(mean, "Mean. Integers give the default float dtype."),
     REDUCTION(min, "The least element, or NaN."),
     REDUCTION(max, "The greatest element, or NaN."),
     REDUCTION(argmin, "The position of the first least element or NaN."),

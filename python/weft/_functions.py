@@ -45,6 +45,9 @@ def pad(x: Any, /, pad_width: Any, mode: str = "constant", *, constant_values: A
     x = _weft.asarray(x)
     if isinstance(pad_width, int):
         return _weft._pad(x, [pad_width] * x.ndim, [pad_width] * x.ndim, mode, constant_values)
+    if isinstance(pad_width, dict):
+        by_axis = {normalize_axis_index(axis, x.ndim): pair for axis, pair in pad_width.items()}
+        pad_width = [numpy.broadcast_to(by_axis.get(axis, 0), 2) for axis in range(x.ndim)]
     widths = numpy.broadcast_to(pad_width, (x.ndim, 2))
     before, after = ([operator.index(width) for width in side] for side in widths.T)
     return _weft._pad(x, before, after, mode, constant_values)

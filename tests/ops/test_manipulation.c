@@ -1,4 +1,5 @@
 // The edges of creation and manipulation; the table in docs/numpy.md covers their ordinary use.
+#include "ops/core/expr.h"
 #include "support/arrays.h"
 
 #include <math.h>
@@ -52,6 +53,25 @@ TEST(padding_may_be_wider_than_the_array) {
     assert_array(wf_pad(x, WF_SHAPE(0), WF_SHAPE(4), WF_PAD_WRAP, 0), "[1 2 3 1 2 3 1]");
 }
 
+TEST(padding_takes_a_constant_for_each_end) {
+    wf_array row = wf_zeros(WF_INT32, WF_SHAPE(1, 2));
+    assert_array(wf_pad(row, WF_SHAPE(1, 0), WF_SHAPE(1, 0), WF_PAD_CONSTANT, INTS(7, 8)),
+                 "[[7 7] [0 0] [8 8]]");
+    wf_array pairs = wf_reshape(INTS(1, 2, 3, 4), WF_SHAPE(2, 2));
+    assert_array(wf_pad(row, WF_SHAPE(1), WF_SHAPE(1), WF_PAD_CONSTANT, pairs),
+                 "[[3 1 1 4] [3 0 0 4] [3 2 2 4]]");
+}
+
+TEST(windows_may_have_a_step_and_a_dilation) {
+    wf_array x = counting(WF_SHAPE(8));
+    struct op op = op_begin("windows");
+    wf_array windows = op_end(op, expr_windows(op_input(x), 0, 3, 2, 2));
+    assert_array(windows, "[[0 2 4] [2 4 6]]");
+    assert_array(wf_sliding_window_view(x, WF_SHAPE(7), WF_ALL),
+                 "[[0 1 2 3 4 5 6] [1 2 3 4 5 6 7]]");
+    assert_error(wf_sliding_window_view(x, WF_SHAPE(9), WF_ALL), WF_ERROR_SHAPE, "does not fit");
+}
+
 TEST(ranges_are_exact_at_the_ends_of_the_integers) {
     assert_array(wf_arange(UINT64_MAX, UINT64_MAX - 3, -2, WF_UINT64),
                  "[18446744073709551615 18446744073709551613]");
@@ -88,6 +108,8 @@ int main(void) {
         SCOPED_TEST(the_largest_rank_works),
         SCOPED_TEST(empty_arrays_pass_through),
         SCOPED_TEST(padding_may_be_wider_than_the_array),
+        SCOPED_TEST(padding_takes_a_constant_for_each_end),
+        SCOPED_TEST(windows_may_have_a_step_and_a_dilation),
         SCOPED_TEST(ranges_are_exact_at_the_ends_of_the_integers),
         SCOPED_TEST(several_results_come_or_fail_together),
         SCOPED_TEST(printing_downloads_only_the_edges),

@@ -25,6 +25,7 @@ def sample_arrays(xp: Any) -> dict[str, Any]:
     return {
         "xp": xp,
         "np": np,
+        "windows": (np.lib.stride_tricks if xp is np else xp).sliding_window_view,
         "x": xp.asarray((np.arange(12, dtype=np.float32) * 5 % 12).reshape(3, 4)),
         "v": xp.asarray(np.float32([3, 1, 2, 1])),
         "i": xp.asarray(np.int32([2, 0, 2])),

@@ -14,7 +14,7 @@ static wf_dtype operand_dtype(enum type_rule rule, const struct promotion *promo
     if (rule == RULE_LOGICAL) return WF_BOOL;
     if (rule == RULE_FLOAT) return promotion_float_dtype(promotion);
     wf_dtype dtype = promotion_dtype(promotion);
-    if (rule == RULE_DIVIDE && !dtype_is_float(dtype)) return WF_FLOAT64;
+    if (rule == RULE_DIVIDE && !dtype_is_float(dtype)) return default_float(promotion->device);
     return rule == RULE_NUMERIC && dtype == WF_BOOL ? WF_INT8 : dtype;
 }
 
@@ -77,8 +77,8 @@ static struct node *apply(enum elementwise_op op, const struct operand *operands
     int first_promoted = info->rule == RULE_SELECT;
     struct promotion promotion = {.device = operands[0].node ? operands[0].node->device : NULL};
     for (int i = first_promoted; i < info->arity; i++) promotion_add(&promotion, &operands[i]);
+    wf_device *device = promotion.device = promotion.device ? promotion.device : op_device();
     wf_dtype dtype = operand_dtype(info->rule, &promotion);
-    wf_device *device = promotion.device ? promotion.device : op_device();
     if (!info->expression[dtype_kind(dtype)])
         return op_fail(WF_ERROR_DTYPE, "operands of dtype %s are not supported",
                        wf_dtype_name(dtype));
@@ -87,7 +87,7 @@ static struct node *apply(enum elementwise_op op, const struct operand *operands
         for (int side = 0; side < 2; side++)
             if (!operands[side].node && !number_fits(operands[side].number, dtype))
                 return compare_with_outlier(op, operands, side, device);
-        if (dtype == WF_FLOAT64 && is_integer_array(operands) && is_integer_array(operands + 1))
+        if (dtype_is_float(dtype) && is_integer_array(operands) && is_integer_array(operands + 1))
             return compare_mixed_signs(op, operands[0].node, operands[1].node);
     }
     if (op == OP_POW && !operands[1].node)

@@ -148,7 +148,7 @@ static struct node *range(wf_array start, wf_array stop, wf_array step, wf_dtype
         return op_fail(WF_ERROR_VALUE, "start, stop and step must be host numbers");
     if (number_to_double(step) == 0) return op_fail(WF_ERROR_VALUE, "the step is 0");
     bool has_float = MAX(MAX(start.kind, stop.kind), step.kind) == WF_KIND_FLOAT;
-    if (dtype == WF_NO_DTYPE) dtype = has_float ? WF_FLOAT64 : WF_INT64;
+    if (dtype == WF_NO_DTYPE) dtype = has_float ? wf_default_float(NULL) : WF_INT64;
     if (op_check_dtype(dtype) != WF_OK) return NULL;
     if (!has_float) return integer_range(start, stop, step, dtype);
     return float_range(number_to_double(start), number_to_double(stop), number_to_double(step),
@@ -168,8 +168,7 @@ static struct node *linspace(double start, double stop, int64_t count, bool endp
     if (!index) return NULL;
     // NumPy works in float64. Narrower floats do without it on a device that lacks it.
     bool is_narrow = promote_half_floats(dtype) == WF_FLOAT32;
-    wf_dtype working =
-        is_narrow && !device_traits(index->device)->has_float64 ? WF_FLOAT32 : WF_FLOAT64;
+    wf_dtype working = is_narrow ? default_float(index->device) : WF_FLOAT64;
     double step = (stop - start) / (double)MAX(count - endpoint, 1);
     struct node *values = expr_with_float(OP_MUL, expr_cast(index, working), step);
     values = expr_with_float(OP_ADD, values, start);
@@ -182,8 +181,8 @@ static struct node *linspace(double start, double stop, int64_t count, bool endp
 
 wf_array wf_linspace(double start, double stop, int64_t count, bool endpoint, wf_dtype dtype) {
     struct op op = op_begin("linspace");
-    return op_end(
-        op, linspace(start, stop, count, endpoint, dtype == WF_NO_DTYPE ? WF_FLOAT64 : dtype));
+    if (dtype == WF_NO_DTYPE) dtype = wf_default_float(NULL);
+    return op_end(op, linspace(start, stop, count, endpoint, dtype));
 }
 
 // ---- Matrices ----
@@ -199,13 +198,14 @@ static struct node *diagonal_mask(wf_device *device, int64_t rows, int64_t colum
 
 wf_array wf_eye(int64_t rows, int64_t columns, int64_t diagonal, wf_dtype dtype) {
     struct op op = op_begin("eye");
-    if (dtype == WF_NO_DTYPE) dtype = WF_FLOAT64;
+    if (dtype == WF_NO_DTYPE) dtype = wf_default_float(NULL);
     if (op_check_dtype(dtype) != WF_OK) return op_end(op, NULL);
     return op_end(op,
                   expr_cast(diagonal_mask(op_device(), rows, columns, OP_EQUAL, diagonal), dtype));
 }
 
 static struct node *triangle(struct node *x, enum elementwise_op comparison, int64_t diagonal) {
+    if (x && x->shape.rank == 1) x = expr_broadcast(x, &(wf_shape){2, {x->count, x->count}});
     if (!x) return NULL;
     if (x->shape.rank < 2)
         return op_fail(WF_ERROR_SHAPE, "shape %s is no matrix", shape_text(&x->shape).text);

@@ -299,10 +299,8 @@ static struct node *fold_inside(struct node *places, int64_t size, int64_t overh
 static wf_status spread_widths(wf_shape *widths, int rank) {
     if (widths->rank != 1 && widths->rank != rank)
         return error_set(WF_ERROR_VALUE, "%d widths do not go with rank %d", widths->rank, rank);
-    for (int axis = 0; axis < rank; axis++) {
-        if (widths->rank == 1) widths->dims[axis] = widths->dims[0];
-        if (widths->dims[axis] < 0) return error_set(WF_ERROR_VALUE, "a width is negative");
-    }
+    for (int axis = 1; widths->rank == 1 && axis < rank; axis++)
+        widths->dims[axis] = widths->dims[0];
     return WF_OK;
 }
 
@@ -328,27 +326,61 @@ static struct node *pad_to(struct node *x, const wf_shape *shape, const int64_t 
     return is_inside ? expr_where(is_inside, gathered, fill) : gathered;
 }
 
+static wf_status widen(wf_shape *shape, const int64_t *before, const int64_t *after) {
+    for (int axis = 0; axis < shape->rank; axis++) {
+        int64_t *size = &shape->dims[axis];
+        if (before[axis] < 0 || after[axis] < 0)
+            return error_set(WF_ERROR_VALUE, "a width is negative");
+        if (__builtin_add_overflow(*size, before[axis], size) ||
+            __builtin_add_overflow(*size, after[axis], size))
+            return refuse_size(), WF_ERROR_SHAPE;
+    }
+    return shape_check(shape);
+}
+
+struct node *expr_pad(struct node *x, const int64_t *before, const int64_t *after,
+                      struct node *fill) {
+    if (!x) return NULL;
+    wf_shape shape = x->shape;
+    fill = fill && widen(&shape, before, after) == WF_OK ? expr_broadcast(fill, &shape) : NULL;
+    return fill && x->count ? pad_to(x, &shape, before, WF_PAD_CONSTANT, fill) : fill;
+}
+
+// The constant of each place in the margins. At a corner the later axis wins, as in NumPy.
+static struct node *margin_values(struct node *pairs, const struct node *x, const wf_shape *padded,
+                                  const int64_t *before) {
+    if (!pairs || pairs->count == 1) return expr_reshape(pairs, &(wf_shape){0});
+    int rank = x->shape.rank;
+    pairs = expr_broadcast(pairs, &(wf_shape){2, {rank, 2}});
+    struct node *fill = expr_int(pairs, 0);
+    for (int axis = 0; fill && axis < rank; axis++) {
+        struct node *pair = expr_squeeze(expr_slice(pairs, 0, axis, 1, 1), 1);
+        struct node *places = expr_iota(x->device, padded->dims[axis], axis, rank);
+        fill = expr_where(expr_with_int(OP_LESS, places, before[axis]),
+                          expr_slice(pair, 0, 0, 1, 1), fill);
+        fill = expr_where(expr_with_int(OP_LESS, places, before[axis] + x->shape.dims[axis]), fill,
+                          expr_slice(pair, 0, 1, 1, 1));
+    }
+    return fill;
+}
+
 static struct node *pad(struct node *x, wf_shape *before, wf_shape *after, wf_pad_mode mode,
                         wf_array value) {
     if (!x) return NULL;
     if ((unsigned)mode > WF_PAD_WRAP) return op_fail(WF_ERROR_VALUE, "%d is no mode", mode);
     wf_shape shape = x->shape;
-    if (spread_widths(before, shape.rank) != WF_OK || spread_widths(after, shape.rank) != WF_OK)
+    if (spread_widths(before, shape.rank) != WF_OK || spread_widths(after, shape.rank) != WF_OK ||
+        widen(&shape, before->dims, after->dims) != WF_OK)
         return NULL;
-    for (int axis = 0; axis < shape.rank; axis++) {
-        int64_t *size = &shape.dims[axis];
-        if (__builtin_add_overflow(*size, before->dims[axis], size) ||
-            __builtin_add_overflow(*size, after->dims[axis], size))
-            return refuse_size();
-        if (mode != WF_PAD_CONSTANT && *size && !x->shape.dims[axis])
-            return op_fail(WF_ERROR_SHAPE, "axis %d has no elements to pad with", axis);
+    if (mode == WF_PAD_CONSTANT) {
+        struct node *pairs = op_input_like(value.kind == WF_KIND_NONE ? wf_int(0) : value, x);
+        return expr_pad(x, before->dims, after->dims,
+                        margin_values(pairs, x, &shape, before->dims));
     }
-    if (shape_check(&shape) != WF_OK) return NULL;
-    if (mode != WF_PAD_CONSTANT)
-        return x->count ? pad_to(x, &shape, before->dims, mode, NULL) : expr_empty(x, &shape);
-    struct node *fill = op_input_like(value.kind == WF_KIND_NONE ? wf_int(0) : value, x);
-    fill = expr_broadcast(fill, &shape);
-    return fill && x->count ? pad_to(x, &shape, before->dims, mode, fill) : fill;
+    for (int axis = 0; axis < shape.rank; axis++)
+        if (shape.dims[axis] && !x->shape.dims[axis])
+            return op_fail(WF_ERROR_SHAPE, "axis %d has no elements to pad with", axis);
+    return x->count ? pad_to(x, &shape, before->dims, mode, NULL) : expr_empty(x, &shape);
 }
 
 wf_array(wf_pad)(wf_array x, wf_shape before, wf_shape after, wf_pad_mode mode, wf_array value) {

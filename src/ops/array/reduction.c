@@ -117,7 +117,7 @@ wf_array wf_argmax(wf_array x, wf_axes axes) {
 // ---- Moments ----
 
 static wf_dtype moment_dtype(const struct node *x) {
-    return dtype_is_float(x->dtype) ? x->dtype : WF_FLOAT64;
+    return dtype_is_float(x->dtype) ? x->dtype : default_float(x->device);
 }
 
 struct node *expr_mean(struct node *x, uint32_t axes, bool keep_dims) {

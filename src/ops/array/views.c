@@ -243,6 +243,47 @@ wf_array wf_flip(wf_array x, wf_axes axes) {
     return op_end_view(op, expr_flip(node, op_axes(node, &axes)), x);
 }
 
+struct node *expr_windows(struct node *x, int axis, int64_t window, int64_t step,
+                          int64_t dilation) {
+    if (!x || axis < 0) return NULL;
+    if (window < 0 || step < 1 || dilation < 1)
+        return op_fail(WF_ERROR_VALUE,
+                       "a window's size is negative, or its step or dilation is below 1");
+    int64_t size = x->shape.dims[axis], reach = -1; // from a window's first element to its last
+    if (window > 0 && (__builtin_mul_overflow(window - 1, dilation, &reach) || reach >= size))
+        return op_fail(WF_ERROR_SHAPE, "a window of %" PRId64 " does not fit axis %d of shape %s",
+                       window, axis, shape_text(&x->shape).text);
+    if (x->shape.rank == WF_MAX_RANK || size == INT64_MAX)
+        return op_fail(WF_ERROR_SHAPE, "shape %s is too large for windows",
+                       shape_text(&x->shape).text);
+    struct layout layout;
+    struct node *base = node_base(x, &layout);
+    int last = layout.shape.rank++;
+    layout.strides[last] = layout.strides[axis];
+    layout_slice(&layout, last, 0, window, dilation);
+    layout_slice(&layout, axis, 0, (size - 1 - reach) / step + 1, step);
+    return shape_check(&layout.shape) == WF_OK ? op_hold(node_view(base, &layout)) : NULL;
+}
+
+static struct node *sliding_windows(struct node *x, const wf_shape *window, const wf_axes *axes) {
+    if (!x || shape_check(window) != WF_OK) return NULL;
+    bool is_every = axes->count == WF_EVERY_AXIS;
+    int count = is_every ? x->shape.rank : axes->count;
+    if (count != window->rank)
+        return op_fail(WF_ERROR_VALUE, "a window of shape %s does not go with %d axes",
+                       shape_text(window).text, count);
+    struct node *windows = x;
+    for (int i = 0; windows && i < count; i++)
+        windows =
+            expr_windows(windows, is_every ? i : op_axis(x, axes->axes[i]), window->dims[i], 1, 1);
+    return windows;
+}
+
+wf_array wf_sliding_window_view(wf_array x, wf_shape window, wf_axes axes) {
+    struct op op = op_begin("sliding_window_view");
+    return op_end_view(op, sliding_windows(op_input(x), &window, &axes), x);
+}
+
 static wf_status unstack(struct node *x, int axis, struct node **parts, size_t count) {
     if (axis < 0) return error_code();
     if ((uint64_t)x->shape.dims[axis] != count)

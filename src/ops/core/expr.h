@@ -12,6 +12,12 @@ wf_dtype promote_to_float(wf_dtype dtype);    // as exp does: int8 gives float16
 wf_dtype promote_for_sum(wf_dtype dtype);     // of the result: int8 gives int64
 wf_dtype promote_half_floats(wf_dtype dtype); // to compute in: 16-bit floats give float32
 
+// What stands for NumPy's float64 wherever no operand has that dtype: float32 if the device has no
+// float64 arithmetic. The two after it are promote_dtypes and promote_to_float under that rule.
+wf_dtype default_float(const wf_device *device);
+wf_dtype promote_nodes(const struct node *a, const struct node *b);
+wf_dtype promote_node_to_float(const struct node *x);
+
 // ---- Leaves ----
 
 // A host number in a dtype. An integer must fit it; a float is converted as by a cast.
@@ -67,6 +73,10 @@ struct node *expr_flip(struct node *x, uint32_t axes);
 struct node *expr_slice(struct node *x, int axis, int64_t start, int64_t count, int64_t step);
 void layout_slice(struct layout *layout, int axis, int64_t start, int64_t count, int64_t step);
 
+// The axis becomes a count of windows, `step` apart, and a new last axis runs along one: `window`
+// elements, `dilation` apart. Fails if no window fits.
+struct node *expr_windows(struct node *x, int axis, int64_t window, int64_t step, int64_t dilation);
+
 // As [everything before the axis, the axis, everything after it]. `x` has elements.
 struct node *expr_around_axis(struct node *x, int axis);
 
@@ -74,6 +84,11 @@ struct node *expr_around_axis(struct node *x, int axis);
 
 // The parts have one dtype.
 struct node *expr_concat(struct node *const *parts, size_t count, int axis);
+
+// `before` and `after` have a width for each axis. `fill` has the dtype of `x`, and broadcasts to
+// the result.
+struct node *expr_pad(struct node *x, const int64_t *before, const int64_t *after,
+                      struct node *fill);
 
 // `x` with a region of its dense layout replaced by `value`, of the same dtype, which is broadcast.
 struct node *expr_update(struct node *x, const struct layout *region, struct node *value);

@@ -165,7 +165,10 @@ static struct node *refuse_input(wf_array x) {
 struct node *op_input(wf_array x) {
     struct node *node = handle_read(x);
     if (node) return op_hold(node_retain(node));
-    return is_number(x) ? expr_number(op_device(), number_dtype(x), x) : refuse_input(x);
+    if (!is_number(x)) return refuse_input(x);
+    wf_device *device = op_device();
+    return expr_number(device, x.kind == WF_KIND_FLOAT ? default_float(device) : number_dtype(x),
+                       x);
 }
 
 struct node *op_target(wf_array x) {

@@ -43,10 +43,19 @@ static wf_dtype promote_set(uint32_t dtypes) {
     return result;
 }
 
+wf_dtype default_float(const wf_device *device) {
+    return !device || device_traits(device)->has_float64 ? WF_FLOAT64 : WF_FLOAT32;
+}
+
+static wf_dtype on_device(const struct promotion *promotion, wf_dtype dtype) {
+    bool is_implied = dtype == WF_FLOAT64 && !(promotion->dtypes >> WF_FLOAT64 & 1);
+    return is_implied ? default_float(promotion->device) : dtype;
+}
+
 wf_dtype promotion_dtype(const struct promotion *promotion) {
-    wf_dtype dtype = promote_set(promotion->dtypes);
+    wf_dtype dtype = on_device(promotion, promote_set(promotion->dtypes));
     if (promotion->number_kind <= WF_KIND_BOOL || dtype_is_float(dtype)) return dtype;
-    if (promotion->number_kind == WF_KIND_FLOAT) return WF_FLOAT64;
+    if (promotion->number_kind == WF_KIND_FLOAT) return default_float(promotion->device);
     if (promotion->number_kind == WF_KIND_UINT && !promotion->dtypes) return WF_UINT64;
     return dtype == WF_BOOL ? WF_INT64 : dtype;
 }
@@ -54,8 +63,17 @@ wf_dtype promotion_dtype(const struct promotion *promotion) {
 wf_dtype promotion_float_dtype(const struct promotion *promotion) {
     wf_dtype dtype = promotion_dtype(promotion);
     if (dtype_is_float(dtype)) return dtype;
-    if (dtype != promote_set(promotion->dtypes)) return WF_FLOAT64; // a number raised it
-    return promote_set(promotion->dtypes | 1U << WF_FLOAT16);
+    if (dtype != promote_set(promotion->dtypes)) // a number raised it
+        return default_float(promotion->device);
+    return on_device(promotion, promote_set(promotion->dtypes | 1U << WF_FLOAT16));
+}
+
+wf_dtype promote_nodes(const struct node *a, const struct node *b) {
+    return promotion_dtype(&(struct promotion){a->device, 1U << a->dtype | 1U << b->dtype, 0});
+}
+
+wf_dtype promote_node_to_float(const struct node *x) {
+    return promotion_float_dtype(&(struct promotion){x->device, 1U << x->dtype, 0});
 }
 
 wf_status operand_from_array(wf_array x, struct operand *operand) {
@@ -79,10 +97,10 @@ wf_status op_inputs_promoted(const wf_array *operands, size_t count, struct node
         nodes[i] = operand.node;
         promotion_add(&promotion, &operand);
     }
+    if (is_good && !promotion.device) promotion.device = op_device();
     wf_dtype dtype = promotion_dtype(&promotion);
-    wf_device *device = promotion.device || !is_good ? promotion.device : op_device();
     for (size_t i = 0; i < count && is_good; i++) {
-        nodes[i] = operand_as(&(struct operand){nodes[i], operands[i]}, device, dtype);
+        nodes[i] = operand_as(&(struct operand){nodes[i], operands[i]}, promotion.device, dtype);
         is_good = nodes[i] != NULL;
     }
     if (is_good) return WF_OK;
@@ -107,6 +125,11 @@ wf_dtype wf_result_type(wf_list operands) {
         is_good = operand.node || is_number(operand.number);
         promotion_add(&promotion, &operand);
     }
+    wf_dtype dtype = is_good ? promotion_dtype(&promotion) : WF_NO_DTYPE;
     graph_unlock();
-    return is_good ? promotion_dtype(&promotion) : WF_NO_DTYPE;
+    return dtype == WF_FLOAT64 && !promotion.device ? wf_default_float(NULL) : dtype;
+}
+
+wf_dtype wf_default_float(wf_device *device) {
+    return default_float(device ? device : op_device());
 }

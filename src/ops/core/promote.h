@@ -26,6 +26,7 @@ static inline void promotion_add(struct promotion *promotion, const struct opera
     }
 }
 
+// Both follow default_float, once there is a device.
 wf_dtype promotion_dtype(const struct promotion *promotion);
 
 // For a function of floats, which makes each integer a float before they meet.

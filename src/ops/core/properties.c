@@ -2,6 +2,8 @@
 #include "ops/core/number.h"
 #include "ops/core/op.h"
 
+#include <weft/creation.h>
+
 wf_shape wf_shape_of(wf_array x) {
     wf_shape shape = {is_number(x) ? 0 : -1, {0}};
     graph_lock();
@@ -28,7 +30,7 @@ int64_t wf_size(wf_array x) {
 }
 
 wf_dtype wf_dtype_of(wf_array x) {
-    if (is_number(x)) return number_dtype(x);
+    if (is_number(x)) return x.kind == WF_KIND_FLOAT ? wf_default_float(NULL) : number_dtype(x);
     graph_lock();
     const struct node *node = handle_node(x);
     wf_dtype dtype = node ? node->dtype : WF_NO_DTYPE;
