@@ -1,4 +1,4 @@
-// Making nodes, variables and statements.
+// Making terms, variables and statements.
 #include "lang/compiler.h"
 
 enum {
@@ -6,61 +6,61 @@ enum {
     MAX_EXPRESSION_DEPTH = 10
 };
 
-struct node *lang_node(struct compiler *compiler, enum node_kind kind, struct type type,
-                       size_t count, struct node *const operands[]) {
-    lang_spend_nodes(compiler, 1);
-    struct node *node = lang_alloc(compiler, 1, sizeof *node + count * sizeof(struct node *));
-    node->kind = kind;
-    node->type = type;
-    node->count = (uint8_t)count;
-    node->token = lang_peek(compiler) - 1;
+struct term *lang_term(struct compiler *compiler, enum term_kind kind, struct type type,
+                       size_t count, struct term *const operands[]) {
+    lang_spend_terms(compiler, 1);
+    struct term *term = lang_alloc(compiler, 1, sizeof *term + count * sizeof(struct term *));
+    term->kind = kind;
+    term->type = type;
+    term->count = (uint8_t)count;
+    term->token = lang_peek(compiler) - 1;
     for (size_t i = 0; i < count; i++) {
-        struct node *operand = operands[i];
-        if (operand->depth >= MAX_EXPRESSION_DEPTH && kind != NODE_ATOMIC && kind != NODE_COMPONENT)
+        struct term *operand = operands[i];
+        if (operand->depth >= MAX_EXPRESSION_DEPTH && kind != TERM_ATOMIC && kind != TERM_COMPONENT)
             operand = lang_temporary(compiler, operand);
-        node->operands[i] = operand;
-        node->depth = (uint8_t)MAX(node->depth, operand->depth + 1);
-        node->is_guarded |= operand->is_guarded;
+        term->operands[i] = operand;
+        term->depth = (uint8_t)MAX(term->depth, operand->depth + 1);
+        term->is_guarded |= operand->is_guarded;
     }
-    return node;
+    return term;
 }
 
-struct node *lang_nothing(struct compiler *compiler) {
-    return lang_node(compiler, NODE_NOTHING, (struct type){0}, 0, NULL);
+struct term *lang_nothing(struct compiler *compiler) {
+    return lang_term(compiler, TERM_NOTHING, (struct type){0}, 0, NULL);
 }
 
-struct node *lang_constant(struct compiler *compiler, wf_dtype dtype, uint64_t bits) {
-    struct node *node = lang_node(compiler, NODE_CONSTANT, lang_scalar(dtype), 0, NULL);
-    node->bits = lang_wrap(dtype, bits);
-    return node;
+struct term *lang_constant(struct compiler *compiler, wf_dtype dtype, uint64_t bits) {
+    struct term *term = lang_term(compiler, TERM_CONSTANT, lang_scalar(dtype), 0, NULL);
+    term->bits = lang_wrap(dtype, bits);
+    return term;
 }
 
-struct node *lang_uint(struct compiler *compiler, uint32_t value) {
+struct term *lang_uint(struct compiler *compiler, uint32_t value) {
     return lang_constant(compiler, WF_UINT32, value);
 }
 
-struct node *lang_bool(struct compiler *compiler, bool value) {
+struct term *lang_bool(struct compiler *compiler, bool value) {
     return lang_constant(compiler, WF_BOOL, value);
 }
 
-struct node *lang_zero(struct compiler *compiler, struct type type) {
-    struct node *zero = lang_constant(compiler, type.dtype, 0);
-    return lang_vector(compiler, type.width, (struct node *[]){zero, zero, zero, zero});
+struct term *lang_zero(struct compiler *compiler, struct type type) {
+    struct term *zero = lang_constant(compiler, type.dtype, 0);
+    return lang_vector(compiler, type.width, (struct term *[]){zero, zero, zero, zero});
 }
 
-struct node *lang_component(struct compiler *compiler, struct node *vector, int index) {
+struct term *lang_component(struct compiler *compiler, struct term *vector, int index) {
     if (vector->type.width == 1) return vector;
-    if (vector->kind == NODE_VECTOR) return vector->operands[index];
-    struct node *node =
-        lang_node(compiler, NODE_COMPONENT, lang_scalar(vector->type.dtype), 1, &vector);
-    node->detail = index;
-    return node;
+    if (vector->kind == TERM_VECTOR) return vector->operands[index];
+    struct term *term =
+        lang_term(compiler, TERM_COMPONENT, lang_scalar(vector->type.dtype), 1, &vector);
+    term->detail = index;
+    return term;
 }
 
-struct node *lang_vector(struct compiler *compiler, int width, struct node *const components[]) {
+struct term *lang_vector(struct compiler *compiler, int width, struct term *const components[]) {
     if (width == 1) return components[0];
     struct type type = {components[0]->type.dtype, width};
-    return lang_node(compiler, NODE_VECTOR, type, (size_t)width, components);
+    return lang_term(compiler, TERM_VECTOR, type, (size_t)width, components);
 }
 
 struct variable *lang_variable(struct compiler *compiler, const struct token *name,
@@ -72,26 +72,26 @@ struct variable *lang_variable(struct compiler *compiler, const struct token *na
     return variable;
 }
 
-struct node *lang_use(struct compiler *compiler, struct variable *variable) {
-    struct node *node = lang_node(compiler, NODE_VARIABLE, variable->type, 0, NULL);
-    node->variable = variable;
-    return node;
+struct term *lang_use(struct compiler *compiler, struct variable *variable) {
+    struct term *term = lang_term(compiler, TERM_VARIABLE, variable->type, 0, NULL);
+    term->variable = variable;
+    return term;
 }
 
-struct node *lang_temporary(struct compiler *compiler, struct node *value) {
+struct term *lang_temporary(struct compiler *compiler, struct term *value) {
     value = lang_settle(compiler, value);
     struct variable *variable = lang_variable(compiler, NULL, value->type);
     lang_emit_declare(compiler, variable, value);
     return lang_use(compiler, variable);
 }
 
-struct node *lang_share(struct compiler *compiler, struct node *value) {
+struct term *lang_share(struct compiler *compiler, struct term *value) {
     return value->count ? lang_temporary(compiler, value) : value;
 }
 
-struct node *lang_capture(struct compiler *compiler, struct node *value) {
+struct term *lang_capture(struct compiler *compiler, struct term *value) {
     bool may_change =
-        value->kind == NODE_VARIABLE && value->variable->name && !value->variable->is_const;
+        value->kind == TERM_VARIABLE && value->variable->name && !value->variable->is_const;
     return may_change ? lang_temporary(compiler, value) : lang_share(compiler, value);
 }
 
@@ -110,8 +110,8 @@ void lang_splice(struct compiler *compiler, const struct block *block) {
 
 // A statement that cannot be reached is made, but left out of its block.
 struct statement *lang_emit(struct compiler *compiler, enum statement_kind kind,
-                            struct node *value) {
-    lang_spend_nodes(compiler, 1);
+                            struct term *value) {
+    lang_spend_terms(compiler, 1);
     struct statement *statement = lang_alloc(compiler, 1, sizeof *statement);
     statement->kind = kind;
     statement->token = lang_peek(compiler) - 1;
@@ -120,20 +120,20 @@ struct statement *lang_emit(struct compiler *compiler, enum statement_kind kind,
     return statement;
 }
 
-void lang_emit_declare(struct compiler *compiler, struct variable *variable, struct node *value) {
+void lang_emit_declare(struct compiler *compiler, struct variable *variable, struct term *value) {
     variable->initial = value;
     lang_emit(compiler, STATEMENT_DECLARE, value)->variable = variable;
 }
 
-void lang_emit_assign(struct compiler *compiler, struct node *target, struct node *value) {
+void lang_emit_assign(struct compiler *compiler, struct term *target, struct term *value) {
     struct variable *variable =
-        (target->kind == NODE_COMPONENT ? target->operands[0] : target)->variable;
+        (target->kind == TERM_COMPONENT ? target->operands[0] : target)->variable;
     variable->is_assigned = true;
     variable->changes_in_loop |= variable->name && compiler->frame.loop_depth;
     lang_emit(compiler, STATEMENT_ASSIGN, value)->target = target;
 }
 
-void lang_emit_check(struct compiler *compiler, struct node *holds, wf_status code,
+void lang_emit_check(struct compiler *compiler, struct term *holds, wf_status code,
                      const struct token *token, const char *text) {
     lang_emit(compiler, STATEMENT_CHECK, holds)->fault = lang_fault(compiler, code, token, text);
 }

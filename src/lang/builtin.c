@@ -16,7 +16,7 @@ void lang_need_threads(struct compiler *compiler, const struct token *token) {
 }
 
 static size_t parse_values(struct compiler *compiler, const struct builtin *builtin, size_t count,
-                           bool is_first, struct node *values[]) {
+                           bool is_first, struct term *values[]) {
     for (size_t i = 0; i < count; i++) {
         if (i || !is_first) lang_expect_argument(compiler, builtin);
         values[i] = lang_parse_value(compiler);
@@ -24,76 +24,78 @@ static size_t parse_values(struct compiler *compiler, const struct builtin *buil
     return count;
 }
 
-static struct node *parse_operation(struct compiler *compiler, const struct builtin *builtin) {
+static struct term *parse_operation(struct compiler *compiler, const struct builtin *builtin) {
     enum operation operation = (enum operation)builtin->detail;
-    struct node *operands[3];
-    size_t count = operation == OP_FMA ? 3 : operation < OP_NEGATE ? 2 : 1;
+    struct term *operands[3];
+    size_t count = operation == OPERATION_FMA ? 3 : operation < OPERATION_NEGATE ? 2 : 1;
     return lang_operate(compiler, operation, parse_values(compiler, builtin, count, true, operands),
                         operands);
 }
 
-static struct node *bitcast_component(struct compiler *compiler, const void *builtin, size_t count,
-                                      struct node *operands[]) {
+static struct term *bitcast_component(struct compiler *compiler, const void *builtin, size_t count,
+                                      struct term *operands[]) {
     (void)count;
     return lang_bitcast(compiler, operands[0], (wf_dtype)((const struct builtin *)builtin)->detail);
 }
 
-static struct node *parse_bitcast(struct compiler *compiler, const struct builtin *builtin) {
-    struct node *value = lang_parse_value(compiler);
+static struct term *parse_bitcast(struct compiler *compiler, const struct builtin *builtin) {
+    struct term *value = lang_parse_value(compiler);
     return lang_map(compiler, bitcast_component, builtin, 1, &value);
 }
 
 // _bare_cast(type, value) is the target's own conversion, for values that it gets right.
-static struct node *parse_bare_cast(struct compiler *compiler, const struct builtin *builtin) {
+static struct term *parse_bare_cast(struct compiler *compiler, const struct builtin *builtin) {
     struct type type = lang_parse_type(compiler);
-    struct node *value;
+    struct term *value;
     parse_values(compiler, builtin, 1, false, &value);
-    struct node *node = lang_node(compiler, NODE_CAST, type, 1, &value);
-    node->is_bare = true;
-    return node;
+    struct term *term = lang_term(compiler, TERM_CAST, type, 1, &value);
+    term->is_bare = true;
+    return term;
 }
 
-static struct node *parse_vector_place(struct compiler *compiler, const struct builtin *builtin) {
-    struct node *array = lang_parse_operand(compiler);
-    struct node *index;
+static struct term *parse_vector_place(struct compiler *compiler, const struct builtin *builtin) {
+    struct term *array = lang_parse_operand(compiler);
+    struct term *index;
     parse_values(compiler, builtin, 1, false, &index);
     return lang_widen(compiler, lang_index(compiler, array, index), builtin->detail);
 }
 
-static struct node *parse_load(struct compiler *compiler, const struct builtin *builtin) {
+static struct term *parse_load(struct compiler *compiler, const struct builtin *builtin) {
     return lang_share(compiler, lang_read(compiler, parse_vector_place(compiler, builtin)));
 }
 
-static struct node *parse_store(struct compiler *compiler, const struct builtin *builtin) {
-    struct node *place = parse_vector_place(compiler, builtin);
-    struct node *value;
+static struct term *parse_store(struct compiler *compiler, const struct builtin *builtin) {
+    struct term *place = parse_vector_place(compiler, builtin);
+    struct term *value;
     parse_values(compiler, builtin, 1, false, &value);
     lang_write(compiler, place, value);
     return lang_nothing(compiler);
 }
 
-static struct node *parse_atomic(struct compiler *compiler, const struct builtin *builtin) {
+static struct term *parse_atomic(struct compiler *compiler, const struct builtin *builtin) {
     enum operation operation = (enum operation)builtin->detail;
-    struct node *place = lang_parse_operand(compiler);
-    struct node *operands[2];
-    size_t count = operation == OP_LOAD ? 0 : operation == OP_COMPARE_EXCHANGE ? 2 : 1;
+    struct term *place = lang_parse_operand(compiler);
+    struct term *operands[2];
+    size_t count = operation == OPERATION_LOAD               ? 0
+                   : operation == OPERATION_COMPARE_EXCHANGE ? 2
+                                                             : 1;
     parse_values(compiler, builtin, count, false, operands);
-    struct node *old = lang_update_atomically(compiler, operation, place, count, operands);
-    return operation == OP_STORE ? lang_nothing(compiler) : old;
+    struct term *old = lang_update_atomically(compiler, operation, place, count, operands);
+    return operation == OPERATION_STORE ? lang_nothing(compiler) : old;
 }
 
 static struct variable *parse_array(struct compiler *compiler, const struct builtin *builtin) {
-    const struct node *place = lang_parse_operand(compiler);
-    if (place->kind != NODE_PLACE || !place->variable->rank || place->count || place->chunk)
+    const struct term *place = lang_parse_operand(compiler);
+    if (place->kind != TERM_PLACE || !place->variable->rank || place->count || place->chunk)
         lang_error(compiler, place->token, "'%s' takes the name of an array", builtin->name);
     return place->variable;
 }
 
-static struct node *parse_length(struct compiler *compiler, const struct builtin *builtin) {
+static struct term *parse_length(struct compiler *compiler, const struct builtin *builtin) {
     return lang_length(compiler, parse_array(compiler, builtin));
 }
 
-static struct node *parse_dim(struct compiler *compiler, const struct builtin *builtin) {
+static struct term *parse_dim(struct compiler *compiler, const struct builtin *builtin) {
     struct variable *array = parse_array(compiler, builtin);
     lang_expect_argument(compiler, builtin);
     if (array->storage != STORAGE_ARRAY_ARGUMENT) {
@@ -101,13 +103,13 @@ static struct node *parse_dim(struct compiler *compiler, const struct builtin *b
         return lang_uint(compiler, array->dims[lang_parse_constant(compiler, "the axis", 0, last)]);
     }
     uint32_t axis = lang_parse_constant(compiler, "the axis", 0, WF_MAX_RANK - 1);
-    struct node *node = lang_node(compiler, NODE_DIM, lang_scalar(WF_UINT32), 0, NULL);
-    node->variable = array;
-    node->detail = (int)axis;
-    return node;
+    struct term *term = lang_term(compiler, TERM_DIM, lang_scalar(WF_UINT32), 0, NULL);
+    term->variable = array;
+    term->detail = (int)axis;
+    return term;
 }
 
-static struct node *parse_barrier(struct compiler *compiler, const struct builtin *builtin) {
+static struct term *parse_barrier(struct compiler *compiler, const struct builtin *builtin) {
     (void)builtin;
     const struct token *name = lang_peek(compiler) - 2;
     lang_need_threads(compiler, name);
@@ -115,13 +117,13 @@ static struct node *parse_barrier(struct compiler *compiler, const struct builti
     return lang_nothing(compiler);
 }
 
-static struct node *parse_hold_loads(struct compiler *compiler, const struct builtin *builtin) {
+static struct term *parse_hold_loads(struct compiler *compiler, const struct builtin *builtin) {
     (void)builtin;
     lang_emit(compiler, STATEMENT_HOLD_LOADS, NULL);
     return lang_nothing(compiler);
 }
 
-static struct node *parse_fail(struct compiler *compiler, const struct builtin *builtin) {
+static struct term *parse_fail(struct compiler *compiler, const struct builtin *builtin) {
     const struct token *text = lang_expect(compiler, TOKEN_STRING, "a message in quotes");
     lang_emit_check(
         compiler, lang_bool(compiler, false), (wf_status)builtin->detail, text,
@@ -130,15 +132,15 @@ static struct node *parse_fail(struct compiler *compiler, const struct builtin *
 }
 
 static const struct builtin builtins[] = {
-    {"fma", parse_operation, OP_FMA},
-    {"min", parse_operation, OP_MIN},
-    {"max", parse_operation, OP_MAX},
-    {"abs", parse_operation, OP_ABS},
-    {"isnan", parse_operation, OP_IS_NAN},
-    {"popcount", parse_operation, OP_POPCOUNT},
-    {"clz", parse_operation, OP_LEADING_ZEROS},
-    {"ctz", parse_operation, OP_TRAILING_ZEROS},
-    {"mul_hi", parse_operation, OP_MULTIPLY_HIGH},
+    {"fma", parse_operation, OPERATION_FMA},
+    {"min", parse_operation, OPERATION_MIN},
+    {"max", parse_operation, OPERATION_MAX},
+    {"abs", parse_operation, OPERATION_ABS},
+    {"isnan", parse_operation, OPERATION_IS_NAN},
+    {"popcount", parse_operation, OPERATION_POPCOUNT},
+    {"clz", parse_operation, OPERATION_LEADING_ZEROS},
+    {"ctz", parse_operation, OPERATION_TRAILING_ZEROS},
+    {"mul_hi", parse_operation, OPERATION_MULTIPLY_HIGH},
     {"as_float", parse_bitcast, WF_FLOAT32},
     {"as_int", parse_bitcast, WF_INT32},
     {"as_uint", parse_bitcast, WF_UINT32},
@@ -160,19 +162,19 @@ static const struct builtin builtins[] = {
     {"_hold_loads", parse_hold_loads, 0},
     {"fail", parse_fail, WF_ERROR_VALUE},
     {"fail_index", parse_fail, WF_ERROR_INDEX},
-    {"atomic_add", parse_atomic, OP_ADD},
-    {"atomic_min", parse_atomic, OP_MIN},
-    {"atomic_max", parse_atomic, OP_MAX},
-    {"atomic_and", parse_atomic, OP_AND},
-    {"atomic_or", parse_atomic, OP_OR},
-    {"atomic_xor", parse_atomic, OP_XOR},
-    {"atomic_exchange", parse_atomic, OP_EXCHANGE},
-    {"atomic_compare_exchange", parse_atomic, OP_COMPARE_EXCHANGE},
-    {"atomic_load", parse_atomic, OP_LOAD},
-    {"atomic_store", parse_atomic, OP_STORE},
-    {"warp_sum", lang_parse_warp_reduce, OP_ADD},
-    {"warp_min", lang_parse_warp_reduce, OP_MIN},
-    {"warp_max", lang_parse_warp_reduce, OP_MAX},
+    {"atomic_add", parse_atomic, OPERATION_ADD},
+    {"atomic_min", parse_atomic, OPERATION_MIN},
+    {"atomic_max", parse_atomic, OPERATION_MAX},
+    {"atomic_and", parse_atomic, OPERATION_AND},
+    {"atomic_or", parse_atomic, OPERATION_OR},
+    {"atomic_xor", parse_atomic, OPERATION_XOR},
+    {"atomic_exchange", parse_atomic, OPERATION_EXCHANGE},
+    {"atomic_compare_exchange", parse_atomic, OPERATION_COMPARE_EXCHANGE},
+    {"atomic_load", parse_atomic, OPERATION_LOAD},
+    {"atomic_store", parse_atomic, OPERATION_STORE},
+    {"warp_sum", lang_parse_warp_reduce, OPERATION_ADD},
+    {"warp_min", lang_parse_warp_reduce, OPERATION_MIN},
+    {"warp_max", lang_parse_warp_reduce, OPERATION_MAX},
     {"warp_ballot", lang_parse_warp_ballot, 0},
     {"warp_shuffle", lang_parse_warp_shuffle, SHUFFLE_INDEX},
     {"warp_shuffle_xor", lang_parse_warp_shuffle, SHUFFLE_XOR},

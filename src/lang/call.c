@@ -7,7 +7,7 @@
 #define NATIVE_PREFIX "native_"
 
 struct arguments {
-    struct node **values;
+    struct term **values;
     size_t count;
 };
 
@@ -15,8 +15,8 @@ static const struct {
     const char *name;
     enum operation operation;
 } bare_operators[] = {
-    {"add", OP_ADD},    {"sub", OP_SUBTRACT}, {"mul", OP_MULTIPLY},
-    {"div", OP_DIVIDE}, {"less", OP_LESS},    {"equal", OP_EQUAL},
+    {"add", OPERATION_ADD},    {"sub", OPERATION_SUBTRACT}, {"mul", OPERATION_MULTIPLY},
+    {"div", OPERATION_DIVIDE}, {"less", OPERATION_LESS},    {"equal", OPERATION_EQUAL},
 };
 
 // arguments = (value ("," value)*)?
@@ -28,7 +28,7 @@ static struct arguments parse_arguments(struct compiler *compiler, const struct 
         if (arguments.count == MAX_HELPER_PARAMETERS)
             lang_refuse(compiler, WF_ERROR_LIMIT, lang_peek(compiler),
                         "a call has %d arguments at most", MAX_HELPER_PARAMETERS);
-        struct node *value = lang_parse_value(compiler);
+        struct term *value = lang_parse_value(compiler);
         arguments.values[arguments.count++] = value;
     }
     return arguments;
@@ -42,7 +42,7 @@ enum {
     COST_IMPOSSIBLE = 1 << 20,
 };
 
-static int conversion_cost(const struct node *value, struct type type, bool by_component) {
+static int conversion_cost(const struct term *value, struct type type, bool by_component) {
     wf_dtype from = value->type.dtype;
     wf_dtype to = type.dtype;
     if (type.width != (by_component ? 1 : value->type.width))
@@ -80,23 +80,23 @@ static struct function *best_overload(struct compiler *compiler,
     return best;
 }
 
-static struct node *call(struct compiler *compiler, const void *callee, size_t count,
-                         struct node *arguments[]) {
+static struct term *call(struct compiler *compiler, const void *callee, size_t count,
+                         struct term *arguments[]) {
     struct function *function = (struct function *)callee;
     for (size_t i = 0; i < count; i++)
         arguments[i] = lang_convert(compiler, arguments[i], function->parameters[i]->type);
     if (function->has_body)
-        lang_spend_nodes(compiler, function->weight);
+        lang_spend_terms(compiler, function->weight);
     else if (function->declaration->unit != compiler->library)
         lang_define_function(compiler, function);
-    struct node *node = lang_node(compiler, NODE_CALL, function->result, count, arguments);
-    node->function = function;
-    if (function->result.width) return lang_temporary(compiler, node);
-    lang_emit(compiler, STATEMENT_EVALUATE, node);
+    struct term *term = lang_term(compiler, TERM_CALL, function->result, count, arguments);
+    term->function = function;
+    if (function->result.width) return lang_temporary(compiler, term);
+    lang_emit(compiler, STATEMENT_EVALUATE, term);
     return lang_nothing(compiler);
 }
 
-static struct node *call_declared(struct compiler *compiler, const struct token *name,
+static struct term *call_declared(struct compiler *compiler, const struct token *name,
                                   const struct declaration *declaration,
                                   struct arguments arguments) {
     const char *text = name->symbol->name;
@@ -116,28 +116,28 @@ static struct node *call_declared(struct compiler *compiler, const struct token 
     return lang_map(compiler, call, function, arguments.count, arguments.values);
 }
 
-static struct node *call_native(struct compiler *compiler, const struct token *name,
+static struct term *call_native(struct compiler *compiler, const struct token *name,
                                 struct arguments arguments) {
     if (!arguments.count) lang_error(compiler, name, "a native function needs an argument");
     for (size_t i = 0; i < COUNT_OF(bare_operators); i++) {
         if (strcmp(name->symbol->name + strlen(NATIVE_PREFIX), bare_operators[i].name) != 0)
             continue;
         if (arguments.count != 2) lang_error(compiler, name, "this operator takes two arguments");
-        struct node *node =
+        struct term *term =
             lang_operate(compiler, bare_operators[i].operation, 2, arguments.values);
-        node->is_bare = dtype_is_float(arguments.values[0]->type.dtype);
-        return node;
+        term->is_bare = dtype_is_float(arguments.values[0]->type.dtype);
+        return term;
     }
     struct type type = lang_settle(compiler, arguments.values[0])->type;
     for (size_t i = 0; i < arguments.count; i++) {
-        struct node *value = arguments.values[i];
+        struct term *value = arguments.values[i];
         if (value->is_weak) value = lang_convert(compiler, value, type);
         // WGSL would evaluate a call on constants by itself, and refuse one that is not finite.
         arguments.values[i] = lang_is_constant(value) ? lang_temporary(compiler, value) : value;
     }
-    struct node *node = lang_node(compiler, NODE_NATIVE, type, arguments.count, arguments.values);
-    node->token = name;
-    return node;
+    struct term *term = lang_term(compiler, TERM_NATIVE, type, arguments.count, arguments.values);
+    term->token = name;
+    return term;
 }
 
 static bool is_native(const struct compiler *compiler, const struct token *name) {
@@ -151,12 +151,12 @@ bool lang_is_callable(struct compiler *compiler, const struct token *name) {
 }
 
 // call = name "(" arguments ")"
-struct node *lang_parse_call(struct compiler *compiler, const struct token *name) {
+struct term *lang_parse_call(struct compiler *compiler, const struct token *name) {
     const struct token *open = lang_next(compiler);
     const struct declaration *declaration = lang_find_declaration(compiler, name);
     const struct builtin *builtin =
         declaration ? NULL : lang_find_builtin(compiler, name->symbol->name);
-    struct node *result;
+    struct term *result;
     if (builtin)
         result = builtin->parse(compiler, builtin);
     else if (declaration)

@@ -3,14 +3,14 @@
 
 static bool is_checked(const struct compiler *compiler, const struct variable *memory) {
     return !compiler->module->is_unchecked && lang_is_memory(memory) && !memory->is_const &&
-           !memory->is_atomic;
+           !memory->is_atomic && !compiler->frame.declaration->unit->is_extension;
 }
 
 static const char *name_of(const struct chunk *chunk) {
     return chunk->name->symbol->name;
 }
 
-void lang_check_ownership(struct compiler *compiler, const struct node *place, bool is_write) {
+void lang_check_ownership(struct compiler *compiler, const struct term *place, bool is_write) {
     const struct variable *memory = place->variable;
     const struct chunk *chunk = place->chunk;
     bool is_shared = memory->storage == STORAGE_SHARED;
@@ -81,7 +81,7 @@ static void check_flatness(struct compiler *compiler, struct transition transiti
 
 static void check_preconditions(struct compiler *compiler, const struct chunk *chunk,
                                 const struct token *token) {
-    const struct node *is_sound = chunk->map.is_sound;
+    const struct term *is_sound = chunk->map.is_sound;
     const char *message = chunk->map.kind == MAP_LINEAR
                               ? "map_linear needs a width from 1 to 2^32 - 1"
                               : "a map's arguments must be from 0 to 2^32 - 1";
@@ -105,14 +105,14 @@ static void check_preconditions(struct compiler *compiler, const struct chunk *c
 // chunk = "chunk" name "=" "chunk_of" "(" name "," transition "," map ")" ";"
 void lang_parse_chunk(struct compiler *compiler) {
     struct chunk *chunk = lang_alloc(compiler, 1, sizeof *chunk);
-    lang_spend_nodes(compiler, sizeof *chunk / sizeof(struct node));
+    lang_spend_terms(compiler, sizeof *chunk / sizeof(struct term));
     chunk->name = lang_expect(compiler, TOKEN_NAME, "the chunk's name");
     if (!lang_accept(compiler, '=') || !lang_accept_word(compiler, "chunk_of"))
         lang_error(compiler, lang_peek(compiler), "expected '= chunk_of(memory, FROM, TO, map)'");
     lang_expect(compiler, '(', "'('");
     const struct token *token = lang_peek(compiler);
-    const struct node *source = lang_parse_operand(compiler);
-    if (source->kind != NODE_PLACE || !lang_is_memory(source->variable) ||
+    const struct term *source = lang_parse_operand(compiler);
+    if (source->kind != TERM_PLACE || !lang_is_memory(source->variable) ||
         lang_peek(compiler) != token + 1)
         lang_error(compiler, token,
                    "chunk_of takes the name of an array parameter, shared memory or a chunk");
@@ -138,15 +138,15 @@ int lang_chunk_rank(const struct chunk *chunk) {
     return chunk->map.kind == MAP_2D ? 2 : 1;
 }
 
-static void require_run(struct mapping *mapping, const struct node *place, struct bounded *index,
+static void require_run(struct mapping *mapping, const struct term *place, struct bounded *index,
                         uint32_t width) {
     struct compiler *compiler = mapping->compiler;
     index->value = lang_share(compiler, index->value);
-    struct node *low_bits =
-        lang_binary(compiler, OP_AND, index->value, lang_uint(compiler, width - 1));
-    lang_require(mapping, lang_binary(compiler, OP_EQUAL, low_bits, lang_uint(compiler, 0)));
+    struct term *low_bits =
+        lang_binary(compiler, OPERATION_AND, index->value, lang_uint(compiler, width - 1));
+    lang_require(mapping, lang_binary(compiler, OPERATION_EQUAL, low_bits, lang_uint(compiler, 0)));
     for (const struct chunk *link = place->chunk; link; link = link->parent) {
-        struct node *keeps_runs = lang_keeps_runs(compiler, &link->map, width);
+        struct term *keeps_runs = lang_keeps_runs(compiler, &link->map, width);
         if (lang_is_constant(keeps_runs) && !keeps_runs->bits)
             lang_error(
                 compiler, place->token,
@@ -158,7 +158,7 @@ static void require_run(struct mapping *mapping, const struct node *place, struc
 }
 
 // The index in the memory of the first of `width` elements.
-static struct node *follow_chain(struct mapping *mapping, const struct node *place,
+static struct term *follow_chain(struct mapping *mapping, const struct term *place,
                                  uint32_t width) {
     struct compiler *compiler = mapping->compiler;
     struct bounded indices[2] = {0};
@@ -167,20 +167,21 @@ static struct node *follow_chain(struct mapping *mapping, const struct node *pla
     if (width > 1) require_run(mapping, place, indices, width);
     for (const struct chunk *link = place->chunk; link; link = link->parent)
         indices[0] = lang_apply_map(mapping, link, indices);
-    struct node *whole_runs = lang_binary(compiler, OP_AND, lang_length(compiler, place->variable),
-                                          lang_uint(compiler, ~(width - 1)));
+    struct term *whole_runs =
+        lang_binary(compiler, OPERATION_AND, lang_length(compiler, place->variable),
+                    lang_uint(compiler, ~(width - 1)));
     lang_require_below(mapping, indices, whole_runs);
     return indices[0].value;
 }
 
-struct node *lang_chunk_element(struct compiler *compiler, const struct node *place,
-                                struct node *indices[]) {
+struct term *lang_chunk_element(struct compiler *compiler, const struct term *place,
+                                struct term *indices[]) {
     const struct variable *memory = place->variable;
     const struct chunk *chunk = place->chunk;
     struct mapping mapping = {.compiler = compiler};
     if (!lang_is_trusted(compiler)) mapping.is_valid = lang_bool(compiler, true);
     bool holds_vectors = memory->shared_width > 1;
-    struct node *flat =
+    struct term *flat =
         follow_chain(&mapping, place, holds_vectors ? 1 : (uint32_t)place->type.width);
     int rank = memory->rank - holds_vectors;
     if (rank == 2 && chunk->map.kind == MAP_2D && !chunk->parent &&
@@ -190,19 +191,19 @@ struct node *lang_chunk_element(struct compiler *compiler, const struct node *pl
         return mapping.is_valid;
     }
     for (int axis = rank - 1; axis > 0; axis--) {
-        struct node *size = lang_uint(compiler, memory->dims[axis]);
+        struct term *size = lang_uint(compiler, memory->dims[axis]);
         flat = lang_share(compiler, flat);
-        indices[axis] = lang_binary(compiler, OP_REMAINDER, flat, size);
-        flat = lang_binary(compiler, OP_DIVIDE, flat, size);
+        indices[axis] = lang_binary(compiler, OPERATION_REMAINDER, flat, size);
+        flat = lang_binary(compiler, OPERATION_DIVIDE, flat, size);
     }
     indices[0] = flat;
     return mapping.is_valid;
 }
 
 // query = ("has" | "index_of") "(" chunk "," value ("," value)? ")"
-struct node *lang_parse_chunk_query(struct compiler *compiler, const struct builtin *builtin) {
-    struct node *place = lang_parse_operand(compiler);
-    if (place->kind != NODE_PLACE || !place->chunk || place->count)
+struct term *lang_parse_chunk_query(struct compiler *compiler, const struct builtin *builtin) {
+    struct term *place = lang_parse_operand(compiler);
+    if (place->kind != TERM_PLACE || !place->chunk || place->count)
         lang_error(compiler, place->token, "'%s' takes a chunk, and then its indices",
                    builtin->name);
     while (place->count < lang_chunk_rank(place->chunk)) {
@@ -212,6 +213,6 @@ struct node *lang_parse_chunk_query(struct compiler *compiler, const struct buil
     bool wants_index = builtin->detail;
     struct mapping mapping = {.compiler = compiler,
                               .is_valid = wants_index ? NULL : lang_bool(compiler, true)};
-    struct node *index = follow_chain(&mapping, place, 1);
+    struct term *index = follow_chain(&mapping, place, 1);
     return wants_index ? index : mapping.is_valid;
 }

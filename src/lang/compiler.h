@@ -14,7 +14,7 @@ enum {
     MAX_NAME_BYTES = 255,
     MAX_RECURSION = 256,   // statements, expressions and calls inside one another
     MAX_BLOCK_DEPTH = 100, // WGSL allows 127
-    MAX_NODES = 400000,    // after unrolling and inlining
+    MAX_TERMS = 400000,    // after unrolling and inlining
     MAX_STEPS = 4000000,   // tokens read, after unrolling
     MAX_PARAMETERS = 1024,
     MAX_HELPER_PARAMETERS = 64,
@@ -30,7 +30,7 @@ struct binding {
     const struct function *owner;
     int scope;
     struct variable *variable;
-    struct node *constant;
+    struct term *constant;
     const struct chunk *chunk;
     struct binding *shadowed;
     struct binding *older;
@@ -73,7 +73,7 @@ struct compiler {
     struct view *views;
     struct frame frame;
     int recursion;
-    size_t nodes;
+    size_t terms;
     size_t steps;
     uint32_t shared_bytes;
     uint32_t shared_count;
@@ -99,7 +99,7 @@ const struct lang_fault_site *lang_fault(struct compiler *compiler, wf_status co
                                          const struct token *token, const char *text);
 void lang_enter(struct compiler *compiler);
 void lang_leave(struct compiler *compiler);
-void lang_spend_nodes(struct compiler *compiler, size_t count);
+void lang_spend_terms(struct compiler *compiler, size_t count);
 void lang_spend_steps(struct compiler *compiler, size_t count);
 
 // ---- cursor.c ----
@@ -131,35 +131,34 @@ static inline bool lang_in_kernel(const struct compiler *compiler) {
 
 // Whether the code being parsed goes without run-time checks.
 static inline bool lang_is_trusted(const struct compiler *compiler) {
-    uint32_t unit = compiler->frame.declaration->unit->index;
-    return unit == UNIT_LIBRARY || (unit == UNIT_MAIN && compiler->module->is_trusted);
+    return compiler->frame.declaration->unit->is_trusted;
 }
 
-// ---- build.c: nodes and statements, which take the place of the last token read ----
+// ---- build.c: terms and statements, which take the place of the last token read ----
 
-struct node *lang_node(struct compiler *compiler, enum node_kind kind, struct type type,
-                       size_t count, struct node *const operands[]);
-struct node *lang_nothing(struct compiler *compiler);
-struct node *lang_constant(struct compiler *compiler, wf_dtype dtype, uint64_t bits);
-struct node *lang_uint(struct compiler *compiler, uint32_t value);
-struct node *lang_bool(struct compiler *compiler, bool value);
-struct node *lang_zero(struct compiler *compiler, struct type type);
-struct node *lang_component(struct compiler *compiler, struct node *vector, int index);
-struct node *lang_vector(struct compiler *compiler, int width, struct node *const components[]);
+struct term *lang_term(struct compiler *compiler, enum term_kind kind, struct type type,
+                       size_t count, struct term *const operands[]);
+struct term *lang_nothing(struct compiler *compiler);
+struct term *lang_constant(struct compiler *compiler, wf_dtype dtype, uint64_t bits);
+struct term *lang_uint(struct compiler *compiler, uint32_t value);
+struct term *lang_bool(struct compiler *compiler, bool value);
+struct term *lang_zero(struct compiler *compiler, struct type type);
+struct term *lang_component(struct compiler *compiler, struct term *vector, int index);
+struct term *lang_vector(struct compiler *compiler, int width, struct term *const components[]);
 struct variable *lang_variable(struct compiler *compiler, const struct token *name,
                                struct type type);
-struct node *lang_use(struct compiler *compiler, struct variable *variable);
+struct term *lang_use(struct compiler *compiler, struct variable *variable);
 // A new variable that starts with the value.
-struct node *lang_temporary(struct compiler *compiler, struct node *value);
+struct term *lang_temporary(struct compiler *compiler, struct term *value);
 // The value in a form that is cheap to repeat, until the next assignment.
-struct node *lang_share(struct compiler *compiler, struct node *value);
+struct term *lang_share(struct compiler *compiler, struct term *value);
 // The value in a form that no later assignment changes.
-struct node *lang_capture(struct compiler *compiler, struct node *value);
+struct term *lang_capture(struct compiler *compiler, struct term *value);
 struct statement *lang_emit(struct compiler *compiler, enum statement_kind kind,
-                            struct node *value);
-void lang_emit_declare(struct compiler *compiler, struct variable *variable, struct node *value);
-void lang_emit_assign(struct compiler *compiler, struct node *target, struct node *value);
-void lang_emit_check(struct compiler *compiler, struct node *holds, wf_status code,
+                            struct term *value);
+void lang_emit_declare(struct compiler *compiler, struct variable *variable, struct term *value);
+void lang_emit_assign(struct compiler *compiler, struct term *target, struct term *value);
+void lang_emit_check(struct compiler *compiler, struct term *holds, wf_status code,
                      const struct token *token, const char *text);
 void lang_splice(struct compiler *compiler, const struct block *block);
 bool lang_block_ends(const struct block *block);
@@ -171,49 +170,49 @@ void lang_close_block(struct compiler *compiler, struct block *outer);
 
 wf_dtype lang_promoted(wf_dtype dtype);
 wf_dtype lang_unsigned(size_t bytes);
-struct node *lang_settle(struct compiler *compiler, struct node *value);
-struct node *lang_convert(struct compiler *compiler, struct node *value, struct type type);
-struct node *lang_cast(struct compiler *compiler, struct node *value, wf_dtype dtype);
-struct node *lang_bitcast(struct compiler *compiler, struct node *value, wf_dtype dtype);
+struct term *lang_settle(struct compiler *compiler, struct term *value);
+struct term *lang_convert(struct compiler *compiler, struct term *value, struct type type);
+struct term *lang_cast(struct compiler *compiler, struct term *value, wf_dtype dtype);
+struct term *lang_bitcast(struct compiler *compiler, struct term *value, wf_dtype dtype);
 // Takes vectors, and scalars among them.
-struct node *lang_operate(struct compiler *compiler, enum operation operation, size_t count,
-                          struct node *operands[]);
-struct node *lang_unary(struct compiler *compiler, enum operation operation, struct node *a);
-struct node *lang_binary(struct compiler *compiler, enum operation operation, struct node *a,
-                         struct node *b);
-struct node *lang_multiply_add(struct compiler *compiler, struct node *a, struct node *b,
-                               struct node *c);
-struct node *lang_select(struct compiler *compiler, struct node *condition, struct node *if_true,
-                         struct node *if_false);
-struct type lang_common_type(struct compiler *compiler, const struct node *a, const struct node *b);
+struct term *lang_operate(struct compiler *compiler, enum operation operation, size_t count,
+                          struct term *operands[]);
+struct term *lang_unary(struct compiler *compiler, enum operation operation, struct term *a);
+struct term *lang_binary(struct compiler *compiler, enum operation operation, struct term *a,
+                         struct term *b);
+struct term *lang_multiply_add(struct compiler *compiler, struct term *a, struct term *b,
+                               struct term *c);
+struct term *lang_select(struct compiler *compiler, struct term *condition, struct term *if_true,
+                         struct term *if_false);
+struct type lang_common_type(struct compiler *compiler, const struct term *a, const struct term *b);
 // Applies a function of scalars to each component of the operands.
-typedef struct node *lang_scalar_function(struct compiler *compiler, const void *context,
-                                          size_t count, struct node *operands[]);
-struct node *lang_map(struct compiler *compiler, lang_scalar_function *function,
-                      const void *context, size_t count, struct node *operands[]);
+typedef struct term *lang_scalar_function(struct compiler *compiler, const void *context,
+                                          size_t count, struct term *operands[]);
+struct term *lang_map(struct compiler *compiler, lang_scalar_function *function,
+                      const void *context, size_t count, struct term *operands[]);
 
 // ---- access.c: places ----
 
-struct node *lang_place(struct compiler *compiler, struct variable *variable,
+struct term *lang_place(struct compiler *compiler, struct variable *variable,
                         const struct chunk *chunk);
-struct node *lang_index(struct compiler *compiler, struct node *base, struct node *index);
-struct node *lang_pick(struct compiler *compiler, struct node *vector, uint64_t component);
-struct node *lang_widen(struct compiler *compiler, struct node *place, int width);
+struct term *lang_index(struct compiler *compiler, struct term *base, struct term *index);
+struct term *lang_pick(struct compiler *compiler, struct term *vector, uint64_t component);
+struct term *lang_widen(struct compiler *compiler, struct term *place, int width);
 // Turns a place into its value, and refuses what has none.
-struct node *lang_read(struct compiler *compiler, struct node *node);
-void lang_write(struct compiler *compiler, struct node *place, struct node *value);
-struct node *lang_update_atomically(struct compiler *compiler, enum operation operation,
-                                    struct node *place, size_t count, struct node *operands[]);
-struct node *lang_length(struct compiler *compiler, struct variable *array);
+struct term *lang_read(struct compiler *compiler, struct term *term);
+void lang_write(struct compiler *compiler, struct term *place, struct term *value);
+struct term *lang_update_atomically(struct compiler *compiler, enum operation operation,
+                                    struct term *place, size_t count, struct term *operands[]);
+struct term *lang_length(struct compiler *compiler, struct variable *array);
 // Whether 0 <= index < bound, for an index of any integer type and a uint bound.
-struct node *lang_is_below(struct compiler *compiler, struct node *index, struct node *bound);
+struct term *lang_is_below(struct compiler *compiler, struct term *index, struct term *bound);
 
 // ---- The parser ----
 
-struct node *lang_parse_expression(struct compiler *compiler); // may be a place, or nothing
-struct node *lang_parse_operand(struct compiler *compiler);    // likewise, up to a comma
-struct node *lang_parse_value(struct compiler *compiler);
-struct node *lang_parse_condition(struct compiler *compiler);
+struct term *lang_parse_expression(struct compiler *compiler); // may be a place, or nothing
+struct term *lang_parse_operand(struct compiler *compiler);    // likewise, up to a comma
+struct term *lang_parse_value(struct compiler *compiler);
+struct term *lang_parse_condition(struct compiler *compiler);
 uint32_t lang_parse_constant(struct compiler *compiler, const char *what, uint32_t least,
                              uint32_t most);
 void lang_parse_discarded(struct compiler *compiler);
@@ -222,16 +221,18 @@ void lang_parse_body(struct compiler *compiler);
 bool lang_starts_declaration(const struct token *token);
 void lang_parse_declaration(struct compiler *compiler);
 const struct binding *lang_global(struct compiler *compiler, const struct declaration *declaration);
+struct variable *lang_extern(struct compiler *compiler, const struct declaration *declaration,
+                             size_t position);
 struct function *lang_signature(struct compiler *compiler, const struct declaration *declaration);
 void lang_define_function(struct compiler *compiler, struct function *function);
-struct node *lang_parse_call(struct compiler *compiler, const struct token *name);
+struct term *lang_parse_call(struct compiler *compiler, const struct token *name);
 bool lang_is_callable(struct compiler *compiler, const struct token *name);
 
 // ---- Built-in functions. Each parses its arguments, between the parentheses. ----
 
 struct builtin {
     const char *name;
-    struct node *(*parse)(struct compiler *compiler, const struct builtin *builtin);
+    struct term *(*parse)(struct compiler *compiler, const struct builtin *builtin);
     int detail;
 };
 
@@ -239,8 +240,8 @@ const struct builtin *lang_find_builtin(struct compiler *compiler, const char *n
 void lang_expect_argument(struct compiler *compiler, const struct builtin *builtin);
 // Refuses what only a kernel and its own helpers may do.
 void lang_need_threads(struct compiler *compiler, const struct token *token);
-struct node *lang_parse_warp_reduce(struct compiler *compiler, const struct builtin *builtin);
-struct node *lang_parse_warp_shuffle(struct compiler *compiler, const struct builtin *builtin);
-struct node *lang_parse_warp_ballot(struct compiler *compiler, const struct builtin *builtin);
+struct term *lang_parse_warp_reduce(struct compiler *compiler, const struct builtin *builtin);
+struct term *lang_parse_warp_shuffle(struct compiler *compiler, const struct builtin *builtin);
+struct term *lang_parse_warp_ballot(struct compiler *compiler, const struct builtin *builtin);
 
 #endif

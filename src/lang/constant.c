@@ -86,14 +86,14 @@ uint64_t lang_constant_cast(wf_dtype from, uint64_t bits, wf_dtype to) {
 // Rounding to double and then to float is the same as rounding once, for all of these but fma.
 static double fold_float(enum operation operation, bool is_single, double a, double b, double c) {
     switch (operation) {
-    case OP_ADD: return a + b;
-    case OP_SUBTRACT: return a - b;
-    case OP_MULTIPLY: return a * b;
-    case OP_DIVIDE: return a / b;
-    case OP_MIN: return a < b || isnan(a) ? a : b;
-    case OP_MAX: return a > b || isnan(a) ? a : b;
-    case OP_NEGATE: return -a;
-    case OP_ABS: return fabs(a);
+    case OPERATION_ADD: return a + b;
+    case OPERATION_SUBTRACT: return a - b;
+    case OPERATION_MULTIPLY: return a * b;
+    case OPERATION_DIVIDE: return a / b;
+    case OPERATION_MIN: return a < b || isnan(a) ? a : b;
+    case OPERATION_MAX: return a > b || isnan(a) ? a : b;
+    case OPERATION_NEGATE: return -a;
+    case OPERATION_ABS: return fabs(a);
     default: return is_single ? fmaf((float)a, (float)b, (float)c) : fma(a, b, c);
     }
 }
@@ -110,24 +110,24 @@ static uint64_t fold_integer(enum operation operation, wf_dtype dtype, uint64_t 
     int width = 8 * (int)dtype_size(dtype);
     uint64_t top = a << (64 - width);
     switch (operation) {
-    case OP_ADD: return a + b;
-    case OP_SUBTRACT: return a - b;
-    case OP_MULTIPLY: return a * b;
-    case OP_DIVIDE: return fold_division(is_signed, a, b);
-    case OP_REMAINDER: return b ? a - fold_division(is_signed, a, b) * b : 0;
-    case OP_AND: return a & b;
-    case OP_OR: return a | b;
-    case OP_XOR: return a ^ b;
-    case OP_SHIFT_LEFT: return a << b;
-    case OP_SHIFT_RIGHT: return is_signed ? (uint64_t)((int64_t)a >> b) : a >> b;
-    case OP_MIN: return is_less ? a : b;
-    case OP_MAX: return is_less ? b : a;
-    case OP_MULTIPLY_HIGH: return (uint64_t)((unsigned __int128)a * b >> width);
-    case OP_NEGATE: return -a;
-    case OP_ABS: return is_signed && (int64_t)a < 0 ? -a : a;
-    case OP_POPCOUNT: return (uint64_t)__builtin_popcountll(top);
-    case OP_LEADING_ZEROS: return (uint64_t)(a ? __builtin_clzll(top) : width);
-    case OP_TRAILING_ZEROS: return (uint64_t)(a ? __builtin_ctzll(a) : width);
+    case OPERATION_ADD: return a + b;
+    case OPERATION_SUBTRACT: return a - b;
+    case OPERATION_MULTIPLY: return a * b;
+    case OPERATION_DIVIDE: return fold_division(is_signed, a, b);
+    case OPERATION_REMAINDER: return b ? a - fold_division(is_signed, a, b) * b : 0;
+    case OPERATION_AND: return a & b;
+    case OPERATION_OR: return a | b;
+    case OPERATION_XOR: return a ^ b;
+    case OPERATION_SHIFT_LEFT: return a << b;
+    case OPERATION_SHIFT_RIGHT: return is_signed ? (uint64_t)((int64_t)a >> b) : a >> b;
+    case OPERATION_MIN: return is_less ? a : b;
+    case OPERATION_MAX: return is_less ? b : a;
+    case OPERATION_MULTIPLY_HIGH: return (uint64_t)((unsigned __int128)a * b >> width);
+    case OPERATION_NEGATE: return -a;
+    case OPERATION_ABS: return is_signed && (int64_t)a < 0 ? -a : a;
+    case OPERATION_POPCOUNT: return (uint64_t)__builtin_popcountll(top);
+    case OPERATION_LEADING_ZEROS: return (uint64_t)(a ? __builtin_clzll(top) : width);
+    case OPERATION_TRAILING_ZEROS: return (uint64_t)(a ? __builtin_ctzll(a) : width);
     default: return ~a;
     }
 }
@@ -136,11 +136,11 @@ uint64_t lang_fold(enum operation operation, wf_dtype dtype, const uint64_t oper
     long double a = lang_constant_value(dtype, operands[0]);
     long double b = lang_constant_value(dtype, operands[1]);
     switch (operation) {
-    case OP_LESS: return a < b;
-    case OP_AT_MOST: return a <= b;
-    case OP_EQUAL: return a == b;
-    case OP_NOT_EQUAL: return a != b;
-    case OP_IS_NAN: return isnan(a) != 0;
+    case OPERATION_LESS: return a < b;
+    case OPERATION_AT_MOST: return a <= b;
+    case OPERATION_EQUAL: return a == b;
+    case OPERATION_NOT_EQUAL: return a != b;
+    case OPERATION_IS_NAN: return isnan(a) != 0;
     default: break;
     }
     if (!dtype_is_float(dtype))

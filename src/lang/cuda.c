@@ -57,39 +57,39 @@ static const char *const type_names[WF_DTYPE_COUNT] = {
     }
 
 static const struct operation_rule operations[] = {
-    WRAPPING(OP_ADD, "+"),
-    WRAPPING(OP_SUBTRACT, "-"),
-    WRAPPING(OP_MULTIPLY, "*"),
-    WRAPPING(OP_SHIFT_LEFT, "<<"),
-    {OP_NEGATE, INTS, ALWAYS, "i32(0u - u32($0))"},
-    {OP_NEGATE, LONGS, ALWAYS, "i64(0ull - u64($0))"},
-    {OP_DIVIDE, WORDS | WIDE, SAFE_DIVISOR, "($0 / $1)"},
-    {OP_DIVIDE, SIGNED, ALWAYS, "($1 == 0 ? 0 : $1 == -1 ? $T(0ull - $0) : $0 / $1)"},
-    {OP_DIVIDE, UINTS | ULONGS, ALWAYS, "($1 == 0 ? 0 : $0 / $1)"},
-    {OP_REMAINDER, ANY, SAFE_DIVISOR, "($0 % $1)"},
-    {OP_REMAINDER, SIGNED, ALWAYS, "($1 == 0 || $1 == -1 ? 0 : $0 % $1)"},
-    {OP_REMAINDER, ANY, ALWAYS, "($1 == 0 ? 0 : $0 % $1)"},
-    {OP_AND, BOOLS, ALWAYS, "bool($0 & $1)"},
-    {OP_OR, BOOLS, ALWAYS, "bool($0 | $1)"},
-    {OP_LESS, FLOATS, ALWAYS, "less($0, $1)"},
-    {OP_AT_MOST, FLOATS, ALWAYS, "at_most($0, $1)"},
-    {OP_MIN, FLOATS, ALWAYS, "least($0, $1)"},
-    {OP_MAX, FLOATS, ALWAYS, "greatest($0, $1)"},
-    {OP_MIN, DOUBLES, ALWAYS, "($0 < $1 || $0 != $0 ? $0 : $1)"},
-    {OP_MAX, DOUBLES, ALWAYS, "($0 > $1 || $0 != $0 ? $0 : $1)"},
-    {OP_MULTIPLY_HIGH, UINTS, ALWAYS, "__umulhi($0, $1)"},
-    {OP_MULTIPLY_HIGH, ULONGS, ALWAYS, "__umul64hi($0, $1)"},
-    {OP_ABS, FLOATS, ALWAYS, "fabsf($0)"},
-    {OP_ABS, DOUBLES, ALWAYS, "fabs($0)"},
-    {OP_IS_NAN, ANY, ALWAYS, "($0 != $0)"},
-    {OP_POPCOUNT, WORDS, ALWAYS, "i32(__popc($0))"},
-    {OP_POPCOUNT, WIDE, ALWAYS, "i32(__popcll($0))"},
-    {OP_LEADING_ZEROS, WORDS, ALWAYS, "i32(__clz($0))"},
-    {OP_LEADING_ZEROS, WIDE, ALWAYS, "i32(__clzll($0))"},
-    {OP_TRAILING_ZEROS, WORDS, ALWAYS, "i32(__clz(__brev($0)))"},
-    {OP_TRAILING_ZEROS, WIDE, ALWAYS, "i32(__clzll(__brevll($0)))"},
-    {OP_FMA, FLOATS, ALWAYS, "fmaf($0, $1, $2)"},
-    {OP_SELECT, ANY, ALWAYS, "($2 ? $0 : $1)"},
+    WRAPPING(OPERATION_ADD, "+"),
+    WRAPPING(OPERATION_SUBTRACT, "-"),
+    WRAPPING(OPERATION_MULTIPLY, "*"),
+    WRAPPING(OPERATION_SHIFT_LEFT, "<<"),
+    {OPERATION_NEGATE, INTS, ALWAYS, "i32(0u - u32($0))"},
+    {OPERATION_NEGATE, LONGS, ALWAYS, "i64(0ull - u64($0))"},
+    {OPERATION_DIVIDE, WORDS | WIDE, SAFE_DIVISOR, "($0 / $1)"},
+    {OPERATION_DIVIDE, SIGNED, ALWAYS, "($1 == 0 ? 0 : $1 == -1 ? $T(0ull - $0) : $0 / $1)"},
+    {OPERATION_DIVIDE, UINTS | ULONGS, ALWAYS, "($1 == 0 ? 0 : $0 / $1)"},
+    {OPERATION_REMAINDER, ANY, SAFE_DIVISOR, "($0 % $1)"},
+    {OPERATION_REMAINDER, SIGNED, ALWAYS, "($1 == 0 || $1 == -1 ? 0 : $0 % $1)"},
+    {OPERATION_REMAINDER, ANY, ALWAYS, "($1 == 0 ? 0 : $0 % $1)"},
+    {OPERATION_AND, BOOLS, ALWAYS, "bool($0 & $1)"},
+    {OPERATION_OR, BOOLS, ALWAYS, "bool($0 | $1)"},
+    {OPERATION_LESS, FLOATS, ALWAYS, "less($0, $1)"},
+    {OPERATION_AT_MOST, FLOATS, ALWAYS, "at_most($0, $1)"},
+    {OPERATION_MIN, FLOATS, ALWAYS, "least($0, $1)"},
+    {OPERATION_MAX, FLOATS, ALWAYS, "greatest($0, $1)"},
+    {OPERATION_MIN, DOUBLES, ALWAYS, "($0 < $1 || $0 != $0 ? $0 : $1)"},
+    {OPERATION_MAX, DOUBLES, ALWAYS, "($0 > $1 || $0 != $0 ? $0 : $1)"},
+    {OPERATION_MULTIPLY_HIGH, UINTS, ALWAYS, "__umulhi($0, $1)"},
+    {OPERATION_MULTIPLY_HIGH, ULONGS, ALWAYS, "__umul64hi($0, $1)"},
+    {OPERATION_ABS, FLOATS, ALWAYS, "fabsf($0)"},
+    {OPERATION_ABS, DOUBLES, ALWAYS, "fabs($0)"},
+    {OPERATION_IS_NAN, ANY, ALWAYS, "($0 != $0)"},
+    {OPERATION_POPCOUNT, WORDS, ALWAYS, "i32(__popc($0))"},
+    {OPERATION_POPCOUNT, WIDE, ALWAYS, "i32(__popcll($0))"},
+    {OPERATION_LEADING_ZEROS, WORDS, ALWAYS, "i32(__clz($0))"},
+    {OPERATION_LEADING_ZEROS, WIDE, ALWAYS, "i32(__clzll($0))"},
+    {OPERATION_TRAILING_ZEROS, WORDS, ALWAYS, "i32(__clz(__brev($0)))"},
+    {OPERATION_TRAILING_ZEROS, WIDE, ALWAYS, "i32(__clzll(__brevll($0)))"},
+    {OPERATION_FMA, FLOATS, ALWAYS, "fmaf($0, $1, $2)"},
+    {OPERATION_SELECT, ANY, ALWAYS, "($2 ? $0 : $1)"},
     {0},
 };
 
@@ -176,7 +176,7 @@ static const char *shared_name(struct printer *printer, const struct variable *a
     return item->name;
 }
 
-static const char *reference(struct printer *printer, const struct node *element) {
+static const char *reference(struct printer *printer, const struct term *element) {
     const struct variable *array = element->variable;
     const char *text = array->storage == STORAGE_SHARED ? shared_name(printer, array)
                                                         : address_field(printer, array->parameter);
@@ -186,13 +186,13 @@ static const char *reference(struct printer *printer, const struct node *element
     return FILL_AS(printer, element->type, "(*($0$T *)&$1)", array->is_const ? "const " : "", text);
 }
 
-static void store(struct printer *printer, const struct node *element, const char *value) {
+static void store(struct printer *printer, const struct term *element, const char *value) {
     LINE(printer, "$0 = $1;", reference(printer, element), value);
 }
 
-static const char *float_extreme(struct printer *printer, const struct node *node, const char *cell,
+static const char *float_extreme(struct printer *printer, const struct term *term, const char *cell,
                                  const char *value) {
-    wf_dtype dtype = node->type.dtype;
+    wf_dtype dtype = term->type.dtype;
     struct type word = lang_scalar(lang_unsigned(dtype_size(dtype)));
     const char *old = print_new_name(printer);
     print_line(printer, FILL_AS(printer, word, "$T $0 = *(volatile $T *)$1;", old, cell));
@@ -200,7 +200,7 @@ static const char *float_extreme(struct printer *printer, const struct node *nod
     const char *seen = print_temporary(printer, old);
     const char *operands[] = {print_from_bits(printer, dtype, seen), value};
     const char *result =
-        print_operation(printer, (enum operation)node->detail, dtype, ALWAYS, operands);
+        print_operation(printer, (enum operation)term->detail, dtype, ALWAYS, operands);
     print_line(printer,
                FILL_AS(printer, word, "if (($0 = atomicCAS(($T *)$1, $2, $3)) == $2) break;", old,
                        cell, seen, print_to_bits(printer, dtype, result)));
@@ -208,46 +208,49 @@ static const char *float_extreme(struct printer *printer, const struct node *nod
     return print_from_bits(printer, dtype, old);
 }
 
-static const char *atomic(struct printer *printer, const struct node *node) {
+static const char *atomic(struct printer *printer, const struct term *term) {
     static const char *const names[] = {
-        [OP_ADD] = "Add", [OP_MIN] = "Min", [OP_MAX] = "Max",       [OP_AND] = "And",
-        [OP_OR] = "Or",   [OP_XOR] = "Xor", [OP_EXCHANGE] = "Exch", [OP_COMPARE_EXCHANGE] = "CAS",
+        [OPERATION_ADD] = "Add",       [OPERATION_MIN] = "Min",
+        [OPERATION_MAX] = "Max",       [OPERATION_AND] = "And",
+        [OPERATION_OR] = "Or",         [OPERATION_XOR] = "Xor",
+        [OPERATION_EXCHANGE] = "Exch", [OPERATION_COMPARE_EXCHANGE] = "CAS",
     };
-    enum operation operation = (enum operation)node->detail;
-    wf_dtype dtype = node->type.dtype;
+    enum operation operation = (enum operation)term->detail;
+    wf_dtype dtype = term->type.dtype;
     const char *cell =
-        print_temporary(printer, FILL(printer, "&$0", reference(printer, node->operands[0])));
-    if (operation == OP_LOAD) return FILL_AS(printer, node->type, "*(volatile $T *)$0", cell);
-    const char *value = print_value(printer, node->operands[1]);
-    if (operation == OP_STORE) {
-        print_line(printer, FILL_AS(printer, node->type, "*(volatile $T *)$0 = $1;", cell, value));
+        print_temporary(printer, FILL(printer, "&$0", reference(printer, term->operands[0])));
+    if (operation == OPERATION_LOAD)
+        return FILL_AS(printer, term->type, "*(volatile $T *)$0", cell);
+    const char *value = print_value(printer, term->operands[1]);
+    if (operation == OPERATION_STORE) {
+        print_line(printer, FILL_AS(printer, term->type, "*(volatile $T *)$0 = $1;", cell, value));
         return value;
     }
-    bool is_extreme = operation == OP_MIN || operation == OP_MAX;
-    if (is_extreme && dtype_is_float(dtype)) return float_extreme(printer, node, cell, value);
-    if (is_extreme || (operation == OP_ADD && dtype_is_float(dtype)))
+    bool is_extreme = operation == OPERATION_MIN || operation == OPERATION_MAX;
+    if (is_extreme && dtype_is_float(dtype)) return float_extreme(printer, term, cell, value);
+    if (is_extreme || (operation == OPERATION_ADD && dtype_is_float(dtype)))
         return FILL(printer, "atomic$0($1, $2)", names[operation], cell, value);
     const char *bits[2];
-    for (size_t i = 1; i < node->count; i++)
-        bits[i - 1] = print_to_bits(printer, dtype, print_value(printer, node->operands[i]));
+    for (size_t i = 1; i < term->count; i++)
+        bits[i - 1] = print_to_bits(printer, dtype, print_value(printer, term->operands[i]));
     return print_from_bits(printer, dtype,
                            FILL_AS(printer, lang_scalar(lang_unsigned(dtype_size(dtype))),
                                    "atomic$0(($T *)$1, $2)", names[operation], cell,
-                                   print_join(printer, bits, node->count - 1u)));
+                                   print_join(printer, bits, term->count - 1u)));
 }
 
-static const char *shuffle(struct printer *printer, const struct node *node) {
+static const char *shuffle(struct printer *printer, const struct term *term) {
     static const char *const kinds[] = {"", "_xor", "_up", "_down"};
-    const char *value = print_value(printer, node->operands[0]);
-    return FILL(printer, "__shfl$0_sync(~0u, $1, $2, $3)", kinds[node->detail], value,
-                print_value(printer, node->operands[1]), print_number(printer, node->bits));
+    const char *value = print_value(printer, term->operands[0]);
+    return FILL(printer, "__shfl$0_sync(~0u, $1, $2, $3)", kinds[term->detail], value,
+                print_value(printer, term->operands[1]), print_number(printer, term->bits));
 }
 
-static const char *ballot(struct printer *printer, const struct node *node) {
+static const char *ballot(struct printer *printer, const struct term *term) {
     const uint32_t *block = printer->module.block;
-    uint32_t size = (uint32_t)node->bits;
+    uint32_t size = (uint32_t)term->bits;
     const char *votes =
-        FILL(printer, "__ballot_sync(~0u, $0)", print_value(printer, node->operands[0]));
+        FILL(printer, "__ballot_sync(~0u, $0)", print_value(printer, term->operands[0]));
     if (size == 32) return votes;
     return FILL(printer,
                 "($0 >> ((threadIdx.x + $1 * (threadIdx.y + $2 * threadIdx.z)) & $3) & $4)", votes,
@@ -260,7 +263,7 @@ static const char *kernel_parameter(struct printer *printer, struct lang_field f
     if (field.kind != LANG_FIELD_ADDRESS)
         return FILL_AS(printer, lang_scalar(field.dtype), "$T $0", name);
     if (field.parameter == LANG_FAULT_ARRAY) return FILL(printer, "u32 *$0", name);
-    const struct variable *array = printer->module.kernel->parameters[field.parameter];
+    const struct variable *array = printer->module.arguments[field.parameter];
     return FILL_AS(printer, array->type, array->is_const ? "const $T *__restrict__ $0" : "$T *$0",
                    name);
 }
@@ -312,6 +315,7 @@ const struct dialect lang_cuda = {
     .parameter = "$T $0",
     .function = {"INLINE void $0($1)", "INLINE $T $0($1)"},
     .function_start = "",
+    .field_parameter = kernel_parameter,
     .fault_parameter = "u32 &fault",
     .leave = "LEAVE;",
     .once = {"do {", "} while (false);"},

@@ -112,8 +112,8 @@ static void spend(struct compiler *compiler, size_t *spent, size_t count, int li
                     unit);
 }
 
-void lang_spend_nodes(struct compiler *compiler, size_t count) {
-    spend(compiler, &compiler->nodes, count, MAX_NODES, "operations");
+void lang_spend_terms(struct compiler *compiler, size_t count) {
+    spend(compiler, &compiler->terms, count, MAX_TERMS, "operations");
 }
 
 void lang_spend_steps(struct compiler *compiler, size_t count) {

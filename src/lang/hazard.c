@@ -49,7 +49,7 @@ static void need_live(struct compiler *compiler, const struct hazard *hazard,
             chunk->name->symbol->name, lang_variable_name(chunk->memory));
 }
 
-void hazards_access(struct compiler *compiler, struct hazards hazards, const struct node *element,
+void hazards_access(struct compiler *compiler, struct hazards hazards, const struct term *element,
                     bool is_write) {
     const struct variable *memory = element->variable;
     if (memory->storage != STORAGE_SHARED || memory->is_atomic) return;

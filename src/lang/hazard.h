@@ -22,7 +22,7 @@ struct hazards hazards_start(struct compiler *compiler);
 // Adds what may have happened on another path. Returns whether that changed anything.
 bool hazards_merge(struct compiler *compiler, struct hazards *hazards, struct hazards other);
 void hazards_pass_barrier(struct compiler *compiler, struct hazards hazards);
-void hazards_access(struct compiler *compiler, struct hazards hazards, const struct node *element,
+void hazards_access(struct compiler *compiler, struct hazards hazards, const struct term *element,
                     bool is_write);
 void hazards_make_chunk(struct compiler *compiler, struct hazards hazards,
                         const struct chunk *chunk);

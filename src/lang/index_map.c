@@ -4,23 +4,23 @@
 
 static const char *const map_names[] = {"map_linear", "map_continuous", "map_2d", "map_reshape"};
 
-static struct node *both(struct compiler *compiler, struct node *a, struct node *b) {
-    return lang_binary(compiler, OP_AND, a, b);
+static struct term *both(struct compiler *compiler, struct term *a, struct term *b) {
+    return lang_binary(compiler, OPERATION_AND, a, b);
 }
 
-static struct node *fits_uint(struct compiler *compiler, struct node *value) {
+static struct term *fits_uint(struct compiler *compiler, struct term *value) {
     wf_dtype dtype = value->type.dtype;
     if (dtype == WF_UINT32) return lang_bool(compiler, true);
-    return lang_binary(compiler, OP_AT_MOST,
+    return lang_binary(compiler, OPERATION_AT_MOST,
                        lang_cast(compiler, value, lang_unsigned(dtype_size(dtype))),
                        lang_uint(compiler, dtype == WF_INT32 ? INT32_MAX : UINT32_MAX));
 }
 
 // ---- Parsing ----
 
-static struct node *parse_argument(struct compiler *compiler, struct index_map *map) {
+static struct term *parse_argument(struct compiler *compiler, struct index_map *map) {
     const struct token *token = lang_peek(compiler);
-    struct node *value = lang_parse_value(compiler);
+    struct term *value = lang_parse_value(compiler);
     if (value->type.width != 1 || dtype_is_float(value->type.dtype))
         lang_error(compiler, token, "a map's arguments are integers");
     value = lang_capture(compiler, lang_cast(compiler, value, lang_promoted(value->type.dtype)));
@@ -126,28 +126,28 @@ void lang_parse_map(struct compiler *compiler, struct index_map *map) {
 
 // ---- Arithmetic that knows when it wraps ----
 
-void lang_require(struct mapping *mapping, struct node *condition) {
+void lang_require(struct mapping *mapping, struct term *condition) {
     if (mapping->is_valid)
         mapping->is_valid = both(mapping->compiler, mapping->is_valid, condition);
 }
 
-static struct bounded bounded(struct node *value, uint64_t most) {
+static struct bounded bounded(struct term *value, uint64_t most) {
     return (struct bounded){
         value, (uint32_t)(lang_is_constant(value) ? value->bits : MIN(most, UINT32_MAX))};
 }
 
-static uint32_t most_of(struct node *value) {
+static uint32_t most_of(struct term *value) {
     return bounded(value, UINT32_MAX).most;
 }
 
-void lang_require_below(struct mapping *mapping, struct bounded *index, struct node *bound) {
+void lang_require_below(struct mapping *mapping, struct bounded *index, struct term *bound) {
     if (!mapping->is_valid || (lang_is_constant(bound) && index->most < bound->bits)) return;
     index->value = lang_share(mapping->compiler, index->value);
-    lang_require(mapping, lang_binary(mapping->compiler, OP_LESS, index->value, bound));
+    lang_require(mapping, lang_binary(mapping->compiler, OPERATION_LESS, index->value, bound));
     *index = bounded(index->value, MIN(index->most, most_of(bound) - 1));
 }
 
-struct bounded lang_local_index(struct mapping *mapping, struct node *index) {
+struct bounded lang_local_index(struct mapping *mapping, struct term *index) {
     struct compiler *compiler = mapping->compiler;
     index = lang_share(compiler, index);
     lang_require(mapping, fits_uint(compiler, index));
@@ -156,7 +156,7 @@ struct bounded lang_local_index(struct mapping *mapping, struct node *index) {
 }
 
 // a * b + c
-static struct bounded step(struct mapping *mapping, struct bounded a, struct node *b,
+static struct bounded step(struct mapping *mapping, struct bounded a, struct term *b,
                            struct bounded c) {
     struct compiler *compiler = mapping->compiler;
     uint64_t most = (uint64_t)a.most * most_of(b) + c.most;
@@ -165,14 +165,14 @@ static struct bounded step(struct mapping *mapping, struct bounded a, struct nod
         a.value = lang_share(compiler, a.value);
         b = lang_share(compiler, b);
         c.value = lang_share(compiler, c.value);
-        struct node *wide = lang_cast(compiler, a.value, WF_UINT64);
+        struct term *wide = lang_cast(compiler, a.value, WF_UINT64);
         lang_require(mapping, fits_uint(compiler, lang_multiply_add(compiler, wide, b, c.value)));
     }
     return bounded(lang_multiply_add(compiler, a.value, b, c.value), most);
 }
 
 // Takes the lowest digit off the number.
-static struct bounded split(struct mapping *mapping, struct bounded *number, struct node *base) {
+static struct bounded split(struct mapping *mapping, struct bounded *number, struct term *base) {
     struct compiler *compiler = mapping->compiler;
     bool is_known = lang_is_constant(base) && base->bits;
     struct bounded whole = {lang_share(compiler, number->value), number->most};
@@ -180,16 +180,16 @@ static struct bounded split(struct mapping *mapping, struct bounded *number, str
         *number = bounded(lang_uint(compiler, 0), 0);
         return whole;
     }
-    *number = bounded(lang_binary(compiler, OP_DIVIDE, whole.value, base),
+    *number = bounded(lang_binary(compiler, OPERATION_DIVIDE, whole.value, base),
                       is_known ? whole.most / base->bits : whole.most);
-    return bounded(lang_binary(compiler, OP_REMAINDER, whole.value, base),
+    return bounded(lang_binary(compiler, OPERATION_REMAINDER, whole.value, base),
                    MIN(whole.most, most_of(base) - 1));
 }
 
 // ---- The maps ----
 
 static struct bounded member_id(struct compiler *compiler, const struct chunk *chunk, int axis) {
-    struct node *count = lang_scope_dim(compiler, chunk->transition, axis);
+    struct term *count = lang_scope_dim(compiler, chunk->transition, axis);
     return bounded(lang_scope_id(compiler, chunk->transition, axis), most_of(count) - 1);
 }
 
@@ -209,10 +209,10 @@ static void find_digits(struct mapping *mapping, const struct map_axis axes[], i
         if (axes[i].target != axes[i].size) lang_require_below(mapping, &digits[i], axes[i].target);
         if (!axes[i].is_reversed) continue;
         struct compiler *compiler = mapping->compiler;
-        struct node *last =
-            lang_binary(compiler, OP_SUBTRACT, axes[i].target, lang_uint(compiler, 1));
-        digits[i] =
-            bounded(lang_binary(compiler, OP_SUBTRACT, last, digits[i].value), most_of(last));
+        struct term *last =
+            lang_binary(compiler, OPERATION_SUBTRACT, axes[i].target, lang_uint(compiler, 1));
+        digits[i] = bounded(lang_binary(compiler, OPERATION_SUBTRACT, last, digits[i].value),
+                            most_of(last));
     }
 }
 
@@ -245,7 +245,7 @@ static struct bounded reshape(struct mapping *mapping, const struct chunk *chunk
 
 struct bounded lang_apply_map(struct mapping *mapping, const struct chunk *chunk,
                               const struct bounded indices[]) {
-    struct node *width = chunk->map.width;
+    struct term *width = chunk->map.width;
     struct bounded index = indices[0];
     lang_require(mapping, chunk->map.is_sound);
     switch (chunk->map.kind) {
@@ -265,14 +265,16 @@ struct bounded lang_apply_map(struct mapping *mapping, const struct chunk *chunk
     }
 }
 
-struct node *lang_keeps_runs(struct compiler *compiler, const struct index_map *map,
+struct term *lang_keeps_runs(struct compiler *compiler, const struct index_map *map,
                              uint32_t width) {
-    struct node *sizes = map->width;
+    struct term *sizes = map->width;
     if (map->kind == MAP_2D || map->order[0] != 0 || map->axes[0].is_reversed)
         return lang_bool(compiler, false);
     if (map->kind == MAP_RESHAPE)
-        sizes = lang_binary(compiler, OP_OR, sizes,
-                            lang_binary(compiler, OP_OR, map->axes[0].size, map->axes[0].target));
-    return lang_binary(compiler, OP_EQUAL, both(compiler, sizes, lang_uint(compiler, width - 1)),
+        sizes = lang_binary(
+            compiler, OPERATION_OR, sizes,
+            lang_binary(compiler, OPERATION_OR, map->axes[0].size, map->axes[0].target));
+    return lang_binary(compiler, OPERATION_EQUAL,
+                       both(compiler, sizes, lang_uint(compiler, width - 1)),
                        lang_uint(compiler, 0));
 }

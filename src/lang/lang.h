@@ -13,6 +13,11 @@ struct lang_definition {
 };
 
 // Makes one function of another source callable as `alias`. Its other names stay private.
+//
+// In a trusted request, a source that starts with `extern` is an extension of the kernel. It is
+// trusted, sees the definitions and every alias, and may add parameters, which follow the kernel's
+// own in the order of their declarations: `extern const float x[]; extern int n;`. One that adds
+// none starts with `extern;`. Imports of the same text share one extension.
 struct lang_import {
     const char *alias;
     const char *source;

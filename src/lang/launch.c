@@ -10,36 +10,37 @@ struct evaluation {
 };
 
 static bool read_field(struct evaluation *evaluation, enum lang_field_kind kind,
-                       const struct node *node, uint64_t *bits) {
-    struct lang_field field = {kind, node->variable->parameter, (uint32_t)node->detail, WF_UINT64,
+                       const struct term *term, uint64_t *bits) {
+    struct lang_field field = {kind, term->variable->parameter, (uint32_t)term->detail, WF_UINT64,
                                0};
     if (evaluation->read(evaluation->launch, &field, bits) != WF_OK) return false;
-    *bits = lang_wrap(node->type.dtype, *bits);
+    *bits = lang_wrap(term->type.dtype, *bits);
     return true;
 }
 
 // Returns whether the value is an integer that the launch's arguments settle.
-static bool evaluate(struct evaluation *evaluation, const struct node *node, uint64_t *bits) {
+static bool evaluate(struct evaluation *evaluation, const struct term *term, uint64_t *bits) {
     uint64_t operands[3] = {0};
-    if (--evaluation->steps_left < 0 || dtype_is_float(node->type.dtype) || node->count > 3)
+    if (--evaluation->steps_left < 0 || dtype_is_float(term->type.dtype) || term->count > 3)
         return false;
-    for (size_t i = 0; i < node->count; i++)
-        if (!evaluate(evaluation, node->operands[i], &operands[i])) return false;
-    switch (node->kind) {
-    case NODE_CONSTANT: *bits = node->bits; return true;
-    case NODE_LENGTH: return read_field(evaluation, LANG_FIELD_LENGTH, node, bits);
-    case NODE_DIM: return read_field(evaluation, LANG_FIELD_DIM, node, bits);
-    case NODE_VARIABLE:
-        if (node->variable->storage == STORAGE_SCALAR_ARGUMENT)
-            return read_field(evaluation, LANG_FIELD_SCALAR, node, bits);
-        return !node->variable->is_assigned && evaluate(evaluation, node->variable->initial, bits);
-    case NODE_CAST:
-        *bits = lang_constant_cast(node->operands[0]->type.dtype, operands[0], node->type.dtype);
+    for (size_t i = 0; i < term->count; i++)
+        if (!evaluate(evaluation, term->operands[i], &operands[i])) return false;
+    switch (term->kind) {
+    case TERM_CONSTANT: *bits = term->bits; return true;
+    case TERM_LENGTH: return read_field(evaluation, LANG_FIELD_LENGTH, term, bits);
+    case TERM_DIM: return read_field(evaluation, LANG_FIELD_DIM, term, bits);
+    case TERM_VARIABLE:
+        if (term->variable->storage == STORAGE_SCALAR_ARGUMENT)
+            return read_field(evaluation, LANG_FIELD_SCALAR, term, bits);
+        return !term->variable->is_assigned && evaluate(evaluation, term->variable->initial, bits);
+    case TERM_CAST:
+        *bits = lang_constant_cast(term->operands[0]->type.dtype, operands[0], term->type.dtype);
         return true;
-    case NODE_OPERATION:
-        *bits = node->detail == OP_SELECT ? operands[!operands[2]]
-                                          : lang_fold((enum operation)node->detail,
-                                                      node->operands[0]->type.dtype, operands);
+    case TERM_OPERATION:
+        *bits =
+            term->detail == OPERATION_SELECT
+                ? operands[!operands[2]]
+                : lang_fold((enum operation)term->detail, term->operands[0]->type.dtype, operands);
         return true;
     default: return false;
     }

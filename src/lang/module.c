@@ -23,15 +23,64 @@ static void read_unit(struct compiler *compiler, struct unit *unit, const char *
     lang_unit_index(compiler, unit);
 }
 
-static void read_import(struct compiler *compiler, struct unit *unit, struct lang_import import) {
+static struct unit *add_unit(struct compiler *compiler) {
+    struct lang_module *module = compiler->module;
+    struct unit *unit = &module->units[module->unit_count];
+    unit->index = UNIT_MAIN + (uint32_t)module->unit_count++;
+    return unit;
+}
+
+static void define_all(struct compiler *compiler, struct unit *unit,
+                       const struct lang_request *request) {
+    for (size_t i = 0; i < request->definition_count; i++)
+        lang_define(compiler, unit, request->definitions[i]);
+}
+
+static bool starts_with_extern(const char *source) {
+    return source && strncmp(source + strspn(source, " \n"), "extern", strlen("extern")) == 0;
+}
+
+static const struct unit *unit_of_import(struct compiler *compiler,
+                                         const struct lang_request *request,
+                                         struct lang_import import) {
+    const struct lang_module *module = compiler->module;
+    bool is_extension = request->trusted && starts_with_extern(import.source);
+    for (size_t i = 0; is_extension && i < module->unit_count; i++) {
+        const struct unit *unit = &module->units[i];
+        if (unit->is_extension && strcmp(unit->tokens->source->text, import.source) == 0)
+            return unit;
+    }
+    struct unit *unit = add_unit(compiler);
+    unit->is_trusted = unit->is_extension = is_extension;
+    if (is_extension) define_all(compiler, unit, request);
     read_unit(compiler, unit, import.source, import.function, 1);
-    const struct declaration *function = lang_unit_find(unit, import.function);
+    return unit;
+}
+
+static struct symbol *alias_in(struct compiler *compiler, struct unit *unit, const char *alias) {
+    return lang_intern(compiler, unit, alias, strlen(alias));
+}
+
+static void read_import(struct compiler *compiler, const struct lang_request *request,
+                        struct lang_import import) {
+    const struct declaration *function =
+        lang_unit_find(unit_of_import(compiler, request, import), import.function);
     if (!function || function->kind != DECLARATION_FUNCTION)
         lang_error(compiler, NULL, "the source has no function named '%s'", import.function);
-    struct symbol *alias =
-        lang_intern(compiler, compiler->module->units, import.alias, strlen(import.alias));
+    struct symbol *alias = alias_in(compiler, compiler->module->units, import.alias);
     if (alias->declarations) lang_error(compiler, NULL, "'%s' is declared twice", import.alias);
     alias->declarations = (struct declaration *)function;
+}
+
+// An extension's own names come first.
+static void share_aliases(struct compiler *compiler, const struct lang_request *request,
+                          struct unit *extension) {
+    for (size_t i = 0; i < request->import_count; i++) {
+        const char *name = request->imports[i].alias;
+        struct symbol *alias = alias_in(compiler, extension, name);
+        if (!alias->declarations)
+            alias->declarations = alias_in(compiler, compiler->module->units, name)->declarations;
+    }
 }
 
 static void read_units(struct compiler *compiler, const void *context) {
@@ -40,15 +89,14 @@ static void read_units(struct compiler *compiler, const void *context) {
     if (request->import_count > MAX_IMPORTS)
         lang_refuse(compiler, WF_ERROR_LIMIT, NULL, "a kernel has %d imports at most", MAX_IMPORTS);
     module->units = lang_alloc(compiler, 1 + request->import_count, sizeof *module->units);
-    module->unit_count = 1 + request->import_count;
-    for (size_t i = 0; i < module->unit_count; i++)
-        module->units[i].index = UNIT_MAIN + (uint32_t)i;
-    for (size_t i = 0; i < request->definition_count; i++)
-        lang_define(compiler, module->units, request->definitions[i]);
+    add_unit(compiler)->is_trusted = request->trusted;
+    define_all(compiler, module->units, request);
     read_unit(compiler, module->units, request->source, request->file ? request->file : "<kernel>",
               request->first_line);
     for (size_t i = 0; i < request->import_count; i++)
-        read_import(compiler, &module->units[1 + i], request->imports[i]);
+        read_import(compiler, request, request->imports[i]);
+    for (size_t i = 0; i < module->unit_count; i++)
+        if (module->units[i].is_extension) share_aliases(compiler, request, &module->units[i]);
 }
 
 static const struct declaration *find_kernel(struct compiler *compiler, const char *entry) {
@@ -85,6 +133,27 @@ static enum lang_access access_of(const struct variable *parameter) {
     return parameter->is_atomic ? LANG_ATOMIC : parameter->is_const ? LANG_READ : LANG_WRITE;
 }
 
+static void add_parameter(struct lang_module *module, struct variable *parameter) {
+    module->arguments[module->parameter_count] = parameter;
+    module->parameters[module->parameter_count++] = (struct lang_parameter){
+        lang_variable_name(parameter), parameter->type.dtype, access_of(parameter)};
+}
+
+static void list_parameters(struct compiler *compiler) {
+    struct lang_module *module = compiler->module;
+    size_t most = module->kernel->parameter_count;
+    for (size_t i = 1; i < module->unit_count; i++) most += module->units[i].declaration_count;
+    module->arguments = lang_alloc(compiler, most, sizeof(struct variable *));
+    module->parameters = lang_alloc(compiler, most, sizeof *module->parameters);
+    for (size_t i = 0; i < module->kernel->parameter_count; i++)
+        add_parameter(module, module->kernel->parameters[i]);
+    for (size_t i = 1; i < module->unit_count; i++)
+        for (const struct declaration *each = module->units[i].declarations; each;
+             each = each->next)
+            if (each->kind == DECLARATION_PARAMETER)
+                add_parameter(module, lang_extern(compiler, each, module->parameter_count));
+}
+
 static void compile(struct compiler *compiler, const void *context) {
     const struct lang_request *request = context;
     struct lang_module *module = compiler->module;
@@ -93,12 +162,7 @@ static void compile(struct compiler *compiler, const void *context) {
     read_units(compiler, request);
     struct function *kernel = lang_signature(compiler, find_kernel(compiler, request->entry));
     module->kernel = kernel;
-    module->parameters = lang_alloc(compiler, kernel->parameter_count, sizeof *module->parameters);
-    for (size_t i = 0; i < kernel->parameter_count; i++) {
-        const struct variable *parameter = kernel->parameters[i];
-        module->parameters[i] = (struct lang_parameter){
-            lang_variable_name(parameter), parameter->type.dtype, access_of(parameter)};
-    }
+    list_parameters(compiler);
     lang_define_function(compiler, kernel);
     if (!module->is_unchecked) lang_check_safety(compiler);
 }
@@ -150,6 +214,6 @@ const char *lang_kernel_name(const struct lang_module *module) {
 }
 
 const struct lang_parameter *lang_parameters(const struct lang_module *module, size_t *count) {
-    *count = module->kernel->parameter_count;
+    *count = module->parameter_count;
     return module->parameters;
 }

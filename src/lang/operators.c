@@ -1,8 +1,8 @@
-// C's rules for conversions and operators. Constants fold as the nodes are made.
+// C's rules for conversions and operators. Constants fold as the terms are made.
 #include "lang/compiler.h"
 
-static bool is_constant_of(const struct node *node, uint64_t bits) {
-    return lang_is_constant(node) && node->bits == lang_wrap(node->type.dtype, bits);
+static bool is_constant_of(const struct term *term, uint64_t bits) {
+    return lang_is_constant(term) && term->bits == lang_wrap(term->type.dtype, bits);
 }
 
 wf_dtype lang_promoted(wf_dtype dtype) {
@@ -14,7 +14,7 @@ wf_dtype lang_unsigned(size_t bytes) {
     return (wf_dtype)(WF_UINT8 + __builtin_ctzll(bytes));
 }
 
-static int common_width(struct compiler *compiler, size_t count, struct node *const operands[]) {
+static int common_width(struct compiler *compiler, size_t count, struct term *const operands[]) {
     int width = 1;
     for (size_t i = 0; i < count; i++) {
         int own = operands[i]->type.width;
@@ -26,14 +26,14 @@ static int common_width(struct compiler *compiler, size_t count, struct node *co
     return width;
 }
 
-struct node *lang_map(struct compiler *compiler, lang_scalar_function *function,
-                      const void *context, size_t count, struct node *operands[]) {
+struct term *lang_map(struct compiler *compiler, lang_scalar_function *function,
+                      const void *context, size_t count, struct term *operands[]) {
     int width = common_width(compiler, count, operands);
     if (width == 1) return function(compiler, context, count, operands);
     for (size_t i = 0; i < count; i++)
-        if (operands[i]->kind != NODE_VECTOR) operands[i] = lang_share(compiler, operands[i]);
-    struct node *results[4];
-    struct node **components = lang_alloc(compiler, count, sizeof(struct node *));
+        if (operands[i]->kind != TERM_VECTOR) operands[i] = lang_share(compiler, operands[i]);
+    struct term *results[4];
+    struct term **components = lang_alloc(compiler, count, sizeof(struct term *));
     for (int lane = 0; lane < width; lane++) {
         for (size_t i = 0; i < count; i++)
             components[i] = lang_component(compiler, operands[i], lane);
@@ -43,21 +43,21 @@ struct node *lang_map(struct compiler *compiler, lang_scalar_function *function,
     return results[0]->type.width ? lang_vector(compiler, width, results) : results[0];
 }
 
-static struct node *operation_node(struct compiler *compiler, enum operation operation,
-                                   wf_dtype result, size_t count, struct node *const operands[]) {
-    struct node *node = lang_node(compiler, NODE_OPERATION, lang_scalar(result), count, operands);
-    node->detail = (int)operation;
-    node->is_guarded |=
-        (operation == OP_DIVIDE || operation == OP_REMAINDER) && !lang_is_constant(operands[1]);
-    return node;
+static struct term *operation_term(struct compiler *compiler, enum operation operation,
+                                   wf_dtype result, size_t count, struct term *const operands[]) {
+    struct term *term = lang_term(compiler, TERM_OPERATION, lang_scalar(result), count, operands);
+    term->detail = (int)operation;
+    term->is_guarded |= (operation == OPERATION_DIVIDE || operation == OPERATION_REMAINDER) &&
+                        !lang_is_constant(operands[1]);
+    return term;
 }
 
-static struct node *saturate_narrow(struct compiler *compiler, struct node *value, wf_dtype dtype) {
+static struct term *saturate_narrow(struct compiler *compiler, struct term *value, wf_dtype dtype) {
     bool is_signed = dtype_kind(dtype) == KIND_SIGNED;
     uint64_t most = (UINT64_C(1) << (8 * dtype_size(dtype) - is_signed)) - 1;
     value = lang_cast(compiler, value, WF_INT32);
-    value = lang_binary(compiler, OP_MIN, value, lang_constant(compiler, WF_INT32, most));
-    value = lang_binary(compiler, OP_MAX, value,
+    value = lang_binary(compiler, OPERATION_MIN, value, lang_constant(compiler, WF_INT32, most));
+    value = lang_binary(compiler, OPERATION_MAX, value,
                         lang_constant(compiler, WF_INT32, is_signed ? ~most : 0));
     return lang_cast(compiler, value, dtype);
 }
@@ -69,7 +69,7 @@ static bool is_widening(wf_dtype from, wf_dtype to) {
            (dtype_kind(from) == KIND_UNSIGNED || dtype_kind(to) != KIND_UNSIGNED);
 }
 
-struct node *lang_cast(struct compiler *compiler, struct node *value, wf_dtype dtype) {
+struct term *lang_cast(struct compiler *compiler, struct term *value, wf_dtype dtype) {
     wf_dtype from = value->type.dtype;
     if (lang_is_constant(value) && (from != dtype || value->is_weak))
         return lang_constant(compiler, dtype, lang_constant_cast(from, value->bits, dtype));
@@ -78,25 +78,25 @@ struct node *lang_cast(struct compiler *compiler, struct node *value, wf_dtype d
                            lang_cast(compiler, value->operands[0], dtype),
                            lang_cast(compiler, value->operands[1], dtype));
     if (from == dtype) return value;
-    if (value->kind == NODE_CAST && value->operands[0]->type.dtype == dtype &&
+    if (value->kind == TERM_CAST && value->operands[0]->type.dtype == dtype &&
         is_widening(dtype, from))
         return value->operands[0];
     if (dtype_is_float(from) && !dtype_is_float(dtype) && dtype != WF_BOOL && dtype_size(dtype) < 4)
         return saturate_narrow(compiler, value, dtype);
-    return lang_node(compiler, NODE_CAST, lang_scalar(dtype), 1, &value);
+    return lang_term(compiler, TERM_CAST, lang_scalar(dtype), 1, &value);
 }
 
-struct node *lang_settle(struct compiler *compiler, struct node *value) {
+struct term *lang_settle(struct compiler *compiler, struct term *value) {
     return value->is_weak ? lang_cast(compiler, value, WF_FLOAT32) : value;
 }
 
-static struct node *cast_component(struct compiler *compiler, const void *dtype, size_t count,
-                                   struct node *operands[]) {
+static struct term *cast_component(struct compiler *compiler, const void *dtype, size_t count,
+                                   struct term *operands[]) {
     (void)count;
     return lang_cast(compiler, operands[0], *(const wf_dtype *)dtype);
 }
 
-struct node *lang_convert(struct compiler *compiler, struct node *value, struct type type) {
+struct term *lang_convert(struct compiler *compiler, struct term *value, struct type type) {
     if (lang_same_type(value->type, type) && !value->is_weak) return value;
     if (!type.width || (value->type.width != type.width && value->type.width != 1))
         lang_error(compiler, value->token, "a %s cannot be converted to %s",
@@ -104,17 +104,17 @@ struct node *lang_convert(struct compiler *compiler, struct node *value, struct 
     value = lang_map(compiler, cast_component, &type.dtype, 1, &value);
     if (value->type.width == type.width) return value;
     value = lang_share(compiler, value);
-    return lang_vector(compiler, type.width, (struct node *[]){value, value, value, value});
+    return lang_vector(compiler, type.width, (struct term *[]){value, value, value, value});
 }
 
-static struct node *reinterpret(struct compiler *compiler, struct node *value, wf_dtype dtype) {
+static struct term *reinterpret(struct compiler *compiler, struct term *value, wf_dtype dtype) {
     if (lang_is_constant(value)) return lang_constant(compiler, dtype, value->bits);
-    if (value->kind == NODE_BITCAST && value->operands[0]->type.dtype == dtype)
+    if (value->kind == TERM_BITCAST && value->operands[0]->type.dtype == dtype)
         return value->operands[0];
-    return lang_node(compiler, NODE_BITCAST, lang_scalar(dtype), 1, &value);
+    return lang_term(compiler, TERM_BITCAST, lang_scalar(dtype), 1, &value);
 }
 
-struct node *lang_bitcast(struct compiler *compiler, struct node *value, wf_dtype dtype) {
+struct term *lang_bitcast(struct compiler *compiler, struct term *value, wf_dtype dtype) {
     size_t bytes = dtype_size(dtype);
     if (value->is_weak) value = lang_cast(compiler, value, bytes == 8 ? WF_FLOAT64 : WF_FLOAT32);
     if (dtype_is_float(value->type.dtype)) {
@@ -128,7 +128,7 @@ struct node *lang_bitcast(struct compiler *compiler, struct node *value, wf_dtyp
 }
 
 // C's usual arithmetic conversions. Weak literals stay double only among constant integers.
-static wf_dtype arithmetic_dtype(size_t count, struct node *const operands[], bool *is_weak) {
+static wf_dtype arithmetic_dtype(size_t count, struct term *const operands[], bool *is_weak) {
     wf_dtype result = WF_INT32;
     bool has_weak = false;
     bool has_variable = false;
@@ -147,9 +147,9 @@ static wf_dtype arithmetic_dtype(size_t count, struct node *const operands[], bo
     return has_weak && !dtype_is_float(result) ? WF_FLOAT32 : result;
 }
 
-struct type lang_common_type(struct compiler *compiler, const struct node *a,
-                             const struct node *b) {
-    struct node *const both[] = {(struct node *)a, (struct node *)b};
+struct type lang_common_type(struct compiler *compiler, const struct term *a,
+                             const struct term *b) {
+    struct term *const both[] = {(struct term *)a, (struct term *)b};
     struct type type = {a->type.dtype, common_width(compiler, 2, both)};
     bool is_weak = false;
     if (a->type.dtype != b->type.dtype || a->is_weak || b->is_weak)
@@ -158,8 +158,8 @@ struct type lang_common_type(struct compiler *compiler, const struct node *a,
     return type;
 }
 
-static struct node *select_scalar(struct compiler *compiler, struct node *operands[]) {
-    struct node *condition = operands[2] = lang_cast(compiler, operands[2], WF_BOOL);
+static struct term *select_scalar(struct compiler *compiler, struct term *operands[]) {
+    struct term *condition = operands[2] = lang_cast(compiler, operands[2], WF_BOOL);
     bool is_weak;
     arithmetic_dtype(2, operands, &is_weak);
     is_weak |= operands[0]->is_weak && operands[1]->is_weak &&
@@ -173,117 +173,125 @@ static struct node *select_scalar(struct compiler *compiler, struct node *operan
     }
     if (lang_is_constant(condition)) return operands[!condition->bits];
     if (is_weak) operands[2] = lang_share(compiler, condition);
-    struct node *node = operation_node(compiler, OP_SELECT, dtype, 3, operands);
-    node->is_weak = is_weak;
-    return node;
+    struct term *term = operation_term(compiler, OPERATION_SELECT, dtype, 3, operands);
+    term->is_weak = is_weak;
+    return term;
 }
 
 static bool needs_integers(enum operation operation) {
-    return (operation >= OP_REMAINDER && operation <= OP_SHIFT_RIGHT) ||
-           operation == OP_MULTIPLY_HIGH || operation == OP_NOT ||
-           (operation >= OP_POPCOUNT && operation <= OP_TRAILING_ZEROS);
+    return (operation >= OPERATION_REMAINDER && operation <= OPERATION_SHIFT_RIGHT) ||
+           operation == OPERATION_MULTIPLY_HIGH || operation == OPERATION_NOT ||
+           (operation >= OPERATION_POPCOUNT && operation <= OPERATION_TRAILING_ZEROS);
 }
 
 static wf_dtype result_dtype(enum operation operation, wf_dtype dtype) {
-    if ((operation >= OP_LESS && operation <= OP_NOT_EQUAL) || operation == OP_IS_NAN)
+    if ((operation >= OPERATION_LESS && operation <= OPERATION_NOT_EQUAL) ||
+        operation == OPERATION_IS_NAN)
         return WF_BOOL;
-    return operation >= OP_POPCOUNT && operation <= OP_TRAILING_ZEROS ? WF_INT32 : dtype;
+    return operation >= OPERATION_POPCOUNT && operation <= OPERATION_TRAILING_ZEROS ? WF_INT32
+                                                                                    : dtype;
 }
 
 // Identities of integers and bools, which keep index arithmetic short. NULL if none applies.
-static struct node *simplify(struct compiler *compiler, enum operation operation, struct node *a,
-                             struct node *b) {
-    bool commutes = operation == OP_ADD || operation == OP_MULTIPLY || operation == OP_AND ||
-                    operation == OP_OR || operation == OP_XOR;
+static struct term *simplify(struct compiler *compiler, enum operation operation, struct term *a,
+                             struct term *b) {
+    bool commutes = operation == OPERATION_ADD || operation == OPERATION_MULTIPLY ||
+                    operation == OPERATION_AND || operation == OPERATION_OR ||
+                    operation == OPERATION_XOR;
     if (commutes && lang_is_constant(a) && !lang_is_constant(b))
         return simplify(compiler, operation, b, a);
-    if ((operation == OP_DIVIDE || operation == OP_REMAINDER) && is_constant_of(a, 0)) return a;
+    if ((operation == OPERATION_DIVIDE || operation == OPERATION_REMAINDER) && is_constant_of(a, 0))
+        return a;
     if (!lang_is_constant(b)) return NULL;
     switch (operation) {
-    case OP_OR:
+    case OPERATION_OR:
         if (is_constant_of(b, UINT64_MAX)) return b;
         return b->bits ? NULL : a;
-    case OP_ADD:
-    case OP_SUBTRACT:
-    case OP_XOR:
-    case OP_SHIFT_LEFT:
-    case OP_SHIFT_RIGHT: return b->bits ? NULL : a;
-    case OP_MULTIPLY:
-    case OP_DIVIDE: return b->bits == 0 ? b : b->bits == 1 ? a : NULL;
-    case OP_REMAINDER: return b->bits <= 1 ? lang_zero(compiler, a->type) : NULL;
-    case OP_AND: return b->bits == 0 ? b : is_constant_of(b, UINT64_MAX) ? a : NULL;
+    case OPERATION_ADD:
+    case OPERATION_SUBTRACT:
+    case OPERATION_XOR:
+    case OPERATION_SHIFT_LEFT:
+    case OPERATION_SHIFT_RIGHT: return b->bits ? NULL : a;
+    case OPERATION_MULTIPLY:
+    case OPERATION_DIVIDE: return b->bits == 0 ? b : b->bits == 1 ? a : NULL;
+    case OPERATION_REMAINDER: return b->bits <= 1 ? lang_zero(compiler, a->type) : NULL;
+    case OPERATION_AND: return b->bits == 0 ? b : is_constant_of(b, UINT64_MAX) ? a : NULL;
     default: return NULL;
     }
 }
 
-static wf_dtype working_dtype(enum operation operation, size_t count, struct node *const operands[],
+static wf_dtype working_dtype(enum operation operation, size_t count, struct term *const operands[],
                               bool *is_weak) {
-    bool is_shift = operation == OP_SHIFT_LEFT || operation == OP_SHIFT_RIGHT;
+    bool is_shift = operation == OPERATION_SHIFT_LEFT || operation == OPERATION_SHIFT_RIGHT;
     wf_dtype dtype = arithmetic_dtype(is_shift ? 1 : count, operands, is_weak);
-    bool keeps_bool = (operation >= OP_AND && operation <= OP_XOR) || operation == OP_NOT ||
-                      operation == OP_EQUAL || operation == OP_NOT_EQUAL;
+    bool keeps_bool = (operation >= OPERATION_AND && operation <= OPERATION_XOR) ||
+                      operation == OPERATION_NOT || operation == OPERATION_EQUAL ||
+                      operation == OPERATION_NOT_EQUAL;
     if (keeps_bool && operands[0]->type.dtype == WF_BOOL &&
         operands[count - 1]->type.dtype == WF_BOOL)
         return WF_BOOL;
-    if (operation == OP_MULTIPLY_HIGH) return lang_unsigned(dtype_size(dtype));
-    if ((operation == OP_FMA || operation == OP_IS_NAN) && !dtype_is_float(dtype))
+    if (operation == OPERATION_MULTIPLY_HIGH) return lang_unsigned(dtype_size(dtype));
+    if ((operation == OPERATION_FMA || operation == OPERATION_IS_NAN) && !dtype_is_float(dtype))
         return WF_FLOAT32;
     return dtype;
 }
 
-static struct node *operate_on_scalars(struct compiler *compiler, const void *context, size_t count,
-                                       struct node *operands[]) {
+static struct term *operate_on_scalars(struct compiler *compiler, const void *context, size_t count,
+                                       struct term *operands[]) {
     enum operation operation = *(const enum operation *)context;
-    if (operation == OP_SELECT) return select_scalar(compiler, operands);
+    if (operation == OPERATION_SELECT) return select_scalar(compiler, operands);
     for (size_t i = 0; i < count && needs_integers(operation); i++)
         if (dtype_is_float(operands[i]->type.dtype))
             lang_error(compiler, operands[i]->token, "this operation takes integers; %s",
-                       operation == OP_REMAINDER ? "use remainder(a, b) for floats"
-                                                 : "cast the value, or use as_uint for its bits");
+                       operation == OPERATION_REMAINDER
+                           ? "use remainder(a, b) for floats"
+                           : "cast the value, or use as_uint for its bits");
     bool is_weak;
     wf_dtype dtype = working_dtype(operation, count, operands, &is_weak);
     uint64_t bits[3] = {0};
     bool is_constant = true;
     for (size_t i = 0; i < count; i++) {
-        if (i == 1 && (operation == OP_SHIFT_LEFT || operation == OP_SHIFT_RIGHT))
-            operands[i] = lang_binary(compiler, OP_AND, lang_cast(compiler, operands[i], WF_UINT32),
-                                      lang_uint(compiler, 8 * (uint32_t)dtype_size(dtype) - 1));
+        if (i == 1 && (operation == OPERATION_SHIFT_LEFT || operation == OPERATION_SHIFT_RIGHT))
+            operands[i] =
+                lang_binary(compiler, OPERATION_AND, lang_cast(compiler, operands[i], WF_UINT32),
+                            lang_uint(compiler, 8 * (uint32_t)dtype_size(dtype) - 1));
         else
             operands[i] = lang_cast(compiler, operands[i], dtype);
         is_constant &= lang_is_constant(operands[i]);
         if (is_constant) bits[i] = operands[i]->bits;
     }
     wf_dtype result = result_dtype(operation, dtype);
-    struct node *node = NULL;
+    struct term *term = NULL;
     if (is_constant) {
-        node = lang_constant(compiler, result, lang_fold(operation, dtype, bits));
-        node->is_weak = is_weak && result == WF_FLOAT64;
+        term = lang_constant(compiler, result, lang_fold(operation, dtype, bits));
+        term->is_weak = is_weak && result == WF_FLOAT64;
     } else if (count == 2 && !dtype_is_float(dtype)) {
-        node = simplify(compiler, operation, operands[0], operands[1]);
+        term = simplify(compiler, operation, operands[0], operands[1]);
     }
-    return node ? node : operation_node(compiler, operation, result, count, operands);
+    return term ? term : operation_term(compiler, operation, result, count, operands);
 }
 
-struct node *lang_operate(struct compiler *compiler, enum operation operation, size_t count,
-                          struct node *operands[]) {
+struct term *lang_operate(struct compiler *compiler, enum operation operation, size_t count,
+                          struct term *operands[]) {
     return lang_map(compiler, operate_on_scalars, &operation, count, operands);
 }
 
-struct node *lang_unary(struct compiler *compiler, enum operation operation, struct node *a) {
+struct term *lang_unary(struct compiler *compiler, enum operation operation, struct term *a) {
     return lang_operate(compiler, operation, 1, &a);
 }
 
-struct node *lang_binary(struct compiler *compiler, enum operation operation, struct node *a,
-                         struct node *b) {
-    return lang_operate(compiler, operation, 2, (struct node *[]){a, b});
+struct term *lang_binary(struct compiler *compiler, enum operation operation, struct term *a,
+                         struct term *b) {
+    return lang_operate(compiler, operation, 2, (struct term *[]){a, b});
 }
 
-struct node *lang_multiply_add(struct compiler *compiler, struct node *a, struct node *b,
-                               struct node *c) {
-    return lang_binary(compiler, OP_ADD, lang_binary(compiler, OP_MULTIPLY, a, b), c);
+struct term *lang_multiply_add(struct compiler *compiler, struct term *a, struct term *b,
+                               struct term *c) {
+    return lang_binary(compiler, OPERATION_ADD, lang_binary(compiler, OPERATION_MULTIPLY, a, b), c);
 }
 
-struct node *lang_select(struct compiler *compiler, struct node *condition, struct node *if_true,
-                         struct node *if_false) {
-    return lang_operate(compiler, OP_SELECT, 3, (struct node *[]){if_true, if_false, condition});
+struct term *lang_select(struct compiler *compiler, struct term *condition, struct term *if_true,
+                         struct term *if_false) {
+    return lang_operate(compiler, OPERATION_SELECT, 3,
+                        (struct term *[]){if_true, if_false, condition});
 }

@@ -120,9 +120,9 @@ static void declare_shared(struct compiler *compiler, struct variable *array) {
 }
 
 static void declare_array(struct compiler *compiler, struct variable *array) {
-    lang_spend_nodes(compiler, array->element_count);
+    lang_spend_terms(compiler, array->element_count);
     if (lang_accept(compiler, '=')) {
-        array->elements = lang_alloc(compiler, array->element_count, sizeof(struct node *));
+        array->elements = lang_alloc(compiler, array->element_count, sizeof(struct term *));
         parse_initializers(compiler, array, 0, 0, array->element_count);
     }
     if (array->is_const && array->elements && has_constant_elements(array))
@@ -147,7 +147,7 @@ static struct binding parse_declarator(struct compiler *compiler, struct specifi
     } else if (variable->rank) {
         declare_array(compiler, variable);
     } else {
-        struct node *value =
+        struct term *value =
             lang_accept(compiler, '=')
                 ? lang_convert(compiler, lang_parse_value(compiler), variable->type)
                 : lang_zero(compiler, variable->type);
@@ -217,8 +217,8 @@ const struct binding *lang_global(struct compiler *compiler,
 }
 
 // parameter = specifiers name ("[" "]")?
-static struct variable *parse_parameter(struct compiler *compiler, size_t position) {
-    struct specifiers specifiers = parse_specifiers(compiler);
+static struct variable *parse_parameter(struct compiler *compiler, struct specifiers specifiers,
+                                        size_t position) {
     const struct token *name = lang_expect(compiler, TOKEN_NAME, "a parameter's name");
     struct variable *variable = lang_variable(compiler, name, specifiers.type);
     variable->is_const = specifiers.is_const;
@@ -229,7 +229,7 @@ static struct variable *parse_parameter(struct compiler *compiler, size_t positi
     if (specifiers.is_shared) lang_error(compiler, name, "a parameter cannot be shared");
     if (specifiers.is_atomic && !variable->rank)
         lang_error(compiler, name, "only an array can be atomic; add '[]'");
-    if (!lang_in_kernel(compiler)) {
+    if (compiler->frame.declaration->kind == DECLARATION_FUNCTION) {
         if (variable->rank)
             lang_error(compiler, name, "a helper takes scalars and vectors; pass it elements");
         return variable;
@@ -239,6 +239,23 @@ static struct variable *parse_parameter(struct compiler *compiler, size_t positi
                    "a kernel takes scalars and arrays of scalars; read vectors with load%d",
                    specifiers.type.width);
     variable->storage = variable->rank ? STORAGE_ARRAY_ARGUMENT : STORAGE_SCALAR_ARGUMENT;
+    return variable;
+}
+
+// extern = "extern" parameter ("," name ("[" "]")?)* ";"
+struct variable *lang_extern(struct compiler *compiler, const struct declaration *declaration,
+                             size_t position) {
+    struct frame outer = enter_declaration(compiler, declaration, NULL);
+    lang_next(compiler);
+    struct specifiers specifiers = parse_specifiers(compiler);
+    compiler->frame.token = declaration->name;
+    struct variable *variable = parse_parameter(compiler, specifiers, position);
+    variable->is_const |= !variable->rank;
+    if (lang_peek(compiler)->kind != ',') lang_expect(compiler, ';', "';'");
+    leave_declaration(compiler, outer);
+    struct binding *binding = lang_alloc(compiler, 1, sizeof *binding);
+    binding->variable = variable;
+    *resolved(compiler, declaration) = binding;
     return variable;
 }
 
@@ -254,7 +271,8 @@ static void parse_parameters(struct compiler *compiler, struct function *functio
         if (position == most)
             lang_refuse(compiler, WF_ERROR_LIMIT, lang_peek(compiler),
                         "this function may have %zu parameters at most", most);
-        struct variable *parameter = parse_parameter(compiler, position);
+        struct variable *parameter =
+            parse_parameter(compiler, parse_specifiers(compiler), position);
         function->parameters[function->parameter_count++] = parameter;
     }
 }
@@ -312,7 +330,7 @@ static void bind_parameter(struct compiler *compiler, struct variable *parameter
 
 void lang_define_function(struct compiler *compiler, struct function *function) {
     if (function->has_body) return;
-    size_t nodes_before = compiler->nodes;
+    size_t terms_before = compiler->terms;
     struct frame outer = enter_declaration(compiler, function->declaration, &function->body);
     compiler->frame.function = function;
     compiler->frame.token = function->body_start;
@@ -332,6 +350,6 @@ void lang_define_function(struct compiler *compiler, struct function *function) 
     }
     function->is_being_parsed = false;
     function->has_body = true;
-    function->weight = compiler->nodes - nodes_before;
+    function->weight = compiler->terms - terms_before;
     leave_declaration(compiler, outer);
 }

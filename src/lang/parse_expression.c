@@ -11,43 +11,43 @@ struct binary_operator {
 };
 
 static const struct binary_operator binary_operators[TOKEN_UPDATE + 1] = {
-    [TOKEN_OR] = {1, OP_OR, false},
-    [TOKEN_AND] = {2, OP_AND, false},
-    ['|'] = {3, OP_OR, false},
-    ['^'] = {4, OP_XOR, false},
-    ['&'] = {5, OP_AND, false},
-    [TOKEN_EQUAL] = {6, OP_EQUAL, false},
-    [TOKEN_NOT_EQUAL] = {6, OP_NOT_EQUAL, false},
-    ['<'] = {7, OP_LESS, false},
-    ['>'] = {7, OP_LESS, true},
-    [TOKEN_AT_MOST] = {7, OP_AT_MOST, false},
-    [TOKEN_AT_LEAST] = {7, OP_AT_MOST, true},
-    [TOKEN_SHIFT_LEFT] = {8, OP_SHIFT_LEFT, false},
-    [TOKEN_SHIFT_RIGHT] = {8, OP_SHIFT_RIGHT, false},
-    ['+'] = {9, OP_ADD, false},
-    ['-'] = {9, OP_SUBTRACT, false},
-    ['*'] = {10, OP_MULTIPLY, false},
-    ['/'] = {10, OP_DIVIDE, false},
-    ['%'] = {10, OP_REMAINDER, false},
+    [TOKEN_OR] = {1, OPERATION_OR, false},
+    [TOKEN_AND] = {2, OPERATION_AND, false},
+    ['|'] = {3, OPERATION_OR, false},
+    ['^'] = {4, OPERATION_XOR, false},
+    ['&'] = {5, OPERATION_AND, false},
+    [TOKEN_EQUAL] = {6, OPERATION_EQUAL, false},
+    [TOKEN_NOT_EQUAL] = {6, OPERATION_NOT_EQUAL, false},
+    ['<'] = {7, OPERATION_LESS, false},
+    ['>'] = {7, OPERATION_LESS, true},
+    [TOKEN_AT_MOST] = {7, OPERATION_AT_MOST, false},
+    [TOKEN_AT_LEAST] = {7, OPERATION_AT_MOST, true},
+    [TOKEN_SHIFT_LEFT] = {8, OPERATION_SHIFT_LEFT, false},
+    [TOKEN_SHIFT_RIGHT] = {8, OPERATION_SHIFT_RIGHT, false},
+    ['+'] = {9, OPERATION_ADD, false},
+    ['-'] = {9, OPERATION_SUBTRACT, false},
+    ['*'] = {10, OPERATION_MULTIPLY, false},
+    ['/'] = {10, OPERATION_DIVIDE, false},
+    ['%'] = {10, OPERATION_REMAINDER, false},
 };
 
 // An operand that is computed only under a condition.
 struct arm {
     struct block block;
-    struct node *value;
+    struct term *value;
 };
 
-static struct node *parse_unary(struct compiler *compiler);
-static struct node *parse_conditional(struct compiler *compiler);
+static struct term *parse_unary(struct compiler *compiler);
+static struct term *parse_conditional(struct compiler *compiler);
 
-static struct node *weak_constant(struct compiler *compiler, double value) {
-    struct node *node =
+static struct term *weak_constant(struct compiler *compiler, double value) {
+    struct term *term =
         lang_constant(compiler, WF_FLOAT64, lang_constant_from_value(WF_FLOAT64, value));
-    node->is_weak = true;
-    return node;
+    term->is_weak = true;
+    return term;
 }
 
-static struct node *target_constant(struct compiler *compiler, const char *name) {
+static struct term *target_constant(struct compiler *compiler, const char *name) {
     const struct lang_target *target = compiler->target;
     if (!target) return NULL;
     bool is_cuda = target->dialect == LANG_CUDA;
@@ -67,15 +67,15 @@ static struct node *target_constant(struct compiler *compiler, const char *name)
     return NULL;
 }
 
-static struct node *parse_predefined(struct compiler *compiler, const struct token *token) {
+static struct term *parse_predefined(struct compiler *compiler, const struct token *token) {
     const char *name = token->symbol->name;
     if (strcmp(name, "true") == 0) return lang_bool(compiler, true);
     if (strcmp(name, "false") == 0) return lang_bool(compiler, false);
     if (strcmp(name, "INFINITY") == 0) return weak_constant(compiler, INFINITY);
     if (strcmp(name, "NAN") == 0) return weak_constant(compiler, NAN);
-    struct node *node = lang_parse_position(compiler, token);
-    if (!node) node = target_constant(compiler, name);
-    if (node) return node;
+    struct term *term = lang_parse_position(compiler, token);
+    if (!term) term = target_constant(compiler, name);
+    if (term) return term;
     if (strcmp(name, "goto") == 0 || strcmp(name, "do") == 0)
         lang_error(compiler, token, "there is no '%s'; use for, while, break and continue", name);
     lang_error(compiler, token,
@@ -83,13 +83,13 @@ static struct node *parse_predefined(struct compiler *compiler, const struct tok
 }
 
 // name = identifier | identifier "(" arguments ")" | position "." axis
-static struct node *parse_name(struct compiler *compiler, const struct token *token) {
+static struct term *parse_name(struct compiler *compiler, const struct token *token) {
     if (lang_peek(compiler)->kind == '(') return lang_parse_call(compiler, token);
     const struct binding *binding = lang_find_local(compiler, token);
     if (!binding) {
         const struct declaration *declaration = lang_find_declaration(compiler, token);
         if (!declaration) return parse_predefined(compiler, token);
-        if (declaration->kind != DECLARATION_GLOBAL)
+        if (declaration->kind != DECLARATION_GLOBAL && declaration->kind != DECLARATION_PARAMETER)
             lang_error(compiler, token, "'%s' is a function; call it", token->symbol->name);
         binding = lang_global(compiler, declaration);
     }
@@ -100,11 +100,11 @@ static struct node *parse_name(struct compiler *compiler, const struct token *to
 }
 
 // construction = type "(" value ("," value)* ")"
-static struct node *parse_construction(struct compiler *compiler) {
+static struct term *parse_construction(struct compiler *compiler) {
     const struct token *token = lang_peek(compiler);
     struct type type = lang_parse_type(compiler);
     lang_expect(compiler, '(', "'('");
-    struct node *components[4] = {lang_parse_value(compiler)};
+    struct term *components[4] = {lang_parse_value(compiler)};
     if (lang_accept(compiler, ')')) return lang_convert(compiler, components[0], type);
     int count = 1;
     while (count < type.width && lang_accept(compiler, ','))
@@ -118,7 +118,7 @@ static struct node *parse_construction(struct compiler *compiler) {
 }
 
 // size = "sizeof" "(" (type | expression) ")"
-static struct node *parse_size(struct compiler *compiler) {
+static struct term *parse_size(struct compiler *compiler) {
     lang_expect(compiler, '(', "'('");
     struct type type;
     if (lang_peek(compiler)->kind == TOKEN_TYPE) {
@@ -134,21 +134,21 @@ static struct node *parse_size(struct compiler *compiler) {
 }
 
 // primary = number | name | construction | size | "(" expression ")"
-static struct node *parse_primary(struct compiler *compiler) {
+static struct term *parse_primary(struct compiler *compiler) {
     if (lang_peek(compiler)->kind == TOKEN_TYPE) return parse_construction(compiler);
     const struct token *token = lang_next(compiler);
-    struct node *node;
+    struct term *term;
     switch (token->kind) {
     case TOKEN_NUMBER:
-        node = lang_constant(compiler, token->dtype, token->bits);
-        node->is_weak = token->is_weak;
-        return node;
+        term = lang_constant(compiler, token->dtype, token->bits);
+        term->is_weak = token->is_weak;
+        return term;
     case TOKEN_NAME: return parse_name(compiler, token);
     case TOKEN_SIZEOF: return parse_size(compiler);
     case '(':
-        node = lang_parse_expression(compiler);
+        term = lang_parse_expression(compiler);
         lang_expect(compiler, ')', "')'");
-        return node;
+        return term;
     case '&':
     case '*': lang_error(compiler, token, "there are no pointers; index an array instead");
     default:
@@ -158,24 +158,24 @@ static struct node *parse_primary(struct compiler *compiler) {
 }
 
 // Computes a place's indices now, so that it can be both read and written.
-static struct node *fix_place(struct compiler *compiler, struct node *place) {
-    for (size_t i = 0; place->kind == NODE_PLACE && i < place->count; i++)
+static struct term *fix_place(struct compiler *compiler, struct term *place) {
+    for (size_t i = 0; place->kind == TERM_PLACE && i < place->count; i++)
         place->operands[i] = lang_share(compiler, place->operands[i]);
     return place;
 }
 
-static void step(struct compiler *compiler, const struct token *token, struct node *place,
-                 struct node *value) {
-    enum operation operation = token->kind == TOKEN_INCREMENT ? OP_ADD : OP_SUBTRACT;
+static void step(struct compiler *compiler, const struct token *token, struct term *place,
+                 struct term *value) {
+    enum operation operation = token->kind == TOKEN_INCREMENT ? OPERATION_ADD : OPERATION_SUBTRACT;
     lang_write(compiler, place,
                lang_binary(compiler, operation, value, lang_constant(compiler, WF_INT32, 1)));
 }
 
-static struct node *parse_step_after(struct compiler *compiler, const struct token *start,
-                                     struct node *place) {
+static struct term *parse_step_after(struct compiler *compiler, const struct token *start,
+                                     struct term *place) {
     const struct token *token = lang_next(compiler);
     int next = lang_peek(compiler)->kind;
-    struct node *old = lang_read(compiler, fix_place(compiler, place));
+    struct term *old = lang_read(compiler, fix_place(compiler, place));
     if (start != compiler->frame.discarded || (next != ';' && next != ')'))
         old = lang_temporary(compiler, old);
     step(compiler, token, place, old);
@@ -183,83 +183,83 @@ static struct node *parse_step_after(struct compiler *compiler, const struct tok
 }
 
 // postfix = primary ("[" expression "]" | "." ("x" | "y" | "z" | "w") | "++" | "--")*
-static struct node *parse_postfix(struct compiler *compiler) {
+static struct term *parse_postfix(struct compiler *compiler) {
     const struct token *start = lang_peek(compiler);
-    struct node *node = parse_primary(compiler);
+    struct term *term = parse_primary(compiler);
     for (;;) {
         int kind = lang_peek(compiler)->kind;
         if (lang_accept(compiler, '[')) {
-            struct node *index = lang_read(compiler, lang_parse_expression(compiler));
+            struct term *index = lang_read(compiler, lang_parse_expression(compiler));
             lang_expect(compiler, ']', "']'");
-            node = lang_index(compiler, node, index);
+            term = lang_index(compiler, term, index);
         } else if (lang_accept(compiler, '.')) {
-            node = lang_pick(compiler, node, (uint64_t)lang_parse_axis(compiler, 4));
+            term = lang_pick(compiler, term, (uint64_t)lang_parse_axis(compiler, 4));
         } else if (kind == TOKEN_INCREMENT || kind == TOKEN_DECREMENT) {
-            node = parse_step_after(compiler, start, node);
+            term = parse_step_after(compiler, start, term);
         } else {
-            return node;
+            return term;
         }
     }
 }
 
-static struct node *convert_components(struct compiler *compiler, struct node *value,
+static struct term *convert_components(struct compiler *compiler, struct term *value,
                                        wf_dtype dtype) {
     return lang_convert(compiler, value, (struct type){dtype, value->type.width});
 }
 
-static struct node *apply_prefix(struct compiler *compiler, const struct token *token,
-                                 struct node *operand) {
+static struct term *apply_prefix(struct compiler *compiler, const struct token *token,
+                                 struct term *operand) {
     bool is_step = token->kind == TOKEN_INCREMENT || token->kind == TOKEN_DECREMENT;
-    struct node *value = lang_read(compiler, is_step ? fix_place(compiler, operand) : operand);
+    struct term *value = lang_read(compiler, is_step ? fix_place(compiler, operand) : operand);
     if (is_step) {
         step(compiler, token, operand, value);
         return operand;
     }
     if (token->kind == '!')
-        return lang_unary(compiler, OP_NOT, convert_components(compiler, value, WF_BOOL));
+        return lang_unary(compiler, OPERATION_NOT, convert_components(compiler, value, WF_BOOL));
     if (!value->is_weak)
         value = convert_components(compiler, value, lang_promoted(value->type.dtype));
     if (token->kind == '+') return value;
-    return lang_unary(compiler, token->kind == '-' ? OP_NEGATE : OP_NOT, value);
+    return lang_unary(compiler, token->kind == '-' ? OPERATION_NEGATE : OPERATION_NOT, value);
 }
 
 // cast = "(" type ")" unary
-static struct node *parse_cast(struct compiler *compiler) {
+static struct term *parse_cast(struct compiler *compiler) {
     lang_next(compiler);
     struct type type = lang_parse_type(compiler);
     lang_expect(compiler, ')', "')'");
-    struct node *operand = parse_unary(compiler);
+    struct term *operand = parse_unary(compiler);
     if (!type.width) return lang_nothing(compiler);
     return lang_convert(compiler, lang_read(compiler, operand), type);
 }
 
 // unary = ("+" | "-" | "!" | "~" | "++" | "--") unary | cast | postfix
-static struct node *parse_unary(struct compiler *compiler) {
+static struct term *parse_unary(struct compiler *compiler) {
     const struct token *token = lang_peek(compiler);
     int kind = token->kind;
-    struct node *node;
+    struct term *term;
     lang_enter(compiler);
     if (kind == '+' || kind == '-' || kind == '!' || kind == '~' || kind == TOKEN_INCREMENT ||
         kind == TOKEN_DECREMENT) {
         lang_next(compiler);
-        node = apply_prefix(compiler, token, parse_unary(compiler));
+        term = apply_prefix(compiler, token, parse_unary(compiler));
     } else if (kind == '(' && token[1].kind == TOKEN_TYPE && token[2].kind != '(') {
-        node = parse_cast(compiler);
+        term = parse_cast(compiler);
     } else {
-        node = parse_postfix(compiler);
+        term = parse_postfix(compiler);
     }
     lang_leave(compiler);
-    return node;
+    return term;
 }
 
-static struct node *to_condition(struct compiler *compiler, struct node *node) {
-    struct node *value = lang_read(compiler, node);
+static struct term *to_condition(struct compiler *compiler, struct term *term) {
+    struct term *value = lang_read(compiler, term);
     if (value->type.width != 1)
         lang_error(compiler, value->token, "a condition is a scalar; pick a component");
     return lang_cast(compiler, value, WF_BOOL);
 }
 
-static struct node *parse_binary(struct compiler *compiler, int precedence);
+static struct term *parse_binary(struct compiler *compiler, int precedence);
 
 static struct arm parse_arm(struct compiler *compiler, int precedence, bool is_dead) {
     struct arm arm = {0};
@@ -281,55 +281,24 @@ static bool is_cheap(const struct arm *arm) {
 }
 
 static void assign_in(struct compiler *compiler, struct block *block, const struct arm *arm,
-                      struct node *result) {
+                      struct term *result) {
     *block = arm->block;
     struct block *outer = lang_open_block(compiler, block);
     lang_emit_assign(compiler, result, lang_convert(compiler, arm->value, result->type));
     lang_close_block(compiler, outer);
 }
 
-static struct node *parse_short_circuit(struct compiler *compiler, struct node *left,
-                                        struct binary_operator found) {
-    left = to_condition(compiler, left);
-    bool is_or = found.operation == OP_OR;
-    bool is_decided = lang_is_constant(left) && left->bits == is_or;
-    struct arm right = parse_arm(compiler, found.precedence + 1, is_decided);
-    if (is_decided) return left;
-    if (lang_is_constant(left) || is_cheap(&right)) {
-        lang_splice(compiler, &right.block);
-        return lang_binary(compiler, found.operation, left, right.value);
-    }
-    struct node *result = lang_temporary(compiler, left);
-    struct node *is_open = is_or ? lang_unary(compiler, OP_NOT, result) : result;
-    assign_in(compiler, &lang_emit(compiler, STATEMENT_IF, is_open)->body, &right, result);
-    return result;
-}
-
-// binary = unary (operator unary)*, by C's precedence
-static struct node *parse_binary(struct compiler *compiler, int precedence) {
-    struct node *left = parse_unary(compiler);
-    for (;;) {
-        struct binary_operator found = binary_operators[lang_peek(compiler)->kind];
-        if (found.precedence < precedence) return left;
-        int kind = lang_next(compiler)->kind;
-        if (kind == TOKEN_AND || kind == TOKEN_OR) {
-            left = parse_short_circuit(compiler, left, found);
-            continue;
-        }
-        left = lang_read(compiler, left);
-        struct node *right = lang_read(compiler, parse_binary(compiler, found.precedence + 1));
-        left = lang_binary(compiler, found.operation, found.swaps ? right : left,
-                           found.swaps ? left : right);
-    }
-}
-
 // Skips an arm that a constant rules out if it calls a function that does not exist, as one that
 // is imported only where it is needed. Any other arm is parsed, for it bears on the result's type.
-static bool skip_unknown_arm(struct compiler *compiler) {
+// The arm is the right operand of an operator of this precedence, or with 0 one of a conditional.
+static bool skip_unknown_arm(struct compiler *compiler, int precedence) {
     const struct token *end = lang_peek(compiler);
     for (int open = 0; end->kind >= TOKEN_NAME || !strchr(open ? ";)]}" : ";)]},:", end->kind);
-         end = lang_after(end))
+         end = lang_after(end)) {
+        int own = binary_operators[end->kind].precedence;
+        if (precedence && (end->kind == '?' || (own && own <= precedence))) break;
         open += (end->kind == '?') - (end->kind == ':');
+    }
     lang_spend_steps(compiler, (size_t)(end - lang_peek(compiler)));
     for (const struct token *token = lang_peek(compiler); token < end; token++) {
         if (token->kind != TOKEN_NAME || token[1].kind != '(' || lang_is_callable(compiler, token))
@@ -340,11 +309,47 @@ static bool skip_unknown_arm(struct compiler *compiler) {
     return false;
 }
 
-static struct node *choose(struct compiler *compiler, struct node *condition, struct arm arms[2]) {
+static struct term *parse_short_circuit(struct compiler *compiler, struct term *left,
+                                        struct binary_operator found) {
+    left = to_condition(compiler, left);
+    bool is_or = found.operation == OPERATION_OR;
+    bool is_decided = lang_is_constant(left) && left->bits == is_or;
+    if (is_decided && skip_unknown_arm(compiler, found.precedence)) return left;
+    struct arm right = parse_arm(compiler, found.precedence + 1, is_decided);
+    if (is_decided) return left;
+    if (lang_is_constant(left) || is_cheap(&right)) {
+        lang_splice(compiler, &right.block);
+        return lang_binary(compiler, found.operation, left, right.value);
+    }
+    struct term *result = lang_temporary(compiler, left);
+    struct term *is_open = is_or ? lang_unary(compiler, OPERATION_NOT, result) : result;
+    assign_in(compiler, &lang_emit(compiler, STATEMENT_IF, is_open)->body, &right, result);
+    return result;
+}
+
+// binary = unary (operator unary)*, by C's precedence
+static struct term *parse_binary(struct compiler *compiler, int precedence) {
+    struct term *left = parse_unary(compiler);
+    for (;;) {
+        struct binary_operator found = binary_operators[lang_peek(compiler)->kind];
+        if (found.precedence < precedence) return left;
+        int kind = lang_next(compiler)->kind;
+        if (kind == TOKEN_AND || kind == TOKEN_OR) {
+            left = parse_short_circuit(compiler, left, found);
+            continue;
+        }
+        left = lang_read(compiler, left);
+        struct term *right = lang_read(compiler, parse_binary(compiler, found.precedence + 1));
+        left = lang_binary(compiler, found.operation, found.swaps ? right : left,
+                           found.swaps ? left : right);
+    }
+}
+
+static struct term *choose(struct compiler *compiler, struct term *condition, struct arm arms[2]) {
     if (lang_is_constant(condition)) {
         const struct arm *live = &arms[!condition->bits];
         lang_splice(compiler, &live->block);
-        const struct node *dead = arms[condition->bits].value;
+        const struct term *dead = arms[condition->bits].value;
         if (!dead) return live->value;
         if (lang_is_constant(dead) && lang_is_constant(live->value))
             return lang_select(compiler, condition, arms[0].value, arms[1].value);
@@ -358,7 +363,7 @@ static struct node *choose(struct compiler *compiler, struct node *condition, st
         return lang_select(compiler, condition, arms[0].value, arms[1].value);
     }
     struct type type = lang_common_type(compiler, arms[0].value, arms[1].value);
-    struct node *result = lang_temporary(compiler, lang_zero(compiler, type));
+    struct term *result = lang_temporary(compiler, lang_zero(compiler, type));
     struct statement *branch = lang_emit(compiler, STATEMENT_IF, condition);
     assign_in(compiler, &branch->body, &arms[0], result);
     assign_in(compiler, &branch->other, &arms[1], result);
@@ -366,8 +371,8 @@ static struct node *choose(struct compiler *compiler, struct node *condition, st
 }
 
 // conditional = binary ("?" expression ":" conditional)?
-static struct node *parse_conditional(struct compiler *compiler) {
-    struct node *condition = parse_binary(compiler, 1);
+static struct term *parse_conditional(struct compiler *compiler) {
+    struct term *condition = parse_binary(compiler, 1);
     if (!lang_accept(compiler, '?')) return condition;
     lang_enter(compiler);
     condition = convert_components(compiler, lang_read(compiler, condition), WF_BOOL);
@@ -375,7 +380,7 @@ static struct node *parse_conditional(struct compiler *compiler) {
     for (unsigned i = 0; i < 2; i++) {
         if (i) lang_expect(compiler, ':', "':'");
         bool is_dead = lang_is_constant(condition) && condition->bits == i;
-        if (!is_dead || !skip_unknown_arm(compiler))
+        if (!is_dead || !skip_unknown_arm(compiler, 0))
             arms[i] = parse_arm(compiler, i ? 0 : -1, is_dead);
     }
     lang_leave(compiler);
@@ -383,30 +388,30 @@ static struct node *parse_conditional(struct compiler *compiler) {
 }
 
 // operand = conditional (("=" | "+=" | ...) operand)?
-struct node *lang_parse_operand(struct compiler *compiler) {
-    struct node *place = parse_conditional(compiler);
+struct term *lang_parse_operand(struct compiler *compiler) {
+    struct term *place = parse_conditional(compiler);
     const struct token *token = lang_peek(compiler);
     if (token->kind != '=' && token->kind != TOKEN_UPDATE) return place;
     lang_next(compiler);
     lang_enter(compiler);
-    struct node *value = lang_parse_value(compiler);
+    struct term *value = lang_parse_value(compiler);
     lang_leave(compiler);
     if (token->kind == TOKEN_UPDATE)
         value = lang_binary(compiler, lang_update_operation(token),
                             lang_read(compiler, fix_place(compiler, place)), value);
     int next = lang_peek(compiler)->kind;
     bool is_discarded = place->token == compiler->frame.discarded && next == ';';
-    if (!is_discarded && place->kind == NODE_PLACE && place->count)
+    if (!is_discarded && place->kind == TERM_PLACE && place->count)
         value = lang_capture(compiler, lang_convert(compiler, value, place->type));
     lang_write(compiler, place, value);
     return place->count ? value : place;
 }
 
 // expression = operand ("," operand)*
-struct node *lang_parse_expression(struct compiler *compiler) {
-    struct node *node = lang_parse_operand(compiler);
-    while (lang_accept(compiler, ',')) node = lang_parse_operand(compiler);
-    return node;
+struct term *lang_parse_expression(struct compiler *compiler) {
+    struct term *term = lang_parse_operand(compiler);
+    while (lang_accept(compiler, ',')) term = lang_parse_operand(compiler);
+    return term;
 }
 
 void lang_parse_discarded(struct compiler *compiler) {
@@ -414,18 +419,18 @@ void lang_parse_discarded(struct compiler *compiler) {
     lang_parse_expression(compiler);
 }
 
-struct node *lang_parse_value(struct compiler *compiler) {
+struct term *lang_parse_value(struct compiler *compiler) {
     return lang_read(compiler, lang_parse_operand(compiler));
 }
 
-struct node *lang_parse_condition(struct compiler *compiler) {
+struct term *lang_parse_condition(struct compiler *compiler) {
     return to_condition(compiler, lang_parse_expression(compiler));
 }
 
 uint32_t lang_parse_constant(struct compiler *compiler, const char *what, uint32_t least,
                              uint32_t most) {
     const struct token *token = lang_peek(compiler);
-    const struct node *value = lang_parse_value(compiler);
+    const struct term *value = lang_parse_value(compiler);
     if (!lang_is_constant(value) || dtype_is_float(value->type.dtype) || value->bits < least ||
         value->bits > most)
         lang_error(compiler, token, "%s must be a constant integer from %u to %u", what, least,

@@ -61,7 +61,7 @@ void lang_parse_body(struct compiler *compiler) {
 // if = "if" "(" expression ")" statement ("else" statement)?
 static void parse_if(struct compiler *compiler, const struct token *keyword) {
     lang_expect(compiler, '(', "'('");
-    struct node *condition = lang_parse_condition(compiler);
+    struct term *condition = lang_parse_condition(compiler);
     lang_expect(compiler, ')', "')'");
     if (lang_is_constant(condition)) {
         (condition->bits ? parse_scoped : skip_statement)(compiler);
@@ -75,14 +75,14 @@ static void parse_if(struct compiler *compiler, const struct token *keyword) {
     if (lang_accept(compiler, TOKEN_ELSE)) parse_into(compiler, &branch->other);
 }
 
-static void break_unless(struct compiler *compiler, struct node *condition,
+static void break_unless(struct compiler *compiler, struct term *condition,
                          const struct token *keyword) {
     if (lang_is_constant(condition)) {
         if (!condition->bits) lang_emit(compiler, STATEMENT_BREAK, NULL);
         return;
     }
     struct statement *branch =
-        lang_emit(compiler, STATEMENT_IF, lang_unary(compiler, OP_NOT, condition));
+        lang_emit(compiler, STATEMENT_IF, lang_unary(compiler, OPERATION_NOT, condition));
     branch->token = keyword;
     struct block *outer = lang_open_block(compiler, &branch->body);
     lang_emit(compiler, STATEMENT_BREAK, NULL);
@@ -128,7 +128,7 @@ static void parse_loop(struct compiler *compiler, const struct token *keyword) {
     lang_close_scope(compiler);
 }
 
-static struct node *need_constant(struct compiler *compiler, struct node *value) {
+static struct term *need_constant(struct compiler *compiler, struct term *value) {
     if (!lang_is_constant(value))
         lang_error(compiler, value->token,
                    "an unrolled loop needs a constant start, bound and step; or remove 'unroll'");
@@ -136,7 +136,7 @@ static struct node *need_constant(struct compiler *compiler, struct node *value)
 }
 
 // step = ("++" | "--") counter | counter ("++" | "--" | ("=" | "+=" | ...) value)
-static struct node *parse_unrolled_step(struct compiler *compiler, const struct binding *counter) {
+static struct term *parse_unrolled_step(struct compiler *compiler, const struct binding *counter) {
     const struct token *first = lang_next(compiler);
     const struct token *second = lang_next(compiler);
     const struct token *name = first->kind == TOKEN_NAME ? first : second;
@@ -147,9 +147,10 @@ static struct node *parse_unrolled_step(struct compiler *compiler, const struct 
         lang_error(compiler, first, "an unrolled loop steps its counter, as in '%s++' or '%s *= 2'",
                    counter->symbol->name, counter->symbol->name);
     if (is_by_one)
-        return lang_binary(compiler, sign->kind == TOKEN_INCREMENT ? OP_ADD : OP_SUBTRACT,
+        return lang_binary(compiler,
+                           sign->kind == TOKEN_INCREMENT ? OPERATION_ADD : OPERATION_SUBTRACT,
                            counter->constant, lang_constant(compiler, WF_INT32, 1));
-    struct node *value = lang_parse_value(compiler);
+    struct term *value = lang_parse_value(compiler);
     if (sign->kind == '=') return value;
     return lang_binary(compiler, lang_update_operation(sign), counter->constant, value);
 }
@@ -175,7 +176,8 @@ static void parse_round(struct compiler *compiler, struct loop *loop, bool has_j
     struct block *outer = lang_open_block(compiler, &loop->statement->body);
     compiler->frame.block_depth++; // WGSL takes two levels for it
     if (loop->has_ended)
-        break_unless(compiler, lang_unary(compiler, OP_NOT, lang_use(compiler, loop->has_ended)),
+        break_unless(compiler,
+                     lang_unary(compiler, OPERATION_NOT, lang_use(compiler, loop->has_ended)),
                      lang_peek(compiler));
     parse_loop_body(compiler, loop);
     compiler->frame.block_depth--;
@@ -185,7 +187,7 @@ static void parse_round(struct compiler *compiler, struct loop *loop, bool has_j
 static bool parse_unrolling_condition(struct compiler *compiler) {
     if (!lang_accept(compiler, TOKEN_IF)) return true;
     lang_expect(compiler, '(', "'('");
-    struct node *condition = lang_parse_condition(compiler);
+    struct term *condition = lang_parse_condition(compiler);
     if (!lang_is_constant(condition))
         lang_error(compiler, condition->token, "'unroll if' needs a constant condition");
     lang_expect(compiler, ')', "')'");
@@ -205,7 +207,7 @@ static void parse_unrolled_loop(struct compiler *compiler) {
     struct type type = lang_parse_type(compiler);
     const struct token *name = lang_expect(compiler, TOKEN_NAME, "the counter's name");
     lang_expect(compiler, '=', "'='");
-    struct node *value = lang_parse_value(compiler);
+    struct term *value = lang_parse_value(compiler);
     const struct token *condition = lang_expect(compiler, ';', "';'") + 1;
     compiler->frame.token = body;
     struct loop loop = {.is_unrolled = true};
@@ -249,7 +251,7 @@ static void parse_return(struct compiler *compiler, const struct token *keyword)
                    result.width
                        ? lang_format(compiler, "a %s; give one", lang_type_name(compiler, result))
                        : "nothing; remove the value");
-    struct node *value = NULL;
+    struct term *value = NULL;
     if (result.width)
         value =
             lang_convert(compiler, lang_read(compiler, lang_parse_expression(compiler)), result);

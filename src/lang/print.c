@@ -33,22 +33,32 @@ const char *print_field_name(struct printer *printer, struct lang_field field) {
         [LANG_FIELD_FAULT_SLOT] = "fault_slot",
         [LANG_FIELD_CONSTANT] = "zero",
     };
-    const char *name =
-        field.parameter == LANG_FAULT_ARRAY
-            ? "faults"
-            : print_name(printer, printer->module.kernel->parameters[field.parameter]);
+    const char *name = field.parameter == LANG_FAULT_ARRAY
+                           ? "faults"
+                           : print_name(printer, printer->module.arguments[field.parameter]);
     return FILL(printer, patterns[field.kind], name, print_number(printer, field.detail));
+}
+
+static const char *use_field(struct printer *printer, struct lang_field field, const char *name) {
+    if (!printer->helper || !printer->dialect->field_parameter) return name;
+    struct field_use **link = &printer->helper->fields;
+    while (*link && (*link)->name != name) link = &(*link)->next;
+    if (*link) return name;
+    *link = lang_alloc(&printer->compiler, 1, sizeof **link);
+    **link = (struct field_use){field, name, NULL};
+    return name;
 }
 
 const char *print_field(struct printer *printer, struct lang_field field) {
     struct item *item = print_item(printer, ITEM_FIELD, (uint64_t)field.parameter,
                                    (uint64_t)field.kind << 32 | field.detail);
-    if (item->name) return item->name;
+    if (item->name) return use_field(printer, field, item->name);
     uint32_t bytes = (uint32_t)dtype_size(field.dtype);
     field.offset = (printer->output->argument_bytes + bytes - 1) / bytes * bytes;
     printer->output->argument_bytes = field.offset + bytes;
     *(struct lang_field *)print_append(printer, &printer->fields, sizeof field) = field;
-    return item->name = print_field_name(printer, field);
+    item->name = print_field_name(printer, field);
+    return use_field(printer, field, item->name);
 }
 
 const char *print_fault_number(struct printer *printer, const struct lang_fault_site *site) {
@@ -84,9 +94,9 @@ static void print_declaration(struct printer *printer, const struct statement *s
 }
 
 static void print_assignment(struct printer *printer, const struct statement *statement) {
-    const struct node *target = statement->target;
+    const struct term *target = statement->target;
     const char *value = print_value(printer, statement->value);
-    if (target->kind == NODE_ELEMENT && lang_is_memory(target->variable))
+    if (target->kind == TERM_ELEMENT && lang_is_memory(target->variable))
         printer->dialect->store(printer, target, value);
     else
         LINE(printer, "$0 = $1;", print_value(printer, target), value);
@@ -105,7 +115,8 @@ static void print_branch(struct printer *printer, const struct statement *statem
 static void print_check(struct printer *printer, const struct statement *statement) {
     const char *operands[] = {"fault", print_fault_number(printer, statement->fault),
                               print_value(printer, statement->value)};
-    LINE(printer, "fault = $0;", print_operation(printer, OP_SELECT, WF_UINT32, ALWAYS, operands));
+    LINE(printer, "fault = $0;",
+         print_operation(printer, OPERATION_SELECT, WF_UINT32, ALWAYS, operands));
 }
 
 static void print_loop(struct printer *printer, const struct statement *statement) {
@@ -176,14 +187,20 @@ static void print_function(struct printer *printer, const struct function *funct
     bool caller_uses_fault = printer->uses_fault;
     printer->uses_fault = false;
     item->is_being_printed = true;
+    struct item *caller = printer->helper;
+    printer->helper = item;
     const char *body = print_body(printer, function);
+    printer->helper = caller;
     item->uses_fault = printer->uses_fault;
     printer->uses_fault = caller_uses_fault;
     item->name = FILL(printer, "f$0_$1", print_number(printer, printer->temporaries++), own_name);
-    const char *parameters[MAX_HELPER_PARAMETERS + 1];
+    const char **parameters = lang_alloc(
+        &printer->compiler, 1 + printer->fields.count + function->parameter_count, sizeof(char *));
     size_t count = 0;
     if (item->uses_fault && dialect->fault_parameter)
         parameters[count++] = dialect->fault_parameter;
+    for (const struct field_use *use = item->fields; use; use = use->next)
+        parameters[count++] = dialect->field_parameter(printer, use->field);
     for (size_t i = 0; i < function->parameter_count; i++)
         parameters[count++] = FILL_AS(printer, function->parameters[i]->type, dialect->parameter,
                                       print_name(printer, function->parameters[i]));
@@ -204,9 +221,12 @@ const char *print_call_start(struct printer *printer, const struct function *fun
     }
     if (!item->name) print_function(printer, function, item);
     printer->uses_fault |= item->uses_fault;
-    if (!item->uses_fault || !printer->dialect->fault_parameter)
-        return FILL(printer, "$0(", item->name);
-    return FILL(printer, function->parameter_count ? "$0(fault, " : "$0(fault", item->name);
+    const char *passed = item->uses_fault && printer->dialect->fault_parameter ? "fault" : "";
+    for (const struct field_use *use = item->fields; use; use = use->next)
+        passed = FILL(printer, *passed ? "$0, $1" : "$1", passed,
+                      use_field(printer, use->field, use->name));
+    return FILL(printer, *passed && function->parameter_count ? "$0($1, " : "$0($1", item->name,
+                passed);
 }
 
 static const void *hand_over(struct printer *printer, const struct list *list, size_t item_bytes,

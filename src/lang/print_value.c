@@ -5,29 +5,29 @@
 
 // These apply where the dialect has no rule of its own.
 static const struct operation_rule common_operations[] = {
-    {OP_ADD, ANY, ALWAYS, "($0 + $1)"},
-    {OP_SUBTRACT, ANY, ALWAYS, "($0 - $1)"},
-    {OP_MULTIPLY, ANY, ALWAYS, "($0 * $1)"},
-    {OP_DIVIDE, ANY, ALWAYS, "($0 / $1)"},
-    {OP_REMAINDER, ANY, ALWAYS, "($0 % $1)"},
-    {OP_AND, ANY, ALWAYS, "($0 & $1)"},
-    {OP_OR, ANY, ALWAYS, "($0 | $1)"},
-    {OP_XOR, BOOLS, ALWAYS, "($0 != $1)"},
-    {OP_XOR, ANY, ALWAYS, "($0 ^ $1)"},
-    {OP_SHIFT_LEFT, ANY, ALWAYS, "($0 << $1)"},
-    {OP_SHIFT_RIGHT, ANY, ALWAYS, "($0 >> $1)"},
-    {OP_MIN, ANY, ALWAYS, "min($0, $1)"},
-    {OP_MAX, ANY, ALWAYS, "max($0, $1)"},
-    {OP_LESS, ANY, ALWAYS, "($0 < $1)"},
-    {OP_AT_MOST, ANY, ALWAYS, "($0 <= $1)"},
-    {OP_EQUAL, ANY, ALWAYS, "($0 == $1)"},
-    {OP_NOT_EQUAL, ANY, ALWAYS, "($0 != $1)"},
-    {OP_NEGATE, ANY, ALWAYS, "(-$0)"},
-    {OP_NOT, BOOLS, ALWAYS, "(!$0)"},
-    {OP_NOT, ANY, ALWAYS, "(~$0)"},
-    {OP_ABS, UINTS | ULONGS, ALWAYS, "$0"},
-    {OP_ABS, SIGNED, ALWAYS, "@_absolute($0)"},
-    {OP_FMA, ANY, ALWAYS, "fma($0, $1, $2)"},
+    {OPERATION_ADD, ANY, ALWAYS, "($0 + $1)"},
+    {OPERATION_SUBTRACT, ANY, ALWAYS, "($0 - $1)"},
+    {OPERATION_MULTIPLY, ANY, ALWAYS, "($0 * $1)"},
+    {OPERATION_DIVIDE, ANY, ALWAYS, "($0 / $1)"},
+    {OPERATION_REMAINDER, ANY, ALWAYS, "($0 % $1)"},
+    {OPERATION_AND, ANY, ALWAYS, "($0 & $1)"},
+    {OPERATION_OR, ANY, ALWAYS, "($0 | $1)"},
+    {OPERATION_XOR, BOOLS, ALWAYS, "($0 != $1)"},
+    {OPERATION_XOR, ANY, ALWAYS, "($0 ^ $1)"},
+    {OPERATION_SHIFT_LEFT, ANY, ALWAYS, "($0 << $1)"},
+    {OPERATION_SHIFT_RIGHT, ANY, ALWAYS, "($0 >> $1)"},
+    {OPERATION_MIN, ANY, ALWAYS, "min($0, $1)"},
+    {OPERATION_MAX, ANY, ALWAYS, "max($0, $1)"},
+    {OPERATION_LESS, ANY, ALWAYS, "($0 < $1)"},
+    {OPERATION_AT_MOST, ANY, ALWAYS, "($0 <= $1)"},
+    {OPERATION_EQUAL, ANY, ALWAYS, "($0 == $1)"},
+    {OPERATION_NOT_EQUAL, ANY, ALWAYS, "($0 != $1)"},
+    {OPERATION_NEGATE, ANY, ALWAYS, "(-$0)"},
+    {OPERATION_NOT, BOOLS, ALWAYS, "(!$0)"},
+    {OPERATION_NOT, ANY, ALWAYS, "(~$0)"},
+    {OPERATION_ABS, UINTS | ULONGS, ALWAYS, "$0"},
+    {OPERATION_ABS, SIGNED, ALWAYS, "@_absolute($0)"},
+    {OPERATION_FMA, ANY, ALWAYS, "fma($0, $1, $2)"},
     {0},
 };
 
@@ -61,7 +61,7 @@ static void need_dtype(struct printer *printer, wf_dtype dtype) {
 
 const char *print_operation(struct printer *printer, enum operation operation, wf_dtype dtype,
                             int conditions, const char *const operands[]) {
-    if (operation != OP_SELECT) need_dtype(printer, dtype);
+    if (operation != OPERATION_SELECT) need_dtype(printer, dtype);
     const struct operation_rule *rule = NULL;
     if (!(conditions & IS_BARE))
         rule = find_operation(printer->dialect->operations, operation, dtype,
@@ -146,29 +146,29 @@ static void declare_table(struct printer *printer, const struct variable *table)
                                   print_join(printer, values, table->element_count)));
 }
 
-static const char *print_flat_index(struct printer *printer, const struct node *element) {
+static const char *print_flat_index(struct printer *printer, const struct term *element) {
     const struct variable *array = element->variable;
     const char *variable_part = NULL;
     uint32_t constant_part = 0;
     uint32_t stride = array->element_count;
     for (int axis = 0; axis < array->rank; axis++) {
-        const struct node *index = element->operands[axis];
+        const struct term *index = element->operands[axis];
         stride /= array->dims[axis];
         if (lang_is_constant(index)) {
             constant_part += (uint32_t)index->bits * stride;
             continue;
         }
-        const char *term =
+        const char *part =
             print_cast(printer, index->type.dtype, WF_UINT32, print_value(printer, index));
-        if (stride > 1) term = FILL(printer, "$0 * $1", term, print_uint(printer, stride));
-        variable_part = variable_part ? FILL(printer, "$0 + $1", variable_part, term) : term;
+        if (stride > 1) part = FILL(printer, "$0 * $1", part, print_uint(printer, stride));
+        variable_part = variable_part ? FILL(printer, "$0 + $1", variable_part, part) : part;
     }
     if (variable_part && !constant_part) return variable_part;
     return FILL(printer, variable_part ? "$0 + $1" : "$0", print_uint(printer, constant_part),
                 variable_part);
 }
 
-static const char *print_element(struct printer *printer, const struct node *element) {
+static const char *print_element(struct printer *printer, const struct term *element) {
     const struct variable *array = element->variable;
     if (lang_is_memory(array)) return printer->dialect->load(printer, element);
     const char *value =
@@ -180,69 +180,69 @@ static const char *print_element(struct printer *printer, const struct node *ele
 }
 
 static const char *print_argument(struct printer *printer, enum lang_field_kind kind,
-                                  const struct node *node) {
-    wf_dtype dtype = node->type.dtype;
+                                  const struct term *term) {
+    wf_dtype dtype = term->type.dtype;
     wf_dtype passed = lang_promoted(dtype);
     if (dtype_size(dtype) < 4 && passed == WF_INT32 && dtype_kind(dtype) != KIND_SIGNED)
         passed = WF_UINT32;
-    const char *name = print_field(printer, (struct lang_field){kind, node->variable->parameter,
-                                                                (uint32_t)node->detail, passed, 0});
+    const char *name = print_field(printer, (struct lang_field){kind, term->variable->parameter,
+                                                                (uint32_t)term->detail, passed, 0});
     return print_cast(printer, passed, dtype, printer->dialect->field(printer, name, passed));
 }
 
-static const char **print_operands(struct printer *printer, const struct node *node) {
-    const char **operands = lang_alloc(&printer->compiler, node->count, sizeof *operands);
-    for (size_t i = 0; i < node->count; i++) operands[i] = print_value(printer, node->operands[i]);
+static const char **print_operands(struct printer *printer, const struct term *term) {
+    const char **operands = lang_alloc(&printer->compiler, term->count, sizeof *operands);
+    for (size_t i = 0; i < term->count; i++) operands[i] = print_value(printer, term->operands[i]);
     return operands;
 }
 
-static int operation_conditions(const struct node *node) {
-    const struct node *last = node->operands[node->count - 1];
+static int operation_conditions(const struct term *term) {
+    const struct term *last = term->operands[term->count - 1];
     bool is_safe = lang_is_constant(last) && last->bits && last->bits != UINT64_MAX;
-    return (node->is_bare ? IS_BARE : 0) | (is_safe ? SAFE_DIVISOR : 0);
+    return (term->is_bare ? IS_BARE : 0) | (is_safe ? SAFE_DIVISOR : 0);
 }
 
-static const char *print_call(struct printer *printer, const char *start, const struct node *node) {
+static const char *print_call(struct printer *printer, const char *start, const struct term *term) {
     return FILL(printer, "$0$1)", start,
-                print_join(printer, print_operands(printer, node), node->count));
+                print_join(printer, print_operands(printer, term), term->count));
 }
 
-static const char *print_conversion(struct printer *printer, const struct node *node) {
-    wf_dtype from = node->operands[0]->type.dtype;
-    wf_dtype to = node->type.dtype;
-    const char *value = print_value(printer, node->operands[0]);
-    if (node->is_bare) return FILL_AS(printer, node->type, "$T($0)", value);
-    return (node->kind == NODE_CAST ? print_cast : print_bitcast)(printer, from, to, value);
+static const char *print_conversion(struct printer *printer, const struct term *term) {
+    wf_dtype from = term->operands[0]->type.dtype;
+    wf_dtype to = term->type.dtype;
+    const char *value = print_value(printer, term->operands[0]);
+    if (term->is_bare) return FILL_AS(printer, term->type, "$T($0)", value);
+    return (term->kind == TERM_CAST ? print_cast : print_bitcast)(printer, from, to, value);
 }
 
-const char *print_value(struct printer *printer, const struct node *node) {
+const char *print_value(struct printer *printer, const struct term *term) {
     const struct dialect *dialect = printer->dialect;
-    switch (node->kind) {
-    case NODE_CONSTANT: return dialect->literal(printer, node->type.dtype, node->bits);
-    case NODE_VARIABLE:
-        if (node->variable->storage == STORAGE_LOCAL) return print_name(printer, node->variable);
-        return print_argument(printer, LANG_FIELD_SCALAR, node);
-    case NODE_LENGTH: return print_argument(printer, LANG_FIELD_LENGTH, node);
-    case NODE_DIM: return print_argument(printer, LANG_FIELD_DIM, node);
-    case NODE_ELEMENT: return print_element(printer, node);
-    case NODE_COMPONENT:
-        return print_component(printer, print_value(printer, node->operands[0]), node->detail);
-    case NODE_VECTOR: return print_vector(printer, node->type, print_operands(printer, node));
-    case NODE_OPERATION:
-        return print_operation(printer, (enum operation)node->detail, node->operands[0]->type.dtype,
-                               operation_conditions(node), print_operands(printer, node));
-    case NODE_CAST:
-    case NODE_BITCAST: return print_conversion(printer, node);
-    case NODE_CALL: return print_call(printer, print_call_start(printer, node->function), node);
-    case NODE_NATIVE:
-        need_dtype(printer, node->type.dtype);
-        return print_call(printer, FILL(printer, "$0(", strchr(node->token->symbol->name, '_') + 1),
-                          node);
-    case NODE_POSITION:
-        return FILL(printer, dialect->positions[node->detail], &"x\0y\0z"[2 * node->bits]);
-    case NODE_ATOMIC: return dialect->atomic(printer, node);
-    case NODE_SHUFFLE: return dialect->shuffle(printer, node);
-    case NODE_BALLOT: return dialect->ballot(printer, node);
-    default: lang_error(&printer->compiler, node->token, "this gives no value");
+    switch (term->kind) {
+    case TERM_CONSTANT: return dialect->literal(printer, term->type.dtype, term->bits);
+    case TERM_VARIABLE:
+        if (term->variable->storage == STORAGE_LOCAL) return print_name(printer, term->variable);
+        return print_argument(printer, LANG_FIELD_SCALAR, term);
+    case TERM_LENGTH: return print_argument(printer, LANG_FIELD_LENGTH, term);
+    case TERM_DIM: return print_argument(printer, LANG_FIELD_DIM, term);
+    case TERM_ELEMENT: return print_element(printer, term);
+    case TERM_COMPONENT:
+        return print_component(printer, print_value(printer, term->operands[0]), term->detail);
+    case TERM_VECTOR: return print_vector(printer, term->type, print_operands(printer, term));
+    case TERM_OPERATION:
+        return print_operation(printer, (enum operation)term->detail, term->operands[0]->type.dtype,
+                               operation_conditions(term), print_operands(printer, term));
+    case TERM_CAST:
+    case TERM_BITCAST: return print_conversion(printer, term);
+    case TERM_CALL: return print_call(printer, print_call_start(printer, term->function), term);
+    case TERM_NATIVE:
+        need_dtype(printer, term->type.dtype);
+        return print_call(printer, FILL(printer, "$0(", strchr(term->token->symbol->name, '_') + 1),
+                          term);
+    case TERM_POSITION:
+        return FILL(printer, dialect->positions[term->detail], &"x\0y\0z"[2 * term->bits]);
+    case TERM_ATOMIC: return dialect->atomic(printer, term);
+    case TERM_SHUFFLE: return dialect->shuffle(printer, term);
+    case TERM_BALLOT: return dialect->ballot(printer, term);
+    default: lang_error(&printer->compiler, term->token, "this gives no value");
     }
 }

@@ -76,15 +76,17 @@ struct dialect {
     const char *(*type_name)(struct printer *printer, struct type type);
     const char *(*literal)(struct printer *printer, wf_dtype dtype, uint64_t bits);
     const char *(*field)(struct printer *printer, const char *name, wf_dtype dtype);
+    // Declares a launch argument, where functions have to pass those on.
+    const char *(*field_parameter)(struct printer *printer, struct lang_field field);
     void (*loop)(struct printer *printer, const struct statement *loop);
     void (*next_round)(struct printer *printer);
     void (*barrier)(struct printer *printer);
     const char *hold_loads; // NULL where the target has no such statement
-    const char *(*load)(struct printer *printer, const struct node *element);
-    void (*store)(struct printer *printer, const struct node *element, const char *value);
-    const char *(*atomic)(struct printer *printer, const struct node *node);
-    const char *(*shuffle)(struct printer *printer, const struct node *node);
-    const char *(*ballot)(struct printer *printer, const struct node *node);
+    const char *(*load)(struct printer *printer, const struct term *element);
+    void (*store)(struct printer *printer, const struct term *element, const char *value);
+    const char *(*atomic)(struct printer *printer, const struct term *term);
+    const char *(*shuffle)(struct printer *printer, const struct term *term);
+    const char *(*ballot)(struct printer *printer, const struct term *term);
     // Writes the whole source around the kernel's body.
     void (*finish)(struct printer *printer, const char *body);
 };
@@ -101,10 +103,18 @@ enum item_kind {
     ITEM_EXCHANGE,
 };
 
+// A launch argument that a function needs, itself or for those that it calls.
+struct field_use {
+    struct lang_field field;
+    const char *name;
+    struct field_use *next;
+};
+
 struct item {
     const char *name; // NULL until it is declared
     bool is_being_printed;
     bool uses_fault;
+    struct field_use *fields;
 };
 
 struct list {
@@ -130,6 +140,7 @@ struct printer {
     struct text body; // of the function being printed, after those of its callers
     int indent;
     const struct function *function; // being printed
+    struct item *helper;             // its item, unless it is the kernel
     uint32_t temporaries;
     uint32_t loop; // the number of the innermost one
     bool uses_fault;
@@ -160,7 +171,7 @@ const char *print_shared(struct printer *printer, const char *value);
 
 // ---- print_value.c ----
 
-const char *print_value(struct printer *printer, const struct node *node);
+const char *print_value(struct printer *printer, const struct term *term);
 const char *print_name(struct printer *printer, const struct variable *variable);
 const char *print_operation(struct printer *printer, enum operation operation, wf_dtype dtype,
                             int conditions, const char *const operands[]);
@@ -194,9 +205,9 @@ extern const struct cast_rule wgsl_bitcasts[];
 // ---- wgsl_memory.c ----
 
 bool wgsl_needs_shared_bindings(const struct printer *printer);
-const char *wgsl_load(struct printer *printer, const struct node *element);
-void wgsl_store(struct printer *printer, const struct node *element, const char *value);
-const char *wgsl_atomic(struct printer *printer, const struct node *node);
+const char *wgsl_load(struct printer *printer, const struct term *element);
+void wgsl_store(struct printer *printer, const struct term *element, const char *value);
+const char *wgsl_atomic(struct printer *printer, const struct term *term);
 const char *wgsl_from_pair(struct printer *printer, wf_dtype dtype, const char *low,
                            const char *high);
 const char *wgsl_bind(struct printer *printer, struct lang_binding binding, const char *cell_type);

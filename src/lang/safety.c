@@ -51,7 +51,7 @@ struct walk {
 
 static const struct fact uniform = {WHOLE_GRID, false, NULL};
 
-static struct fact walk_value(struct walk *walk, const struct node *node);
+static struct fact walk_value(struct walk *walk, const struct term *term);
 static void walk_block(struct walk *walk, const struct block *block);
 
 static struct fact meet(struct fact a, struct fact b) {
@@ -99,12 +99,12 @@ static void need_whole_block(struct walk *walk, const struct token *token) {
 
 // ---- Values ----
 
-static struct fact walk_position(const struct walk *walk, const struct node *node) {
-    if (node->detail == POSITION_GRID_SIZE) return uniform;
-    if (node->detail == POSITION_BLOCK) return (struct fact){WHOLE_BLOCK, false, node->token};
+static struct fact walk_position(const struct walk *walk, const struct term *term) {
+    if (term->detail == POSITION_GRID_SIZE) return uniform;
+    if (term->detail == POSITION_BLOCK) return (struct fact){WHOLE_BLOCK, false, term->token};
     const uint32_t *block = walk->compiler->module->block;
-    uint32_t row = node->bits == 0 ? 1 : node->bits == 1 ? block[0] : block[0] * block[1];
-    return limited(walk, MIN(row & -row, 32), node->token);
+    uint32_t row = term->bits == 0 ? 1 : term->bits == 1 ? block[0] : block[0] * block[1];
+    return limited(walk, MIN(row & -row, 32), term->token);
 }
 
 static void declare(struct walk *walk, const struct variable *variable, struct fact fact,
@@ -113,10 +113,10 @@ static void declare(struct walk *walk, const struct variable *variable, struct f
     walk->variables[variable->id] = (struct variable_state){fact, home, walk->loop_depth};
 }
 
-static struct fact walk_call(struct walk *walk, const struct node *node) {
-    const struct function *function = node->function;
-    for (size_t i = 0; i < node->count; i++) {
-        struct fact argument = walk_value(walk, node->operands[i]);
+static struct fact walk_call(struct walk *walk, const struct term *term) {
+    const struct function *function = term->function;
+    for (size_t i = 0; i < term->count; i++) {
+        struct fact argument = walk_value(walk, term->operands[i]);
         declare(walk, function->parameters[i], argument, NULL);
     }
     struct call_state call = {{.path = uniform}, uniform};
@@ -133,54 +133,54 @@ static struct fact walk_call(struct walk *walk, const struct node *node) {
     return call.result;
 }
 
-static struct fact walk_operands(struct walk *walk, const struct node *node) {
+static struct fact walk_operands(struct walk *walk, const struct term *term) {
     struct fact fact = uniform;
-    for (size_t i = 0; i < node->count; i++) fact = meet(fact, walk_value(walk, node->operands[i]));
+    for (size_t i = 0; i < term->count; i++) fact = meet(fact, walk_value(walk, term->operands[i]));
     return fact;
 }
 
-static struct fact walk_element(struct walk *walk, const struct node *node) {
-    const struct variable *array = node->variable;
-    struct fact fact = walk_operands(walk, node);
-    hazards_access(walk->compiler, walk->hazards, node, false);
+static struct fact walk_element(struct walk *walk, const struct term *term) {
+    const struct variable *array = term->variable;
+    struct fact fact = walk_operands(walk, term);
+    hazards_access(walk->compiler, walk->hazards, term, false);
     if (array->storage == STORAGE_LOCAL) return meet(fact, walk->variables[array->id].fact);
     if (array->is_const) return fact;
     bool is_common = array->storage == STORAGE_SHARED && !array->is_atomic;
     return meet(fact,
-                (struct fact){is_common ? WHOLE_BLOCK : agreement_of(walk, 1), true, node->token});
+                (struct fact){is_common ? WHOLE_BLOCK : agreement_of(walk, 1), true, term->token});
 }
 
-static struct fact walk_shuffle(struct walk *walk, const struct node *node) {
-    need_whole_block(walk, node->token);
-    struct fact value = walk_value(walk, node->operands[0]);
-    if (node->kind == NODE_BALLOT) return widened(walk, value, node->bits);
-    struct fact lane = walk_value(walk, node->operands[1]);
-    if (value.agreement >= (int)node->bits)
+static struct fact walk_shuffle(struct walk *walk, const struct term *term) {
+    need_whole_block(walk, term->token);
+    struct fact value = walk_value(walk, term->operands[0]);
+    if (term->kind == TERM_BALLOT) return widened(walk, value, term->bits);
+    struct fact lane = walk_value(walk, term->operands[1]);
+    if (value.agreement >= (int)term->bits)
         return meet(value, (struct fact){WHOLE_GRID, lane.changes, NULL});
-    if (node->detail == SHUFFLE_INDEX) return meet(widened(walk, value, node->bits), lane);
-    return meet(meet(value, lane), limited(walk, 1, node->token));
+    if (term->detail == SHUFFLE_INDEX) return meet(widened(walk, value, term->bits), lane);
+    return meet(meet(value, lane), limited(walk, 1, term->token));
 }
 
-static struct fact walk_node(struct walk *walk, const struct node *node) {
-    switch (node->kind) {
-    case NODE_VARIABLE:
-        return node->variable->storage == STORAGE_LOCAL ? walk->variables[node->variable->id].fact
+static struct fact walk_term(struct walk *walk, const struct term *term) {
+    switch (term->kind) {
+    case TERM_VARIABLE:
+        return term->variable->storage == STORAGE_LOCAL ? walk->variables[term->variable->id].fact
                                                         : uniform;
-    case NODE_ELEMENT: return walk_element(walk, node);
-    case NODE_POSITION: return walk_position(walk, node);
-    case NODE_SHUFFLE:
-    case NODE_BALLOT: return walk_shuffle(walk, node);
-    case NODE_CALL:
-        if (node->function->declaration->unit->index == UNIT_MAIN) return walk_call(walk, node);
-        return walk_operands(walk, node);
-    default: return walk_operands(walk, node);
+    case TERM_ELEMENT: return walk_element(walk, term);
+    case TERM_POSITION: return walk_position(walk, term);
+    case TERM_SHUFFLE:
+    case TERM_BALLOT: return walk_shuffle(walk, term);
+    case TERM_CALL:
+        if (term->function->declaration->unit->index == UNIT_MAIN) return walk_call(walk, term);
+        return walk_operands(walk, term);
+    default: return walk_operands(walk, term);
     }
 }
 
-static struct fact walk_value(struct walk *walk, const struct node *node) {
+static struct fact walk_value(struct walk *walk, const struct term *term) {
     lang_spend_steps(walk->compiler, 1);
-    struct fact fact = walk_node(walk, node);
-    return node->agreement ? widened(walk, fact, node->agreement) : fact;
+    struct fact fact = walk_term(walk, term);
+    return term->agreement ? widened(walk, fact, term->agreement) : fact;
 }
 
 // ---- Statements ----
@@ -198,9 +198,9 @@ static void walk_declaration(struct walk *walk, const struct statement *statemen
 
 static void walk_assignment(struct walk *walk, const struct statement *statement,
                             const struct block *block) {
-    const struct node *target = statement->target;
-    bool is_whole = target->kind == NODE_VARIABLE;
-    if (target->kind == NODE_COMPONENT) target = target->operands[0];
+    const struct term *target = statement->target;
+    bool is_whole = target->kind == TERM_VARIABLE;
+    if (target->kind == TERM_COMPONENT) target = target->operands[0];
     struct fact fact = walk_value(walk, statement->value);
     fact = meet(fact, walk_operands(walk, target));
     if (lang_is_memory(target->variable)) {
@@ -294,7 +294,7 @@ static void walk_chunk(struct walk *walk, const struct chunk *chunk) {
                  : from.level == LEVEL_BLOCK ? WHOLE_BLOCK
                                              : (int)from.warp_size;
     for (int i = 0; i < chunk->map.argument_count && !memory->is_const && !memory->is_atomic; i++) {
-        const struct node *argument = chunk->map.arguments[i];
+        const struct term *argument = chunk->map.arguments[i];
         struct fact fact = walk_value(walk, argument);
         if (fact.agreement < needed)
             lang_error(walk->compiler, argument->token,

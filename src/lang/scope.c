@@ -71,13 +71,13 @@ struct transition lang_parse_transition(struct compiler *compiler) {
     return transition;
 }
 
-static struct node *position(struct compiler *compiler, enum position which, int axis) {
+static struct term *position(struct compiler *compiler, enum position which, int axis) {
     if (which == POSITION_THREAD && compiler->module->block[axis] == 1)
         return lang_uint(compiler, 0);
-    struct node *node = lang_node(compiler, NODE_POSITION, lang_scalar(WF_UINT32), 0, NULL);
-    node->detail = (int)which;
-    node->bits = (uint64_t)axis;
-    return node;
+    struct term *term = lang_term(compiler, TERM_POSITION, lang_scalar(WF_UINT32), 0, NULL);
+    term->detail = (int)which;
+    term->bits = (uint64_t)axis;
+    return term;
 }
 
 static bool has_axes(struct transition transition) {
@@ -87,22 +87,22 @@ static bool has_axes(struct transition transition) {
 static const struct transition block_to_thread = {{LEVEL_BLOCK, 0}, {LEVEL_THREAD, 0}};
 static const struct transition grid_to_block = {{LEVEL_GRID, 0}, {LEVEL_BLOCK, 0}};
 
-static struct node *warp_dim(struct compiler *compiler, struct transition transition) {
+static struct term *warp_dim(struct compiler *compiler, struct transition transition) {
     if (transition.from.level == LEVEL_WARP) return lang_uint(compiler, transition.from.warp_size);
-    struct node *warps =
+    struct term *warps =
         lang_uint(compiler, lang_block_threads(compiler->module) / transition.to.warp_size);
     if (transition.from.level == LEVEL_BLOCK) return warps;
-    return lang_binary(compiler, OP_MULTIPLY, lang_scope_dim(compiler, grid_to_block, LINEAR_AXIS),
-                       warps);
+    return lang_binary(compiler, OPERATION_MULTIPLY,
+                       lang_scope_dim(compiler, grid_to_block, LINEAR_AXIS), warps);
 }
 
-static struct node *warp_id(struct compiler *compiler, struct transition transition) {
-    struct node *rank = lang_scope_id(compiler, block_to_thread, LINEAR_AXIS);
+static struct term *warp_id(struct compiler *compiler, struct transition transition) {
+    struct term *rank = lang_scope_id(compiler, block_to_thread, LINEAR_AXIS);
     if (transition.from.level == LEVEL_WARP)
-        return lang_binary(compiler, OP_AND, rank,
+        return lang_binary(compiler, OPERATION_AND, rank,
                            lang_uint(compiler, transition.from.warp_size - 1));
     uint32_t size = transition.to.warp_size;
-    struct node *warp = lang_binary(compiler, OP_DIVIDE, rank, lang_uint(compiler, size));
+    struct term *warp = lang_binary(compiler, OPERATION_DIVIDE, rank, lang_uint(compiler, size));
     if (size > 1) warp->agreement = (uint8_t)size;
     if (transition.from.level == LEVEL_BLOCK) return warp;
     return lang_multiply_add(compiler, lang_scope_id(compiler, grid_to_block, LINEAR_AXIS),
@@ -111,34 +111,34 @@ static struct node *warp_id(struct compiler *compiler, struct transition transit
 }
 
 // Scopes with warps have one axis, x.
-struct node *lang_scope_dim(struct compiler *compiler, struct transition transition, int axis) {
+struct term *lang_scope_dim(struct compiler *compiler, struct transition transition, int axis) {
     if (!has_axes(transition))
         return axis > 0 ? lang_uint(compiler, 1) : warp_dim(compiler, transition);
-    struct node *size = lang_uint(compiler, 1);
+    struct term *size = lang_uint(compiler, 1);
     for (int each = 0; each < 3; each++) {
         if (axis != LINEAR_AXIS && axis != each) continue;
         if (transition.from.level == LEVEL_GRID)
-            size = lang_binary(compiler, OP_MULTIPLY, size,
+            size = lang_binary(compiler, OPERATION_MULTIPLY, size,
                                position(compiler, POSITION_GRID_SIZE, each));
         if (transition.to.level == LEVEL_THREAD)
-            size = lang_binary(compiler, OP_MULTIPLY, size,
+            size = lang_binary(compiler, OPERATION_MULTIPLY, size,
                                lang_uint(compiler, compiler->module->block[each]));
     }
     return size;
 }
 
-struct node *lang_scope_id(struct compiler *compiler, struct transition transition, int axis) {
+struct term *lang_scope_id(struct compiler *compiler, struct transition transition, int axis) {
     if (!has_axes(transition))
         return axis > 0 ? lang_uint(compiler, 0) : warp_id(compiler, transition);
     if (axis == LINEAR_AXIS) {
-        struct node *id = lang_scope_id(compiler, transition, 2);
+        struct term *id = lang_scope_id(compiler, transition, 2);
         for (int each = 1; each >= 0; each--)
             id = lang_multiply_add(compiler, id, lang_scope_dim(compiler, transition, each),
                                    lang_scope_id(compiler, transition, each));
         return id;
     }
     if (transition.from.level == LEVEL_BLOCK) return position(compiler, POSITION_THREAD, axis);
-    struct node *block = position(compiler, POSITION_BLOCK, axis);
+    struct term *block = position(compiler, POSITION_BLOCK, axis);
     if (transition.to.level == LEVEL_BLOCK) return block;
     return lang_multiply_add(compiler, block, lang_uint(compiler, compiler->module->block[axis]),
                              position(compiler, POSITION_THREAD, axis));
@@ -152,14 +152,14 @@ void lang_count_scope(struct compiler *compiler, struct transition transition) {
         MAX(module->ids_per_block, transition.to.level == LEVEL_BLOCK ? 1 : ids);
 }
 
-static struct node *query(struct compiler *compiler, struct transition transition, bool is_size,
+static struct term *query(struct compiler *compiler, struct transition transition, bool is_size,
                           int axis) {
     if (!lang_is_trusted(compiler)) lang_count_scope(compiler, transition);
     compiler->module->sees_grid_shape |= transition.from.level == LEVEL_GRID && axis != LINEAR_AXIS;
     return (is_size ? lang_scope_dim : lang_scope_id)(compiler, transition, axis);
 }
 
-struct node *lang_parse_position(struct compiler *compiler, const struct token *name) {
+struct term *lang_parse_position(struct compiler *compiler, const struct token *name) {
     for (size_t i = 0; i < COUNT_OF(positions); i++) {
         if (strcmp(name->symbol->name, positions[i].name) != 0) continue;
         lang_need_threads(compiler, name);
@@ -171,7 +171,7 @@ struct node *lang_parse_position(struct compiler *compiler, const struct token *
 }
 
 // query = ("scope_id" | "scope_dim") "(" transition ("," value)? ")"
-struct node *lang_parse_scope_query(struct compiler *compiler, const struct builtin *builtin) {
+struct term *lang_parse_scope_query(struct compiler *compiler, const struct builtin *builtin) {
     struct transition transition = lang_parse_transition(compiler);
     int axis = LINEAR_AXIS;
     if (lang_accept(compiler, ',')) axis = (int)lang_parse_constant(compiler, "the axis", 0, 2);

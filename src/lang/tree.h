@@ -38,42 +38,42 @@ struct variable {
     bool changes_in_loop;
     uint32_t shared_index;
     const struct chunk *last_link; // of the chain on an array parameter
-    const struct node *initial;
-    struct node **elements; // the initial values of an array; those left out are NULL
+    const struct term *initial;
+    struct term **elements; // the initial values of an array; those left out are NULL
 };
 
 enum operation {
-    OP_ADD,
-    OP_SUBTRACT,
-    OP_MULTIPLY,
-    OP_DIVIDE,
-    OP_REMAINDER,
-    OP_AND,
-    OP_OR,
-    OP_XOR,
-    OP_SHIFT_LEFT, // the count is a uint below the width
-    OP_SHIFT_RIGHT,
-    OP_MIN,
-    OP_MAX,
-    OP_MULTIPLY_HIGH,
-    OP_LESS,
-    OP_AT_MOST,
-    OP_EQUAL,
-    OP_NOT_EQUAL,
-    OP_NEGATE,
-    OP_NOT,
-    OP_ABS,
-    OP_IS_NAN,
-    OP_POPCOUNT,
-    OP_LEADING_ZEROS,
-    OP_TRAILING_ZEROS,
-    OP_FMA,
-    OP_SELECT, // if true, if false, condition
+    OPERATION_ADD,
+    OPERATION_SUBTRACT,
+    OPERATION_MULTIPLY,
+    OPERATION_DIVIDE,
+    OPERATION_REMAINDER,
+    OPERATION_AND,
+    OPERATION_OR,
+    OPERATION_XOR,
+    OPERATION_SHIFT_LEFT, // the count is a uint below the width
+    OPERATION_SHIFT_RIGHT,
+    OPERATION_MIN,
+    OPERATION_MAX,
+    OPERATION_MULTIPLY_HIGH,
+    OPERATION_LESS,
+    OPERATION_AT_MOST,
+    OPERATION_EQUAL,
+    OPERATION_NOT_EQUAL,
+    OPERATION_NEGATE,
+    OPERATION_NOT,
+    OPERATION_ABS,
+    OPERATION_IS_NAN,
+    OPERATION_POPCOUNT,
+    OPERATION_LEADING_ZEROS,
+    OPERATION_TRAILING_ZEROS,
+    OPERATION_FMA,
+    OPERATION_SELECT, // if true, if false, condition
     // For atomics alone.
-    OP_EXCHANGE,
-    OP_COMPARE_EXCHANGE,
-    OP_LOAD,
-    OP_STORE,
+    OPERATION_EXCHANGE,
+    OPERATION_COMPARE_EXCHANGE,
+    OPERATION_LOAD,
+    OPERATION_STORE,
 };
 
 enum position {
@@ -89,30 +89,30 @@ enum shuffle {
     SHUFFLE_DOWN,
 };
 
-enum node_kind {
-    NODE_NOTHING,
-    NODE_CONSTANT, // `bits`, sign-extended for a signed integer
-    NODE_PLACE,    // in the parser alone: a variable or element that is not yet read or written
-    NODE_VARIABLE,
-    NODE_ELEMENT,   // of `variable`, with an operand for each index
-    NODE_COMPONENT, // `detail` of a vector
-    NODE_VECTOR,
-    NODE_OPERATION, // `detail` is the operation; the first operand has the type it works in
-    NODE_CAST,
-    NODE_BITCAST, // between a float and the unsigned integer of its size
-    NODE_CALL,
-    NODE_NATIVE,   // the target's own function, named by `token`
-    NODE_POSITION, // `detail` is the position, `bits` the axis
-    NODE_LENGTH,
-    NODE_DIM,     // `detail` is the axis
-    NODE_ATOMIC,  // `detail` is the operation, the first operand the element
-    NODE_SHUFFLE, // of a uint, with a lane or distance; `detail` is the kind, `bits` the warp's
+enum term_kind {
+    TERM_NOTHING,
+    TERM_CONSTANT, // `bits`, sign-extended for a signed integer
+    TERM_PLACE,    // in the parser alone: a variable or element that is not yet read or written
+    TERM_VARIABLE,
+    TERM_ELEMENT,   // of `variable`, with an operand for each index
+    TERM_COMPONENT, // `detail` of a vector
+    TERM_VECTOR,
+    TERM_OPERATION, // `detail` is the operation; the first operand has the type it works in
+    TERM_CAST,
+    TERM_BITCAST, // between a float and the unsigned integer of its size
+    TERM_CALL,
+    TERM_NATIVE,   // the target's own function, named by `token`
+    TERM_POSITION, // `detail` is the position, `bits` the axis
+    TERM_LENGTH,
+    TERM_DIM,     // `detail` is the axis
+    TERM_ATOMIC,  // `detail` is the operation, the first operand the element
+    TERM_SHUFFLE, // of a uint, with a lane or distance; `detail` is the kind, `bits` the warp's
                   // size
-    NODE_BALLOT,  // `bits` is the warp's size
+    TERM_BALLOT,  // `bits` is the warp's size
 };
 
-struct node {
-    enum node_kind kind;
+struct term {
+    enum term_kind kind;
     struct type type;
     int detail;
     uint8_t count;
@@ -128,7 +128,7 @@ struct node {
         struct function *function;
     };
     const struct chunk *chunk; // through which a place or element is reached
-    struct node *operands[];
+    struct term *operands[];
 };
 
 enum statement_kind {
@@ -156,10 +156,10 @@ struct statement {
     enum statement_kind kind;
     const struct token *token;
     struct statement *next;
-    struct node *value;
+    struct term *value;
     union {
         struct variable *variable;
-        struct node *target;
+        struct term *target;
         const struct lang_fault_site *fault;
         const struct chunk *chunk;
         bool is_continued;
@@ -177,12 +177,12 @@ struct function {
     struct block body;
     bool has_body; // a library function gets its body when it is printed
     bool is_being_parsed;
-    size_t weight; // nodes, with every call inlined
+    size_t weight; // terms, with every call inlined
 };
 
 // What the arguments of a map must meet, where the host may be able to tell before a launch.
 struct precondition {
-    const struct node *holds;
+    const struct term *holds;
     const char *message;
     const struct precondition *next;
 };
@@ -192,7 +192,9 @@ struct lang_module {
     struct unit *units; // the main one, then the imports
     size_t unit_count;
     const struct function *kernel;
+    struct variable **arguments; // the kernel's parameters, then those of its extensions
     struct lang_parameter *parameters;
+    size_t parameter_count;
     uint32_t block[3];
     uint32_t variable_count;
     bool is_unchecked;
@@ -212,8 +214,8 @@ static inline bool lang_is_memory(const struct variable *variable) {
     return variable->storage == STORAGE_SHARED || variable->storage == STORAGE_ARRAY_ARGUMENT;
 }
 
-static inline bool lang_is_constant(const struct node *node) {
-    return node->kind == NODE_CONSTANT;
+static inline bool lang_is_constant(const struct term *term) {
+    return term->kind == TERM_CONSTANT;
 }
 
 static inline struct type lang_scalar(wf_dtype dtype) {
@@ -226,7 +228,7 @@ static inline bool lang_same_type(struct type a, struct type b) {
 
 #define DTYPE_BIT(dtype) (1u << (dtype))
 
-// ---- constant.c: values as the bits that a NODE_CONSTANT holds ----
+// ---- constant.c: values as the bits that a TERM_CONSTANT holds ----
 
 uint64_t lang_wrap(wf_dtype dtype, uint64_t bits);
 long double lang_constant_value(wf_dtype dtype, uint64_t bits);

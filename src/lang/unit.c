@@ -80,8 +80,12 @@ static const struct token *index_function(struct compiler *compiler, struct unit
 
 static const struct token *index_globals(struct compiler *compiler, struct unit *unit,
                                          const struct token *first, const struct token *name) {
+    bool is_extern = lang_is_word(first, "extern");
+    if (is_extern && !unit->is_extension)
+        lang_error(compiler, first, "there is no 'extern'; pass the value as a parameter");
+    enum declaration_kind kind = is_extern ? DECLARATION_PARAMETER : DECLARATION_GLOBAL;
     for (const struct token *token = name;; name = ++token) {
-        declare(compiler, unit, (struct declaration){.first = first, .name = name});
+        declare(compiler, unit, (struct declaration){.kind = kind, .first = first, .name = name});
         for (; token->kind != ',' && token->kind != ';'; token = lang_after(token))
             if (token->kind == TOKEN_END) lang_error(compiler, token, "expected ';'");
         if (token->kind == ';') return token + 1;
@@ -93,7 +97,7 @@ void lang_unit_index(struct compiler *compiler, struct unit *unit) {
     const struct token *token = unit->tokens;
     while (token->kind != TOKEN_END) {
         const struct token *first = token;
-        if (token->kind == ';') {
+        if (token->kind == ';' || (lang_is_word(token, "extern") && token[1].kind == ';')) {
             token++;
             continue;
         }
@@ -119,6 +123,7 @@ void lang_unit_free(struct unit *unit) {
 
 static void index_library(struct compiler *compiler, const void *unused) {
     (void)unused;
+    library.unit.is_trusted = true;
     for (size_t i = 0; i < COUNT_OF(library_sources); i++)
         lang_lex(compiler, &library.unit, &library_sources[i]);
     lang_unit_index(compiler, &library.unit);

@@ -78,6 +78,7 @@ struct token {
 
 enum declaration_kind {
     DECLARATION_GLOBAL,
+    DECLARATION_PARAMETER, // of the kernel, declared `extern` in an extension
     DECLARATION_FUNCTION,
     DECLARATION_KERNEL,
 };
@@ -96,11 +97,12 @@ struct declaration {
 enum {
     UNIT_LIBRARY,
     UNIT_MAIN,
-    UNIT_FIRST_IMPORT,
 };
 
 struct unit {
     uint32_t index;
+    bool is_trusted;   // it goes without run-time checks
+    bool is_extension; // see lang_import
     struct token *tokens;
     size_t token_count;
     size_t token_capacity;

@@ -5,42 +5,43 @@
 struct exchange {
     const struct token *name;
     int detail;
-    struct node *lane;
+    struct term *lane;
     uint32_t size;
 };
 
-static struct node *shuffle_word(struct compiler *compiler, const struct exchange *exchange,
-                                 struct node *value) {
-    struct node *operands[] = {lang_cast(compiler, value, WF_UINT32), exchange->lane};
-    struct node *node = lang_node(compiler, NODE_SHUFFLE, lang_scalar(WF_UINT32), 2, operands);
-    node->token = exchange->name;
-    node->detail = exchange->detail;
-    node->bits = exchange->size;
-    return lang_temporary(compiler, node);
+static struct term *shuffle_word(struct compiler *compiler, const struct exchange *exchange,
+                                 struct term *value) {
+    struct term *operands[] = {lang_cast(compiler, value, WF_UINT32), exchange->lane};
+    struct term *term = lang_term(compiler, TERM_SHUFFLE, lang_scalar(WF_UINT32), 2, operands);
+    term->token = exchange->name;
+    term->detail = exchange->detail;
+    term->bits = exchange->size;
+    return lang_temporary(compiler, term);
 }
 
-static struct node *shuffle(struct compiler *compiler, const void *exchange, size_t count,
-                            struct node *operands[]) {
+static struct term *shuffle(struct compiler *compiler, const void *exchange, size_t count,
+                            struct term *operands[]) {
     (void)count;
-    struct node *value = lang_settle(compiler, operands[0]);
+    struct term *value = lang_settle(compiler, operands[0]);
     wf_dtype dtype = value->type.dtype;
-    struct node *bits = lang_bitcast(compiler, value, lang_unsigned(dtype_size(dtype)));
+    struct term *bits = lang_bitcast(compiler, value, lang_unsigned(dtype_size(dtype)));
     if (dtype_size(dtype) < 8)
         return lang_bitcast(compiler, shuffle_word(compiler, exchange, bits), dtype);
     bits = lang_share(compiler, bits);
-    struct node *half_width = lang_uint(compiler, 32);
-    struct node *low = shuffle_word(compiler, exchange, bits);
-    struct node *high =
-        shuffle_word(compiler, exchange, lang_binary(compiler, OP_SHIFT_RIGHT, bits, half_width));
-    high = lang_binary(compiler, OP_SHIFT_LEFT, lang_cast(compiler, high, WF_UINT64), half_width);
-    return lang_bitcast(compiler, lang_binary(compiler, OP_OR, high, low), dtype);
+    struct term *half_width = lang_uint(compiler, 32);
+    struct term *low = shuffle_word(compiler, exchange, bits);
+    struct term *high = shuffle_word(
+        compiler, exchange, lang_binary(compiler, OPERATION_SHIFT_RIGHT, bits, half_width));
+    high = lang_binary(compiler, OPERATION_SHIFT_LEFT, lang_cast(compiler, high, WF_UINT64),
+                       half_width);
+    return lang_bitcast(compiler, lang_binary(compiler, OPERATION_OR, high, low), dtype);
 }
 
-static struct node *reduce(struct compiler *compiler, const void *context, size_t count,
-                           struct node *operands[]) {
+static struct term *reduce(struct compiler *compiler, const void *context, size_t count,
+                           struct term *operands[]) {
     struct exchange exchange = *(const struct exchange *)context;
     enum operation operation = (enum operation)exchange.detail;
-    struct node *value = lang_settle(compiler, operands[0]);
+    struct term *value = lang_settle(compiler, operands[0]);
     value = lang_cast(compiler, value, lang_promoted(value->type.dtype));
     exchange.detail = SHUFFLE_XOR;
     for (uint32_t distance = 1; distance < exchange.size; distance *= 2) {
@@ -73,39 +74,39 @@ static uint32_t parse_last_argument(struct compiler *compiler, const struct buil
     return lang_parse_warp_size(compiler);
 }
 
-struct node *lang_parse_warp_reduce(struct compiler *compiler, const struct builtin *builtin) {
+struct term *lang_parse_warp_reduce(struct compiler *compiler, const struct builtin *builtin) {
     struct exchange exchange = begin(compiler, builtin);
-    struct node *value = lang_parse_value(compiler);
+    struct term *value = lang_parse_value(compiler);
     exchange.size = parse_last_argument(compiler, builtin);
     return lang_map(compiler, reduce, &exchange, 1, &value);
 }
 
-struct node *lang_parse_warp_shuffle(struct compiler *compiler, const struct builtin *builtin) {
+struct term *lang_parse_warp_shuffle(struct compiler *compiler, const struct builtin *builtin) {
     struct exchange exchange = begin(compiler, builtin);
-    struct node *value = lang_parse_value(compiler);
+    struct term *value = lang_parse_value(compiler);
     lang_expect_argument(compiler, builtin);
-    struct node *lane = lang_convert(compiler, lang_parse_value(compiler), lang_scalar(WF_UINT32));
+    struct term *lane = lang_convert(compiler, lang_parse_value(compiler), lang_scalar(WF_UINT32));
     exchange.size = parse_last_argument(compiler, builtin);
     if (exchange.size == 1) return value;
-    struct node *last = lang_uint(compiler, exchange.size - 1);
+    struct term *last = lang_uint(compiler, exchange.size - 1);
     if (exchange.detail == SHUFFLE_INDEX || exchange.detail == SHUFFLE_XOR) {
-        lane = lang_binary(compiler, OP_AND, lane, last);
+        lane = lang_binary(compiler, OPERATION_AND, lane, last);
     } else {
         // A thread keeps its own value where the distance leads out of the warp.
         lane = lang_share(compiler, lane);
-        lane = lang_select(compiler, lang_binary(compiler, OP_AT_MOST, lane, last), lane,
+        lane = lang_select(compiler, lang_binary(compiler, OPERATION_AT_MOST, lane, last), lane,
                            lang_uint(compiler, 0));
     }
     exchange.lane = lang_share(compiler, lane);
     return lang_map(compiler, shuffle, &exchange, 1, &value);
 }
 
-struct node *lang_parse_warp_ballot(struct compiler *compiler, const struct builtin *builtin) {
+struct term *lang_parse_warp_ballot(struct compiler *compiler, const struct builtin *builtin) {
     struct exchange exchange = begin(compiler, builtin);
-    struct node *vote = lang_convert(compiler, lang_parse_value(compiler), lang_scalar(WF_BOOL));
+    struct term *vote = lang_convert(compiler, lang_parse_value(compiler), lang_scalar(WF_BOOL));
     exchange.size = parse_last_argument(compiler, builtin);
-    struct node *node = lang_node(compiler, NODE_BALLOT, lang_scalar(WF_UINT32), 1, &vote);
-    node->token = exchange.name;
-    node->bits = exchange.size;
-    return lang_temporary(compiler, node);
+    struct term *term = lang_term(compiler, TERM_BALLOT, lang_scalar(WF_UINT32), 1, &vote);
+    term->token = exchange.name;
+    term->bits = exchange.size;
+    return lang_temporary(compiler, term);
 }

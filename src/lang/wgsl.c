@@ -77,8 +77,8 @@ static void next_round(struct printer *printer) {
 static void barrier(struct printer *printer) {
     const struct lang_module *module = &printer->module;
     bool may_pass_values = false;
-    for (size_t i = 0; i < module->kernel->parameter_count; i++) {
-        const struct variable *array = module->kernel->parameters[i];
+    for (size_t i = 0; i < module->parameter_count; i++) {
+        const struct variable *array = module->arguments[i];
         may_pass_values |= array->is_atomic || (array->read_widths && array->write_widths);
     }
     if (may_pass_values && module->is_unchecked && !module->is_trusted)
@@ -106,7 +106,7 @@ static const char *end_exchange(struct printer *printer, const char *result) {
     return result;
 }
 
-static const char *shuffle(struct printer *printer, const struct node *node) {
+static const char *shuffle(struct printer *printer, const struct term *term) {
     // The rank of the thread to read from. $0 is the lane or distance, $1 the warp's last lane.
     static const char *const sources[] = {
         [SHUFFLE_INDEX] = "((rank & ~$1) | $0)",
@@ -115,13 +115,13 @@ static const char *shuffle(struct printer *printer, const struct node *node) {
         [SHUFFLE_DOWN] = "select(rank, rank + $0, (rank & $1) + $0 <= $1)",
     };
     uint32_t subgroup = printer->target->subgroup_size;
-    const char *word = print_value(printer, node->operands[0]);
-    const struct node *lane = node->operands[1];
-    if (node->detail == SHUFFLE_XOR && lang_is_constant(lane) && lane->bits < subgroup)
+    const char *word = print_value(printer, term->operands[0]);
+    const struct term *lane = term->operands[1];
+    if (term->detail == SHUFFLE_XOR && lang_is_constant(lane) && lane->bits < subgroup)
         return FILL(printer, "subgroupShuffleXor($0, $1)", word, print_value(printer, lane));
-    const char *source = FILL(printer, sources[node->detail], print_value(printer, lane),
-                              print_uint(printer, (uint32_t)node->bits - 1));
-    if (node->bits <= subgroup)
+    const char *source = FILL(printer, sources[term->detail], print_value(printer, lane),
+                              print_uint(printer, (uint32_t)term->bits - 1));
+    if (term->bits <= subgroup)
         return FILL(printer, "subgroupShuffle($0, $1 & $2)", word, source,
                     print_uint(printer, subgroup - 1));
     begin_exchange(printer, word);
@@ -129,11 +129,11 @@ static const char *shuffle(struct printer *printer, const struct node *node) {
 }
 
 // Subgroups vote first where they exist, and shared memory joins those that are too narrow.
-static const char *ballot(struct printer *printer, const struct node *node) {
+static const char *ballot(struct printer *printer, const struct term *term) {
     uint32_t subgroup = printer->target->subgroup_size;
-    uint32_t size = (uint32_t)node->bits;
+    uint32_t size = (uint32_t)term->bits;
     uint32_t step = MIN(MAX(subgroup, 1), size);
-    const char *votes = print_value(printer, node->operands[0]);
+    const char *votes = print_value(printer, term->operands[0]);
     if (step == 1)
         votes = FILL(printer, "u32($0)", votes);
     else

@@ -42,10 +42,10 @@ static uint32_t choose_view(const struct variable *array, uint32_t width, bool h
 }
 
 bool wgsl_needs_shared_bindings(const struct printer *printer) {
-    const struct function *kernel = printer->module.kernel;
+    const struct lang_module *module = &printer->module;
     uint64_t bindings = 1; // for faults
-    for (size_t i = 0; i < kernel->parameter_count; i++) {
-        const struct variable *array = kernel->parameters[i];
+    for (size_t i = 0; i < module->parameter_count; i++) {
+        const struct variable *array = module->arguments[i];
         uint32_t views = 0;
         for (uint32_t width = 1; array->rank && width <= 4; width *= 2)
             if ((array->read_widths | array->write_widths) & width)
@@ -126,12 +126,12 @@ const char *wgsl_from_pair(struct printer *printer, wf_dtype dtype, const char *
         FILL(printer, is_pair ? "vec2<u32>($0, $1)" : "(u64($0) | (u64($1) << 32u))", low, high));
 }
 
-static const char *word_index(struct printer *printer, const struct node *index) {
+static const char *word_index(struct printer *printer, const struct term *index) {
     if (lang_is_constant(index)) return print_uint(printer, (uint32_t)index->bits);
     return print_cast(printer, index->type.dtype, WF_UINT32, print_value(printer, index));
 }
 
-static void find_segment(struct printer *printer, const struct node *index, struct access *access) {
+static void find_segment(struct printer *printer, const struct term *index, struct access *access) {
     uint32_t shift =
         (uint32_t)__builtin_ctzll(printer->target->segment_bytes / access->element_bytes);
     const char *words[2] = {NULL, "0u"};
@@ -148,7 +148,7 @@ static void find_segment(struct printer *printer, const struct node *index, stru
                          print_uint(printer, (uint32_t)((UINT64_C(1) << shift) - 1)));
 }
 
-static struct access locate(struct printer *printer, const struct node *element) {
+static struct access locate(struct printer *printer, const struct term *element) {
     const struct variable *array = element->variable;
     uint32_t width = (uint32_t)element->type.width;
     struct access access = {
@@ -162,7 +162,7 @@ static struct access locate(struct printer *printer, const struct node *element)
     for (int axis = 0; axis < array->rank - 1; axis++)
         access.rows =
             FILL(printer, "$0[$1]", access.rows, word_index(printer, element->operands[axis]));
-    const struct node *last = element->operands[array->rank - 1];
+    const struct term *last = element->operands[array->rank - 1];
     if (segment_count(printer, array) > 1)
         find_segment(printer, last, &access);
     else
@@ -247,7 +247,7 @@ static const char *unpack(struct printer *printer, const struct access *access,
                            print_cast(printer, WF_UINT32, lang_unsigned(dtype_size(dtype)), word));
 }
 
-const char *wgsl_load(struct printer *printer, const struct node *element) {
+const char *wgsl_load(struct printer *printer, const struct term *element) {
     struct access access = locate(printer, element);
     uint32_t step = piece_words(&access);
     const char *words[MAX_WORDS] = {0};
@@ -291,7 +291,7 @@ static void store_part(struct printer *printer, const struct access *access, con
     on_memory(printer, access, 0, FILL(printer, "atomicOr(&$0, $1);", "$0", bits));
 }
 
-void wgsl_store(struct printer *printer, const struct node *element, const char *value) {
+void wgsl_store(struct printer *printer, const struct term *element, const char *value) {
     value = print_temporary(printer, value);
     struct access access = locate(printer, element);
     const char *words[MAX_WORDS] = {0};
@@ -352,33 +352,34 @@ static const char *update_float(struct printer *printer, const struct access *ac
     return old;
 }
 
-const char *wgsl_atomic(struct printer *printer, const struct node *node) {
+const char *wgsl_atomic(struct printer *printer, const struct term *term) {
     static const char *const names[] = {
-        [OP_ADD] = "Add", [OP_MIN] = "Min", [OP_MAX] = "Max",           [OP_AND] = "And",
-        [OP_OR] = "Or",   [OP_XOR] = "Xor", [OP_EXCHANGE] = "Exchange", [OP_LOAD] = "Load",
+        [OPERATION_ADD] = "Add",           [OPERATION_MIN] = "Min",   [OPERATION_MAX] = "Max",
+        [OPERATION_AND] = "And",           [OPERATION_OR] = "Or",     [OPERATION_XOR] = "Xor",
+        [OPERATION_EXCHANGE] = "Exchange", [OPERATION_LOAD] = "Load",
     };
-    enum operation operation = (enum operation)node->detail;
-    wf_dtype dtype = node->type.dtype;
+    enum operation operation = (enum operation)term->detail;
+    wf_dtype dtype = term->type.dtype;
     if (dtype_size(dtype) == 8)
         lang_refuse(&printer->compiler, WF_ERROR_UNSUPPORTED, NULL, "WebGPU has no 64-bit atomics");
-    struct access access = locate(printer, node->operands[0]);
+    struct access access = locate(printer, term->operands[0]);
     bool is_float = dtype_is_float(dtype);
     const char *values[3] = {"&$0"};
-    for (size_t i = 1; i < node->count; i++) {
-        values[i] = print_value(printer, node->operands[i]);
+    for (size_t i = 1; i < term->count; i++) {
+        values[i] = print_value(printer, term->operands[i]);
         if (is_float) values[i] = print_to_bits(printer, dtype, values[i]);
     }
     const char *old = values[1];
-    if (operation == OP_STORE)
+    if (operation == OPERATION_STORE)
         on_memory(printer, &access, 0, FILL(printer, "atomicStore($0, $1);", values[0], values[1]));
-    else if (operation == OP_COMPARE_EXCHANGE)
+    else if (operation == OPERATION_COMPARE_EXCHANGE)
         old = compare_exchange(printer, &access, values[1], values[2]);
-    else if (is_float && operation < OP_EXCHANGE)
-        old = update_float(printer, &access, operation, print_value(printer, node->operands[1]));
+    else if (is_float && operation < OPERATION_EXCHANGE)
+        old = update_float(printer, &access, operation, print_value(printer, term->operands[1]));
     else
         old = from_memory(printer, &access, 0,
                           FILL(printer, "atomic$0($1)", names[operation],
-                               print_join(printer, values, node->count)),
+                               print_join(printer, values, term->count)),
                           dtype == WF_INT32 ? "i32" : "u32");
     return is_float ? print_from_bits(printer, dtype, old) : old;
 }

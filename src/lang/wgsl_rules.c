@@ -16,67 +16,67 @@
 
 // clang-format off
 #define FLOAT_RULES(dtypes, HIDE, IS_NAN, ONE, MINUS_ZERO)                               \
-    {OP_ADD, dtypes, ON_NVIDIA, "fma($0, " ONE ", $1)"},                                 \
-    {OP_SUBTRACT, dtypes, ON_NVIDIA, "fma(-$1, " ONE ", $0)"},                           \
-    {OP_MULTIPLY, dtypes, ON_NVIDIA, "fma($0, $1, " MINUS_ZERO ")"},                     \
-    {OP_FMA, dtypes, ON_NVIDIA, "fma($0, $1, $2)"},                                      \
-    {OP_NEGATE, dtypes, ON_NVIDIA, "(-$0)"},                                             \
-    {OP_ADD, dtypes, ALWAYS, HIDE("$0 + $1")},                                           \
-    {OP_SUBTRACT, dtypes, ALWAYS, HIDE("$0 - " HIDE("$1"))},                             \
-    {OP_MULTIPLY, dtypes, ALWAYS, HIDE("$0 * $1")},                                      \
-    {OP_FMA, dtypes, ALWAYS, HIDE("fma($0, $1, $2)")},                                   \
-    {OP_NEGATE, dtypes, ALWAYS, HIDE("-$0")},                                            \
-    {OP_LESS, dtypes, ALWAYS, "(($0 < $1) != never)"},                                   \
-    {OP_AT_MOST, dtypes, ALWAYS, "(($0 <= " HIDE("$1") ") != never)"},                   \
-    {OP_EQUAL, dtypes, ALWAYS, "(($0 == " HIDE("$1") ") != never)"},                     \
-    {OP_NOT_EQUAL, dtypes, ALWAYS, "(($0 == " HIDE("$1") ") == never)"},                 \
-    {OP_MIN, dtypes, ALWAYS, "select($1, $0, (($0 < $1) != never) | " IS_NAN("$0") ")"}, \
-    {OP_MAX, dtypes, ALWAYS, "select($1, $0, (($1 < $0) != never) | " IS_NAN("$0") ")"}, \
-    {OP_ABS, dtypes, ALWAYS, "abs($0)"},                                                 \
-    {OP_IS_NAN, dtypes, ALWAYS, IS_NAN("$0")}
+    {OPERATION_ADD, dtypes, ON_NVIDIA, "fma($0, " ONE ", $1)"},                                 \
+    {OPERATION_SUBTRACT, dtypes, ON_NVIDIA, "fma(-$1, " ONE ", $0)"},                           \
+    {OPERATION_MULTIPLY, dtypes, ON_NVIDIA, "fma($0, $1, " MINUS_ZERO ")"},                     \
+    {OPERATION_FMA, dtypes, ON_NVIDIA, "fma($0, $1, $2)"},                                      \
+    {OPERATION_NEGATE, dtypes, ON_NVIDIA, "(-$0)"},                                             \
+    {OPERATION_ADD, dtypes, ALWAYS, HIDE("$0 + $1")},                                           \
+    {OPERATION_SUBTRACT, dtypes, ALWAYS, HIDE("$0 - " HIDE("$1"))},                             \
+    {OPERATION_MULTIPLY, dtypes, ALWAYS, HIDE("$0 * $1")},                                      \
+    {OPERATION_FMA, dtypes, ALWAYS, HIDE("fma($0, $1, $2)")},                                   \
+    {OPERATION_NEGATE, dtypes, ALWAYS, HIDE("-$0")},                                            \
+    {OPERATION_LESS, dtypes, ALWAYS, "(($0 < $1) != never)"},                                   \
+    {OPERATION_AT_MOST, dtypes, ALWAYS, "(($0 <= " HIDE("$1") ") != never)"},                   \
+    {OPERATION_EQUAL, dtypes, ALWAYS, "(($0 == " HIDE("$1") ") != never)"},                     \
+    {OPERATION_NOT_EQUAL, dtypes, ALWAYS, "(($0 == " HIDE("$1") ") == never)"},                 \
+    {OPERATION_MIN, dtypes, ALWAYS, "select($1, $0, (($0 < $1) != never) | " IS_NAN("$0") ")"}, \
+    {OPERATION_MAX, dtypes, ALWAYS, "select($1, $0, (($1 < $0) != never) | " IS_NAN("$0") ")"}, \
+    {OPERATION_ABS, dtypes, ALWAYS, "abs($0)"},                                                 \
+    {OPERATION_IS_NAN, dtypes, ALWAYS, IS_NAN("$0")}
 // clang-format on
 
 const struct operation_rule wgsl_operations[] = {
-    {OP_SELECT, ANY, ALWAYS, "select($1, $0, $2)"},
+    {OPERATION_SELECT, ANY, ALWAYS, "select($1, $0, $2)"},
     FLOAT_RULES(FLOATS, HIDE32, IS_NAN32, "one", "minus_zero"),
     FLOAT_RULES(DOUBLES, HIDE64, IS_NAN64, "f64(one)", "f64(minus_zero)"),
-    {OP_DIVIDE, FLOATS, ALWAYS, HIDE32("@divide($0, " HIDE32("$1") ")")},
-    {OP_DIVIDE, DOUBLES, ALWAYS, HIDE64("$0 / " HIDE64("$1"))},
+    {OPERATION_DIVIDE, FLOATS, ALWAYS, HIDE32("@divide($0, " HIDE32("$1") ")")},
+    {OPERATION_DIVIDE, DOUBLES, ALWAYS, HIDE64("$0 / " HIDE64("$1"))},
 
-    {OP_ADD, WIDE, LACKS_INT64, "@_pair_add($0, $1)"},
-    {OP_SUBTRACT, WIDE, LACKS_INT64, "@_pair_subtract($0, $1)"},
-    {OP_NEGATE, WIDE, LACKS_INT64, "@_pair_subtract(vec2<u32>(), $0)"},
-    {OP_MULTIPLY, WIDE, LACKS_INT64, "@_pair_multiply($0, $1)"},
-    {OP_DIVIDE, WIDE, LACKS_INT64, "@_long_quotient($0, $1)"},
-    {OP_REMAINDER, WIDE, LACKS_INT64, "@_long_remainder($0, $1)"},
-    {OP_SHIFT_LEFT, WIDE, LACKS_INT64, "@_pair_shift_left($0, $1)"},
-    {OP_SHIFT_RIGHT, ULONGS, LACKS_INT64, "@_pair_shift_right($0, $1, 0u)"},
-    {OP_SHIFT_RIGHT, LONGS, LACKS_INT64, "@_pair_shift_right($0, $1, 0u - ($0.y >> 31u))"},
-    {OP_LESS, ULONGS, LACKS_INT64, "@_pair_less($0, $1, 0u)"},
-    {OP_LESS, LONGS, LACKS_INT64, "@_pair_less($0, $1, 0x80000000u)"},
-    {OP_AT_MOST, ULONGS, LACKS_INT64, "(!@_pair_less($1, $0, 0u))"},
-    {OP_AT_MOST, LONGS, LACKS_INT64, "(!@_pair_less($1, $0, 0x80000000u))"},
-    {OP_EQUAL, WIDE, LACKS_INT64, "all($0 == $1)"},
-    {OP_NOT_EQUAL, WIDE, LACKS_INT64, "any($0 != $1)"},
-    {OP_MIN, WIDE, LACKS_INT64, "@_smaller($0, $1)"},
-    {OP_MAX, WIDE, LACKS_INT64, "@_larger($0, $1)"},
+    {OPERATION_ADD, WIDE, LACKS_INT64, "@_pair_add($0, $1)"},
+    {OPERATION_SUBTRACT, WIDE, LACKS_INT64, "@_pair_subtract($0, $1)"},
+    {OPERATION_NEGATE, WIDE, LACKS_INT64, "@_pair_subtract(vec2<u32>(), $0)"},
+    {OPERATION_MULTIPLY, WIDE, LACKS_INT64, "@_pair_multiply($0, $1)"},
+    {OPERATION_DIVIDE, WIDE, LACKS_INT64, "@_long_quotient($0, $1)"},
+    {OPERATION_REMAINDER, WIDE, LACKS_INT64, "@_long_remainder($0, $1)"},
+    {OPERATION_SHIFT_LEFT, WIDE, LACKS_INT64, "@_pair_shift_left($0, $1)"},
+    {OPERATION_SHIFT_RIGHT, ULONGS, LACKS_INT64, "@_pair_shift_right($0, $1, 0u)"},
+    {OPERATION_SHIFT_RIGHT, LONGS, LACKS_INT64, "@_pair_shift_right($0, $1, 0u - ($0.y >> 31u))"},
+    {OPERATION_LESS, ULONGS, LACKS_INT64, "@_pair_less($0, $1, 0u)"},
+    {OPERATION_LESS, LONGS, LACKS_INT64, "@_pair_less($0, $1, 0x80000000u)"},
+    {OPERATION_AT_MOST, ULONGS, LACKS_INT64, "(!@_pair_less($1, $0, 0u))"},
+    {OPERATION_AT_MOST, LONGS, LACKS_INT64, "(!@_pair_less($1, $0, 0x80000000u))"},
+    {OPERATION_EQUAL, WIDE, LACKS_INT64, "all($0 == $1)"},
+    {OPERATION_NOT_EQUAL, WIDE, LACKS_INT64, "any($0 != $1)"},
+    {OPERATION_MIN, WIDE, LACKS_INT64, "@_smaller($0, $1)"},
+    {OPERATION_MAX, WIDE, LACKS_INT64, "@_larger($0, $1)"},
 
     // NVIDIA's compiler loses the device on a widened product that is compared with 2^32.
-    {OP_MULTIPLY, WIDE, ON_NVIDIA, "($0 * $1 + $T(zero))"},
+    {OPERATION_MULTIPLY, WIDE, ON_NVIDIA, "($0 * $1 + $T(zero))"},
 
     // WGSL's x / 0 is x, and some drivers get a signed % wrong.
-    {OP_DIVIDE, ANY, SAFE_DIVISOR, "($0 / $1)"},
-    {OP_DIVIDE, ANY, ALWAYS, "select($0 / $1, $T(), $1 == $T())"},
-    {OP_REMAINDER, SIGNED, SAFE_DIVISOR, "($0 - $0 / $1 * $1)"},
-    {OP_REMAINDER, SIGNED, ALWAYS, "select($0 - $0 / $1 * $1, $T(), $1 == $T())"},
-    {OP_NEGATE, UINTS | ULONGS, ALWAYS, "($T() - $0)"},
-    {OP_MULTIPLY_HIGH, ANY, ALWAYS, "@_multiply_high($0, $1)"},
-    {OP_POPCOUNT, WORDS, ALWAYS, "i32(countOneBits($0))"},
-    {OP_LEADING_ZEROS, WORDS, ALWAYS, "i32(countLeadingZeros(u32($0)))"},
-    {OP_TRAILING_ZEROS, WORDS, ALWAYS, "i32(countTrailingZeros(u32($0)))"},
-    {OP_POPCOUNT, WIDE, ALWAYS, "@_long_popcount($0)"},
-    {OP_LEADING_ZEROS, WIDE, ALWAYS, "@_long_clz($0)"},
-    {OP_TRAILING_ZEROS, WIDE, ALWAYS, "@_long_ctz($0)"},
+    {OPERATION_DIVIDE, ANY, SAFE_DIVISOR, "($0 / $1)"},
+    {OPERATION_DIVIDE, ANY, ALWAYS, "select($0 / $1, $T(), $1 == $T())"},
+    {OPERATION_REMAINDER, SIGNED, SAFE_DIVISOR, "($0 - $0 / $1 * $1)"},
+    {OPERATION_REMAINDER, SIGNED, ALWAYS, "select($0 - $0 / $1 * $1, $T(), $1 == $T())"},
+    {OPERATION_NEGATE, UINTS | ULONGS, ALWAYS, "($T() - $0)"},
+    {OPERATION_MULTIPLY_HIGH, ANY, ALWAYS, "@_multiply_high($0, $1)"},
+    {OPERATION_POPCOUNT, WORDS, ALWAYS, "i32(countOneBits($0))"},
+    {OPERATION_LEADING_ZEROS, WORDS, ALWAYS, "i32(countLeadingZeros(u32($0)))"},
+    {OPERATION_TRAILING_ZEROS, WORDS, ALWAYS, "i32(countTrailingZeros(u32($0)))"},
+    {OPERATION_POPCOUNT, WIDE, ALWAYS, "@_long_popcount($0)"},
+    {OPERATION_LEADING_ZEROS, WIDE, ALWAYS, "@_long_clz($0)"},
+    {OPERATION_TRAILING_ZEROS, WIDE, ALWAYS, "@_long_ctz($0)"},
     {0},
 };
 

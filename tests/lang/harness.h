@@ -25,6 +25,7 @@ struct job {
     const char *source;
     const char *entry;
     struct lang_definition definitions[4];
+    struct lang_import imports[4];
     uint32_t block[3];
     uint32_t grid[3];
     bool trusted;
@@ -63,11 +64,15 @@ static inline struct lang_request job_request(const struct job *job) {
                                    .file = "test.wk",
                                    .entry = job->entry,
                                    .definitions = job->definitions,
+                                   .imports = job->imports,
                                    .trusted = job->trusted};
     memcpy(request.block, job->block, sizeof request.block);
     while (request.definition_count < COUNT_OF(job->definitions) &&
            job->definitions[request.definition_count].name)
         request.definition_count++;
+    while (request.import_count < COUNT_OF(job->imports) &&
+           job->imports[request.import_count].alias)
+        request.import_count++;
     return request;
 }
 

@@ -1,5 +1,6 @@
 // Loads, stores, atomics, warp operations and run-time faults, on every kind of device.
 #include "harness.h"
+#include "nvrtc_check.h"
 
 static void check_copies(wf_device *device, wf_dtype dtype) {
     enum {
@@ -174,6 +175,52 @@ TEST(a_bad_access_is_skipped_and_reported) {
     }
 }
 
+TEST(extensions_add_parameters_that_their_functions_use) {
+    enum {
+        COUNT = 5120
+    };
+    static float x[COUNT];
+    static uint8_t y[COUNT];
+    const char *loads = "extern const T x[]; extern int unused, n;"
+                        "T4 four(int i) { if (i >= n) fail_index(\"past n\"); return load4(x, i); }"
+                        "T one(int i) { return twice(four(i & ~3).x) + x[i]; }";
+    const char *stores = "extern uchar y[]; extern float gain;"
+                         "void put(int i, float value) { y[i] = value * gain; }";
+    struct job job = {
+        .source =
+            "kernel void copy(int shift) {"
+            "  int i = global_id.x; if (false) absent(i);"
+            "  if (false && absent(i) > 0 || i >= 0) store(i, load(i) + load_four(0).y + shift);"
+            "}",
+        .definitions = {{"T", "float"}, {"T4", "float4"}},
+        .imports = {{"load", loads, "one"},
+                    {"store", stores, "put"},
+                    {"load_four", loads, "four"},
+                    {"twice", "float f(float T) { return 2 * T; }", "f"}},
+        .block = {64},
+        .grid = {COUNT / 64},
+        .trusted = true,
+        .operands = {{.value.i = 3}, ARRAY(x), {0}, {.value.i = COUNT}, ARRAY(y), {.value.f = 2}},
+    };
+    for (int i = 0; i < COUNT; i++) x[i] = (float)(i % 31);
+    for (int device = 0; device < device_count; device++) {
+        memset(y, 0, sizeof y);
+        assert_ok(run(devices[device], &job));
+        for (int i = 0; i < COUNT; i++)
+            assert_int_equal(y[i], 2 * (2 * ((i & ~3) % 31) + i % 31 + 1 + 3));
+    }
+    struct lang_request request = job_request(&job);
+    struct text cuda = {0};
+    assert_ok(append_as_cuda(&cuda, &request));
+    if (has_nvrtc()) assert_ok(compile_with_nvrtc(&cuda));
+    text_free(&cuda);
+    job.operands[3].value.i = 8;
+    assert_int_equal(run(devices[FULL_DEVICE], &job), WF_ERROR_INDEX);
+    job.trusted = false;
+    assert_int_equal(run(devices[FULL_DEVICE], &job), WF_ERROR_COMPILE);
+    assert_message("there is no 'extern'");
+}
+
 TEST(a_long_loop_runs_to_its_end_or_is_reported) {
     for (uint32_t rounds = 1000; rounds <= 1000000; rounds *= 10) {
         uint32_t out[1] = {0};
@@ -204,6 +251,7 @@ int main(void) {
         cmocka_unit_test(atomics_lose_no_update),
         cmocka_unit_test(warps_of_any_size_work_with_and_without_subgroups),
         cmocka_unit_test(a_bad_access_is_skipped_and_reported),
+        cmocka_unit_test(extensions_add_parameters_that_their_functions_use),
         cmocka_unit_test(a_long_loop_runs_to_its_end_or_is_reported),
     };
     return cmocka_run_group_tests(tests, open_devices, close_devices);

@@ -92,32 +92,32 @@ struct formula {
 };
 
 static const struct formula formulas[] = {
-    {"a < b", OP_LESS},
-    {"a <= b", OP_AT_MOST},
-    {"a == b", OP_EQUAL},
-    {"a != b", OP_NOT_EQUAL},
-    {"!(b > a) ? 0 : 1", OP_LESS},
-    {"!(a <= b) ? 0 : 1", OP_AT_MOST},
-    {"a + b", OP_ADD},
-    {"a - b", OP_SUBTRACT},
-    {"a * b", OP_MULTIPLY},
-    {"min(a, b)", OP_MIN},
-    {"max(a, b)", OP_MAX},
-    {"-a", OP_NEGATE},
-    {"abs(a)", OP_ABS},
+    {"a < b", OPERATION_LESS},
+    {"a <= b", OPERATION_AT_MOST},
+    {"a == b", OPERATION_EQUAL},
+    {"a != b", OPERATION_NOT_EQUAL},
+    {"!(b > a) ? 0 : 1", OPERATION_LESS},
+    {"!(a <= b) ? 0 : 1", OPERATION_AT_MOST},
+    {"a + b", OPERATION_ADD},
+    {"a - b", OPERATION_SUBTRACT},
+    {"a * b", OPERATION_MULTIPLY},
+    {"min(a, b)", OPERATION_MIN},
+    {"max(a, b)", OPERATION_MAX},
+    {"-a", OPERATION_NEGATE},
+    {"abs(a)", OPERATION_ABS},
     // The rest are for integers.
-    {"a / b", OP_DIVIDE},
-    {"a % b", OP_REMAINDER},
-    {"a & b", OP_AND},
-    {"a | b", OP_OR},
-    {"a ^ b", OP_XOR},
-    {"~a", OP_NOT},
-    {"a << b", OP_SHIFT_LEFT},
-    {"a >> b", OP_SHIFT_RIGHT},
-    {"popcount(a)", OP_POPCOUNT},
-    {"clz(a)", OP_LEADING_ZEROS},
-    {"ctz(a)", OP_TRAILING_ZEROS},
-    {"mul_hi(a, b)", OP_MULTIPLY_HIGH},
+    {"a / b", OPERATION_DIVIDE},
+    {"a % b", OPERATION_REMAINDER},
+    {"a & b", OPERATION_AND},
+    {"a | b", OPERATION_OR},
+    {"a ^ b", OPERATION_XOR},
+    {"~a", OPERATION_NOT},
+    {"a << b", OPERATION_SHIFT_LEFT},
+    {"a >> b", OPERATION_SHIFT_RIGHT},
+    {"popcount(a)", OPERATION_POPCOUNT},
+    {"clz(a)", OPERATION_LEADING_ZEROS},
+    {"ctz(a)", OPERATION_TRAILING_ZEROS},
+    {"mul_hi(a, b)", OPERATION_MULTIPLY_HIGH},
 };
 
 enum {
@@ -126,12 +126,13 @@ enum {
 };
 
 static uint64_t expected(enum operation operation, wf_dtype dtype, uint64_t a, uint64_t b) {
-    if (operation == OP_SHIFT_LEFT || operation == OP_SHIFT_RIGHT) b &= 8 * dtype_size(dtype) - 1;
+    if (operation == OPERATION_SHIFT_LEFT || operation == OPERATION_SHIFT_RIGHT)
+        b &= 8 * dtype_size(dtype) - 1;
     wf_dtype own = dtype;
-    if (operation == OP_MULTIPLY_HIGH) own = dtype_size(dtype) == 4 ? WF_UINT32 : WF_UINT64;
+    if (operation == OPERATION_MULTIPLY_HIGH) own = dtype_size(dtype) == 4 ? WF_UINT32 : WF_UINT64;
     uint64_t result =
         lang_fold(operation, own, (uint64_t[3]){lang_wrap(own, a), lang_wrap(own, b)});
-    bool is_comparison = operation >= OP_LESS && operation <= OP_NOT_EQUAL;
+    bool is_comparison = operation >= OPERATION_LESS && operation <= OPERATION_NOT_EQUAL;
     return is_comparison ? lang_constant_cast(WF_BOOL, result, dtype) : lang_wrap(dtype, result);
 }
 
@@ -164,10 +165,11 @@ static void check_operators(wf_device *device, wf_dtype dtype) {
         memcpy(&got, (char *)results + i * dtype_size(dtype), dtype_size(dtype));
         const uint64_t *pair = values[i % COUNT];
         // Of -0 and 0, either may count as the smaller.
-        bool is_tie =
-            dtype_is_float(dtype) && lang_fold(OP_EQUAL, dtype, (uint64_t[3]){pair[0], pair[1]});
+        bool is_tie = dtype_is_float(dtype) &&
+                      lang_fold(OPERATION_EQUAL, dtype, (uint64_t[3]){pair[0], pair[1]});
         enum operation operation = formulas[i / COUNT].operation;
-        if (is_tie && (operation == OP_MIN || operation == OP_MAX) && got == pair[0]) continue;
+        if (is_tie && (operation == OPERATION_MIN || operation == OPERATION_MAX) && got == pair[0])
+            continue;
         if (!is_same(dtype, got, expected(operation, dtype, pair[0], pair[1])))
             fail_msg("%s: %s at %Lg, %Lg gave %#" PRIx64, wf_dtype_name(dtype),
                      formulas[i / COUNT].text, lang_constant_value(dtype, pair[0]),
