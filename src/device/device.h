@@ -117,8 +117,12 @@ wf_status buffer_zero(struct buffer *target);
 
 struct kernel;
 
-// Finds or compiles the kernel, which lives as long as the device.
+// Finds or compiles the kernel, and lends it until this thread has asked the device for 256 more.
 wf_status kernel_get(wf_device *device, const struct lang_request *request, struct kernel **kernel);
+
+// Keeps it for longer. The reference does not hold the device, and must end no later than it.
+struct kernel *kernel_retain(struct kernel *kernel);
+void kernel_release(struct kernel *kernel); // takes NULL
 
 // The part of a buffer in several segments that a launch sees: `count` of them, a power of two.
 // The kernel takes a segment's number modulo that, but indexes a lone one from its start.
@@ -139,6 +143,7 @@ struct launch {
     const struct argument *arguments;
     size_t argument_count;
     uint64_t bytes_moved; // for the trace; 0 takes the sum of the buffers' sizes
+    uint64_t work;        // roughly its arithmetic operations, for watchdogs; 0 if unknown
 };
 
 // Folds a count of blocks into a grid within the device's limits. The grid may hold a few more,

@@ -104,6 +104,7 @@ struct variant {
 };
 
 struct kernel {
+    atomic_uint references; // the cache may drop a kernel that has none
     wf_device *device;
     struct lang_module *module;
     const char *name;

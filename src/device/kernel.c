@@ -148,3 +148,12 @@ wf_status kernel_get(wf_device *device, const struct lang_request *request,
     TRY(device_enter(device));
     return device_leave(device, get_locked(device, request, kernel));
 }
+
+struct kernel *kernel_retain(struct kernel *kernel) {
+    atomic_fetch_add_explicit(&kernel->references, 1, memory_order_relaxed);
+    return kernel;
+}
+
+void kernel_release(struct kernel *kernel) {
+    if (kernel) atomic_fetch_sub(&kernel->references, 1);
+}
