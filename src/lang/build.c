@@ -133,9 +133,11 @@ void lang_emit_assign(struct compiler *compiler, struct term *target, struct ter
     lang_emit(compiler, STATEMENT_ASSIGN, value)->target = target;
 }
 
-void lang_emit_check(struct compiler *compiler, struct term *holds, wf_status code,
-                     const struct token *token, const char *text) {
-    lang_emit(compiler, STATEMENT_CHECK, holds)->fault = lang_fault(compiler, code, token, text);
+struct lang_fault_site *lang_emit_check(struct compiler *compiler, struct term *holds,
+                                        wf_status code, const struct token *token,
+                                        const char *text) {
+    return lang_emit(compiler, STATEMENT_CHECK, holds)->fault =
+               lang_fault(compiler, code, token, text);
 }
 
 struct block *lang_open_block(struct compiler *compiler, struct block *block) {

@@ -1,5 +1,6 @@
 // The functions that the compiler itself provides.
 #include "lang/chunk.h"
+#include "lang/fault.h"
 
 #include <string.h>
 
@@ -123,11 +124,34 @@ static struct term *parse_hold_loads(struct compiler *compiler, const struct bui
     return lang_nothing(compiler);
 }
 
+// Parses a value for each placeholder of the message, and records them.
+static void record_values(struct compiler *compiler, const struct builtin *builtin,
+                          const char *message) {
+    struct term *words[FAULT_VALUE_WORDS];
+    uint32_t count = 0;
+    for (int width; (width = lang_find_placeholder(&message)); message++) {
+        struct term *value;
+        parse_values(compiler, builtin, 1, false, &value);
+        if (count + (uint32_t)width > FAULT_VALUE_WORDS)
+            lang_error(compiler, value->token, "a message has room for two numbers and a name");
+        value = lang_temporary(compiler, lang_convert(compiler, value, lang_scalar(WF_UINT64)));
+        for (uint32_t shift = 0; shift < 32 * (uint32_t)width; shift += 32)
+            words[count++] =
+                lang_binary(compiler, OPERATION_SHIFT_RIGHT, value, lang_uint(compiler, shift));
+    }
+    for (uint32_t i = 0; i < count; i++)
+        lang_emit(compiler, STATEMENT_RECORD, lang_cast(compiler, words[i], WF_UINT32))->word = i;
+}
+
+// fail = string ("," value)*, of which only trusted code has values
 static struct term *parse_fail(struct compiler *compiler, const struct builtin *builtin) {
     const struct token *text = lang_expect(compiler, TOKEN_STRING, "a message in quotes");
-    lang_emit_check(
-        compiler, lang_bool(compiler, false), (wf_status)builtin->detail, text,
-        lang_format(compiler, "%.*s", (int)MIN(text->length - 2, 500), text->start + 1));
+    const char *message =
+        lang_format(compiler, "%.*s", (int)MIN(text->length - 2, 500), text->start + 1);
+    bool has_values = lang_is_trusted(compiler) && lang_peek(compiler)->kind == ',';
+    if (has_values) record_values(compiler, builtin, message);
+    lang_emit_check(compiler, lang_bool(compiler, false), (wf_status)builtin->detail, text, message)
+        ->has_values = has_values;
     return lang_nothing(compiler);
 }
 

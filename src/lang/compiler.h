@@ -95,8 +95,8 @@ void *lang_need(struct compiler *compiler, void *allocated);
 const char *lang_type_name(struct compiler *compiler, struct type type);
 const char *lang_variable_name(const struct variable *variable);
 // A run-time fault whose message starts with the place and the kernel.
-const struct lang_fault_site *lang_fault(struct compiler *compiler, wf_status code,
-                                         const struct token *token, const char *text);
+struct lang_fault_site *lang_fault(struct compiler *compiler, wf_status code,
+                                   const struct token *token, const char *text);
 void lang_enter(struct compiler *compiler);
 void lang_leave(struct compiler *compiler);
 void lang_spend_terms(struct compiler *compiler, size_t count);
@@ -158,8 +158,9 @@ struct statement *lang_emit(struct compiler *compiler, enum statement_kind kind,
                             struct term *value);
 void lang_emit_declare(struct compiler *compiler, struct variable *variable, struct term *value);
 void lang_emit_assign(struct compiler *compiler, struct term *target, struct term *value);
-void lang_emit_check(struct compiler *compiler, struct term *holds, wf_status code,
-                     const struct token *token, const char *text);
+struct lang_fault_site *lang_emit_check(struct compiler *compiler, struct term *holds,
+                                        wf_status code, const struct token *token,
+                                        const char *text);
 void lang_splice(struct compiler *compiler, const struct block *block);
 bool lang_block_ends(const struct block *block);
 // Statements go to `block` until it is closed with what this returned.

@@ -275,9 +275,17 @@ static void finish(struct printer *printer, const char *body) {
         const char *faults = address_field(printer, LANG_FAULT_ARRAY);
         const char *slot = print_field(
             printer, (struct lang_field){LANG_FIELD_FAULT_SLOT, LANG_FAULT_ARRAY, 0, WF_UINT32, 0});
-        leave = FILL(printer, "#define LEAVE if (fault) atomicMax($0 + $1, fault); return", faults,
-                     slot);
-        body = FILL(printer, "    u32 fault = 0;\n$0    LEAVE;\n", body);
+        const char *values = "";
+        if (printer->fault_words > 1)
+            values = FILL(printer, " if (!atomicExch(words + $0, 1u)) {$1 }",
+                          print_uint(printer, FAULT_CLAIM),
+                          print_fault_values(printer, "words[$0] = $1;"));
+        leave = FILL(printer,
+                     "#define LEAVE if (fault[0]) { u32 *words = $0 + $1; "
+                     "atomicMax(words, fault[0]);$2 } return",
+                     faults, slot, values);
+        body = FILL(printer, "    u32 fault[$0] = {};\n$1    LEAVE;\n",
+                    print_number(printer, printer->fault_words), body);
     }
     print_global(printer, leave);
     size_t count = printer->fields.count;
@@ -316,7 +324,7 @@ const struct dialect lang_cuda = {
     .function = {"INLINE void $0($1)", "INLINE $T $0($1)"},
     .function_start = "",
     .field_parameter = kernel_parameter,
-    .fault_parameter = "u32 &fault",
+    .fault_parameter = "u32 *fault",
     .leave = "LEAVE;",
     .once = {"do {", "} while (false);"},
     .type_name = type_name,

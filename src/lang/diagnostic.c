@@ -80,8 +80,8 @@ const char *lang_variable_name(const struct variable *variable) {
     return variable->name ? variable->name->symbol->name : "";
 }
 
-const struct lang_fault_site *lang_fault(struct compiler *compiler, wf_status code,
-                                         const struct token *token, const char *text) {
+struct lang_fault_site *lang_fault(struct compiler *compiler, wf_status code,
+                                   const struct token *token, const char *text) {
     struct lang_fault_site *site = lang_alloc(compiler, 1, sizeof *site);
     site->code = code;
     site->message = lang_is_trusted(compiler)

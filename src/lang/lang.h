@@ -72,6 +72,20 @@ enum lang_dialect {
     LANG_CUDA,
 };
 
+// Where a WebGPU driver's own arithmetic falls short. Printed code makes up for each.
+enum lang_flaw {
+    // Each flaw of float is followed by that of double.
+    LANG_SPLITS_FMA = 1 << 0,
+    LANG_ROUGH_DIVISION = 1 << 2,
+    LANG_ROUGH_ROOT = 1 << 4,
+    LANG_FLUSHES_SUBNORMALS = 1 << 6,
+    LANG_COMPARES_NAN_WRONGLY = 1 << 8,
+};
+
+static inline uint32_t lang_flaw_of(enum lang_flaw flaw, wf_dtype dtype) {
+    return (uint32_t)flaw << (dtype == WF_FLOAT64);
+}
+
 struct lang_target {
     enum lang_dialect dialect;
     // The rest is for WGSL alone.
@@ -80,6 +94,8 @@ struct lang_target {
     bool is_software;
     // That driver never splits an fma, which makes guards free, and converts halves as IEEE says.
     bool is_nvidia;
+    uint32_t flaws;
+    bool feigns_flaws;      // spoils the driver's arithmetic beneath the prelude, for tests
     uint32_t max_bindings;  // accesses of different widths share a binding to fit; 0 means any
     uint32_t subgroup_size; // 0 unless subgroups exist and always have this size
     // Arguments that fit are push constants; others are a uniform buffer at group 1, binding 0.
@@ -96,7 +112,7 @@ enum lang_field_kind {
     LANG_FIELD_ADDRESS,    // CUDA: the array's pointer; WGSL: its offset in its binding / 16
     LANG_FIELD_LENGTH,     // len(parameter)
     LANG_FIELD_DIM,        // dim(parameter, detail)
-    LANG_FIELD_FAULT_SLOT, // which word of the fault array this launch owns
+    LANG_FIELD_FAULT_SLOT, // the first of the fault array's words that this launch owns
     LANG_FIELD_CONSTANT,   // the bits `detail`, which the driver's optimiser must not know
 };
 
@@ -126,10 +142,11 @@ struct lang_binding {
     uint32_t segment;
 };
 
-// A kernel that fails at run time stores 1 + the index of one of these in its fault word.
+// A place where a kernel can fail at run time.
 struct lang_fault_site {
     wf_status code;
     const char *message;
+    bool has_values; // which the launch records for the message's placeholders
 };
 
 // The entry point is named weft_main. On CUDA the fields are its parameters, in order.
@@ -150,5 +167,18 @@ struct lang_output {
 wf_status lang_print(const struct lang_module *module, const struct lang_target *target,
                      struct lang_output *output);
 void lang_output_free(struct lang_output *output);
+
+enum {
+    // A launch that can fail owns this many words, all zero. A failure sets the first.
+    LANG_FAULT_WORDS = 8
+};
+
+// Writes the message for the words that a failed launch left, and gives its code.
+wf_status lang_describe_fault(const struct lang_fault_site *sites, size_t site_count,
+                              const uint32_t words[LANG_FAULT_WORDS], char *message,
+                              size_t capacity);
+
+// A number that a kernel can pass to `fail` for {name}. The name must never change or end.
+uint32_t lang_number_name(const char *name);
 
 #endif

@@ -68,7 +68,8 @@ const char *print_fault_number(struct printer *printer, const struct lang_fault_
     if (number) return number;
     char *message = arena_format(&printer->output->arena, "%s", site->message);
     *(struct lang_fault_site *)print_append(printer, &printer->fault_sites, sizeof *site) =
-        (struct lang_fault_site){site->code, lang_need(&printer->compiler, message)};
+        (struct lang_fault_site){site->code, lang_need(&printer->compiler, message),
+                                 site->has_values};
     number = print_uint(printer, (uint32_t)printer->fault_sites.count);
     if (map_put(&printer->fault_numbers, key, strlen(key), (void *)number) != WF_OK)
         lang_escape(&printer->compiler);
@@ -113,10 +114,25 @@ static void print_branch(struct printer *printer, const struct statement *statem
 }
 
 static void print_check(struct printer *printer, const struct statement *statement) {
-    const char *operands[] = {"fault", print_fault_number(printer, statement->fault),
+    const char *operands[] = {"fault[0]", print_fault_number(printer, statement->fault),
                               print_value(printer, statement->value)};
-    LINE(printer, "fault = $0;",
+    LINE(printer, "fault[0] = $0;",
          print_operation(printer, OPERATION_SELECT, WF_UINT32, ALWAYS, operands));
+}
+
+static void print_record(struct printer *printer, const struct statement *statement) {
+    printer->fault_words = MAX(printer->fault_words, statement->word + 2);
+    LINE(printer, "fault[$0] = $1;", print_number(printer, statement->word + 1),
+         print_value(printer, statement->value));
+}
+
+const char *print_fault_values(struct printer *printer, const char *store) {
+    const char *text = "";
+    for (uint32_t i = 0; i < printer->fault_words; i++)
+        text = FILL(printer, "$0 $1", text,
+                    FILL(printer, store, print_uint(printer, FAULT_OWN_SITE + i),
+                         FILL(printer, "fault[$0]", print_number(printer, i))));
+    return text;
 }
 
 static void print_loop(struct printer *printer, const struct statement *statement) {
@@ -153,6 +169,7 @@ static void print_statement(struct printer *printer, const struct statement *sta
         if (dialect->hold_loads) print_line(printer, dialect->hold_loads);
         break;
     case STATEMENT_CHECK: print_check(printer, statement); break;
+    case STATEMENT_RECORD: print_record(printer, statement); break;
     case STATEMENT_CHUNK: break;
     }
 }
@@ -269,6 +286,7 @@ wf_status lang_print(const struct lang_module *module, const struct lang_target 
         .target = target,
         .dialect = target->dialect == LANG_CUDA ? &lang_cuda : &lang_wgsl,
         .output = output,
+        .fault_words = 1,
         .conditions = target_conditions(target),
     };
     TRY(lang_library(&printer.compiler.library));

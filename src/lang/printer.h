@@ -6,6 +6,7 @@
 #define WEFT_LANG_PRINTER_H
 
 #include "lang/compiler.h"
+#include "lang/fault.h"
 
 struct printer;
 
@@ -144,6 +145,7 @@ struct printer {
     uint32_t temporaries;
     uint32_t loop; // the number of the innermost one
     bool uses_fault;
+    uint32_t fault_words; // that a thread keeps: its site, then the values
     bool shares_bindings;
 };
 
@@ -195,6 +197,9 @@ void print_global(struct printer *printer, const char *line);
 const char *print_field(struct printer *printer, struct lang_field field);
 const char *print_field_name(struct printer *printer, struct lang_field field);
 const char *print_fault_number(struct printer *printer, const struct lang_fault_site *site);
+// Statements that copy a thread's fault to the launch's words. In `store`, $0 is a word's number
+// and $1 its value.
+const char *print_fault_values(struct printer *printer, const char *store);
 
 // ---- wgsl_rules.c ----
 

@@ -326,6 +326,7 @@ static void walk_statement(struct walk *walk, const struct statement *statement,
     case STATEMENT_DECLARE: walk_declaration(walk, statement, block); break;
     case STATEMENT_ASSIGN: walk_assignment(walk, statement, block); break;
     case STATEMENT_EVALUATE:
+    case STATEMENT_RECORD:
     case STATEMENT_CHECK: walk_value(walk, statement->value); break;
     case STATEMENT_IF: walk_branch(walk, statement); break;
     case STATEMENT_LOOP:

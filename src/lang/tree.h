@@ -144,6 +144,7 @@ enum statement_kind {
     STATEMENT_BARRIER,
     STATEMENT_HOLD_LOADS, // keeps the target's compiler from moving earlier loads past it
     STATEMENT_CHECK,      // records a fault unless `value` holds
+    STATEMENT_RECORD,     // keeps `value` as word number `word` of the values for a fault
     STATEMENT_CHUNK,      // marks where a chunk was made, for the safety checks
 };
 
@@ -160,9 +161,10 @@ struct statement {
     union {
         struct variable *variable;
         struct term *target;
-        const struct lang_fault_site *fault;
+        struct lang_fault_site *fault;
         const struct chunk *chunk;
         bool is_continued;
+        uint32_t word;
     };
     struct block body;
     struct block other;

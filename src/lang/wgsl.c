@@ -160,14 +160,15 @@ static const char *detect_cut_loops(struct printer *printer) {
         lang_format(&printer->compiler,
                     "in kernel '%s': the software driver cut a loop short, as it does after some "
                     "65,000 rounds in one thread; spread the work over more threads",
-                    lang_kernel_name(&printer->module))};
+                    lang_kernel_name(&printer->module)),
+        false};
     return FILL(printer,
                 "    var rounds = 0u;\n"
                 "    loop {\n"
                 "        if (rounds > arguments.zero + 1u) { break; }\n"
                 "        rounds = rounds * 2u + 1u;\n"
                 "    }\n"
-                "    if (rounds < 2u) { fault = $0; }\n",
+                "    if (rounds < 2u) { fault[0] = $0; }\n",
                 print_fault_number(printer, &site));
 }
 
@@ -177,9 +178,16 @@ static const char *report_fault(struct printer *printer) {
         wgsl_bind(printer, (struct lang_binding){LANG_FAULT_ARRAY, 0}, "atomic<u32>");
     const char *slot = print_field(
         printer, (struct lang_field){LANG_FIELD_FAULT_SLOT, LANG_FAULT_ARRAY, 0, WF_UINT32, 0});
-    print_global(printer, "var<private> fault: u32;");
-    return FILL(printer, "    if (fault != 0u) { atomicMax(&$0[arguments.$1], fault); }\n", faults,
-                slot);
+    print_global(printer, FILL(printer, "var<private> fault: array<u32, $0>;",
+                               print_number(printer, printer->fault_words)));
+    const char *word = FILL(printer, "&$0[arguments.$1", faults, slot);
+    const char *values = "";
+    if (printer->fault_words > 1) {
+        const char *store = FILL(printer, "atomicStore($0 + $1], $2);", word, "$0", "$1");
+        values = FILL(printer, " if (atomicExchange($0 + $1], 1u) == 0u) {$2 }", word,
+                      print_uint(printer, FAULT_CLAIM), print_fault_values(printer, store));
+    }
+    return FILL(printer, "    if (fault[0] != 0u) { atomicMax($0], fault[0]);$1 }\n", word, values);
 }
 
 static void declare_arguments(struct printer *printer) {

@@ -47,7 +47,7 @@ static inline int open_devices(void **state) {
     (void)state;
     const char *options[] = {"", "features=none", "binding_bytes=4096, bindings=8"};
     for (device_count = 0; device_count < DEVICE_KINDS; device_count++) {
-        if (device_count && device_traits(devices[0])->dialect == LANG_CUDA) break;
+        if (device_count && !device_traits(devices[0])->uses_bindings) break;
         assert_ok(wf_device_open(options[device_count], &devices[device_count]));
     }
     return 0;

@@ -233,7 +233,8 @@ TEST(a_long_loop_runs_to_its_end_or_is_reported) {
                           .block = {32},
                           .operands = {ARRAY(out), {.value.u = rounds}}};
         wf_status status = run(devices[FULL_DEVICE], &job);
-        if (status != WF_OK && rounds > 60000 && device_traits(devices[FULL_DEVICE])->is_software) {
+        if (status != WF_OK && rounds > 60000 &&
+            device_traits(devices[FULL_DEVICE])->max_loop_rounds) {
             assert_int_equal(status, WF_ERROR_LIMIT);
             assert_message("cut a loop short");
             continue;
