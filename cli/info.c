@@ -38,7 +38,6 @@ static void print_adapter(const wf_adapter *adapter, const wf_device *device) {
 }
 
 int command_info(int argc, char **argv) {
-    static const char *const backends[] = {"cuda", "webgpu"};
     if (argc > 1) {
         fprintf(stderr, "weft info takes no arguments, but got '%s'\n", argv[1]);
         return 2;
@@ -46,8 +45,9 @@ int command_info(int argc, char **argv) {
     wf_device *device = NULL;
     if (wf_device_current(&device) != WF_OK) fprintf(stderr, "weft: %s\n", wf_last_error());
     for (size_t i = 0; wf_adapter_at(i); i++) print_adapter(wf_adapter_at(i), device);
-    for (size_t i = 0; i < sizeof backends / sizeof *backends; i++)
-        if (wf_backend_problem(backends[i]))
-            printf("%s is not available: %s\n", backends[i], wf_backend_problem(backends[i]));
+    for (size_t i = 0; wf_backend_name(i); i++)
+        if (wf_backend_problem(wf_backend_name(i)))
+            printf("%s is not available: %s\n", wf_backend_name(i),
+                   wf_backend_problem(wf_backend_name(i)));
     return device ? 0 : 1;
 }

@@ -150,6 +150,11 @@ int64_t nest_work(const struct nest *nest) {
     return work;
 }
 
+uint64_t nest_total_work(const struct nest *nest) {
+    int64_t points = nest_extent(nest, nest->roles[AXIS_PARALLEL] | nest->roles[AXIS_WIDE]), work;
+    return __builtin_mul_overflow(points, nest_work(nest), &work) ? INT64_MAX : (uint64_t)work;
+}
+
 wf_dtype dtype_widened(wf_dtype dtype) {
     if (dtype_size(dtype) >= 4) return dtype;
     if (dtype_is_float(dtype)) return WF_FLOAT32;

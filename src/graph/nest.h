@@ -128,6 +128,7 @@ int64_t nest_copies(const struct nest *nest, uint32_t axes);
 int nest_pass_count(const struct nest *nest);
 // Roughly the instructions for one point of the parallel and wide axes.
 int64_t nest_work(const struct nest *nest);
+uint64_t nest_total_work(const struct nest *nest); // for all points, saturating
 
 // The last scan along the wide axis, or NULL.
 const struct value *nest_wide_scan(const struct nest *nest);

@@ -12,6 +12,7 @@
 
 // An expanded value that lives through this many operations is a program's state after all.
 #define MAX_EXPANDED_DEPTH 64
+#define LARGEST_SMALL_COUNT (1 << 16)
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 // A thread-local count would cost a call into the dynamic linker at each use.
@@ -63,6 +64,7 @@ static struct graph *graph_of(wf_device *device) {
         struct graph *graph = mem_zeroed(1, sizeof *graph);
         if (!graph) return NULL;
         graph->device = device;
+        graph->largest_small_count = threshold(device_traits(device), LARGEST_SMALL_COUNT);
         *attachment = (struct device_attachment){graph, free_graph};
     }
     return attachment->state;

@@ -122,7 +122,8 @@ static void take_dead_inputs(struct builder *b, struct nest *nest) {
                 load->dtype != store->dtype || (points & ~load->axes))
                 continue;
             uint64_t bytes = node_bytes(fusion_node(b->fusion, load->slot));
-            if (bytes == b->buffers[output].bytes && bytes >= MIN_DONATED_BYTES &&
+            if (bytes == b->buffers[output].bytes &&
+                (int64_t)bytes >= threshold(b->fusion->traits, MIN_DONATED_BYTES) &&
                 is_dead_after_step(b, load->slot) && fusion_can_overwrite(nest, load->slot, store))
                 take_buffer(b, nest, output, load->slot);
         }
@@ -176,7 +177,7 @@ static bool sort_region(const struct layout *region, struct layout *sorted) {
 static wf_status copy_around(struct builder *b, const struct node *update) {
     int base = input_index(update, 0);
     struct layout region = update_region(update), sorted;
-    if (update->count < MIN_ELEMENTS_TO_COPY_AROUND ||
+    if (update->count < threshold(b->fusion->traits, MIN_ELEMENTS_TO_COPY_AROUND) ||
         update->inputs[1]->count * 2 < update->count || !sort_region(&region, &sorted))
         return add_copy(b, base, &(struct layout){{1, {update->count}}, {1}, 0});
     int64_t span = 1;
@@ -261,14 +262,22 @@ wf_status plan_compile(struct plan *plan, wf_device *device) {
             struct planned_launch *planned = &plan->steps[i].launches[k];
             planned->launch.argument_count = planned->fused.argument_count;
             planned->launch.bytes_moved = planned->fused.bytes_moved;
+            planned->launch.work = planned->fused.work;
             TRY(launch_set_blocks(&planned->launch, device, planned->fused.blocks));
-            TRY(kernel_get(device, &planned->fused.request, &planned->kernel));
+            struct kernel *kernel;
+            TRY(kernel_get(device, &planned->fused.request, &kernel));
+            kernel_retain(planned->kernel = kernel);
         }
     }
     return WF_OK;
 }
 
-void plan_free(void *plan) {
-    if (plan) arena_free(&((struct plan *)plan)->arena);
+void plan_free(void *pointer) {
+    struct plan *plan = pointer;
+    if (!plan) return;
+    for (int i = 0; i < plan->step_count; i++)
+        for (int k = 0; k < plan->steps[i].launch_count; k++)
+            kernel_release(plan->steps[i].launches[k].kernel);
+    arena_free(&plan->arena);
     mem_free(plan);
 }

@@ -42,6 +42,6 @@ struct plan {
 // The kernels are written but not yet compiled.
 wf_status plan_build(struct fusion *fusion, struct plan **plan);
 wf_status plan_compile(struct plan *plan, wf_device *device);
-void plan_free(void *plan);
+void plan_free(void *pointer);
 
 #endif

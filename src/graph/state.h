@@ -10,6 +10,7 @@
 struct graph {
     wf_device *device;
     size_t node_count;
+    int64_t largest_small_count; // no node of up to so many elements counts as expanded
 
     // Pending nodes made since the graph was last cut to its bounds, newest first.
     struct node *newest;
@@ -68,7 +69,7 @@ static inline uint64_t node_bytes(const struct node *node) {
 
 // Far larger than what it is computed from, like a table of all pairs: never stored by choice.
 static inline bool node_is_expanded(const struct node *node) {
-    return node->count > (1 << 16) && node->count / 4 > node->footprint;
+    return node->count > node->graph->largest_small_count && node->count / 4 > node->footprint;
 }
 
 // Whether the buffer of a stored node may be written once the node is dead.

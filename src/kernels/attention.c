@@ -33,7 +33,7 @@ static struct tiling row_tiling(const struct device_traits *traits,
                             settings->batches * settings->heads * settings->queries,
                             .team = ROWS_TEAM, .depth = 4, .quads = 1};
     tiling.threads = tiling.blocks < 2 * (int64_t)traits->processors ? 512 : 128;
-    if (traits->is_software) tiling.threads = 64;
+    tiling.threads = (int)MIN((uint32_t)tiling.threads, traits->useful_block_threads);
     size_t team_bytes = ((size_t)ceil_div(settings->value_width, STRIPE) * STRIPE + 6) * sum_bytes;
     while (tiling.threads > 64 &&
            (tiling.threads > (int)traits->max_block_threads ||
@@ -41,7 +41,7 @@ static struct tiling row_tiling(const struct device_traits *traits,
         tiling.threads /= 2;
     // As many keys as a thread's registers hold.
     int64_t row_bytes = widest(settings) * (int64_t)sum_bytes;
-    tiling.ahead = traits->is_software ? 1 : (int)MIN(MAX(1024 / row_bytes, 1), 4);
+    tiling.ahead = traits->compiles_slowly ? 1 : (int)MIN(MAX(1024 / row_bytes, 1), 4);
     return tiling;
 }
 
@@ -49,8 +49,8 @@ static struct tiling square_tiling(const struct device_traits *traits,
                                    const struct attention_settings *settings, size_t sum_bytes) {
     struct tiling small = {"attention_tiles", 0, .threads = 64, .team = 8, .depth = 16};
     struct tiling large = {"attention_tiles", 0, .threads = 128, .team = 16, .depth = 32};
-    bool fits_large = !traits->is_software && sum_bytes == 4 && traits->max_block_threads >= 128 &&
-                      traits->max_shared_bytes >= 32768;
+    bool fits_large = !traits->compiles_slowly && sum_bytes == 4 &&
+                      traits->max_block_threads >= 128 && traits->max_shared_bytes >= 32768;
     struct tiling tiling = fits_large && settings->queries > 32 ? large : small;
     int64_t tile = 4 * (int64_t)tiling.team;
     tiling.ahead = 1;
@@ -64,14 +64,15 @@ static struct tiling choose_tiling(const struct device_traits *traits,
                                    const struct attention_settings *settings) {
     size_t sum_bytes = dtype_size(register_dtype(settings->dtype));
     // A software driver takes seconds to compile the tiles, which only many queries repay.
-    bool takes_rows = settings->queries <= (traits->is_software ? 8 : 1) * (int64_t)FEW_QUERIES &&
-                      widest(settings) * (int64_t)sum_bytes <= ATTENTION_MAX_APPEND_BYTES;
+    bool takes_rows =
+        settings->queries <= (traits->compiles_slowly ? 8 : 1) * (int64_t)FEW_QUERIES &&
+        widest(settings) * (int64_t)sum_bytes <= ATTENTION_MAX_APPEND_BYTES;
     return (takes_rows ? row_tiling : square_tiling)(traits, settings, sum_bytes);
 }
 
 int64_t attention_parts(const wf_device *device, const struct attention_settings *settings) {
     const struct device_traits *traits = device_traits(device);
-    if (traits->is_software)
+    if (traits->max_loop_rounds)
         return ceil_div(settings->keys, SOFTWARE_PART_WORK / (widest(settings) + 40));
     int64_t to_fill = 2 * (int64_t)traits->processors / choose_tiling(traits, settings).blocks;
     // A power of two, so that a growing cache seldom changes the plan.

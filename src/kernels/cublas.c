@@ -3,7 +3,7 @@
 #include "kernels/cublas.h"
 
 #include "base/map.h"
-#include "device/native.h"
+#include "device/cuda/native.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
@@ -11,6 +11,7 @@
 
 enum {
     STATUS_ALLOC_FAILED = 3,
+    STATUS_EXECUTION_FAILED = 13,
     STATUS_NOT_SUPPORTED = 15,
     COMPUTE_32F = 68, // never TF32
     COMPUTE_64F = 70,
@@ -121,11 +122,13 @@ static void free_session(void *pointer) {
     mem_free(session);
 }
 
+// Only a failed launch says anything about the device. After any other refusal, such as of a card
+// that this release of the library has dropped, Weft's tiles serve.
 static wf_status check(int status) {
     if (status == 0) return WF_OK;
-    wf_status code = status == STATUS_ALLOC_FAILED    ? WF_ERROR_MEMORY
-                     : status == STATUS_NOT_SUPPORTED ? WF_ERROR_UNSUPPORTED
-                                                      : WF_ERROR_DEVICE;
+    wf_status code = status == STATUS_ALLOC_FAILED       ? WF_ERROR_MEMORY
+                     : status == STATUS_EXECUTION_FAILED ? WF_ERROR_DEVICE
+                                                         : WF_ERROR_UNSUPPORTED;
     return error_set(code, "cuBLASLt failed with status %d", status);
 }
 

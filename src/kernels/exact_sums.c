@@ -54,7 +54,7 @@ static wf_status run_exact_sums(const struct routine_call *call) {
         .threads = threads,
         .definitions = {DEFINE_TYPE(T, target->dtype), DEFINE_TYPE(P, call->inputs[1].dtype),
                         DEFINE_TYPE(I, index_dtype(MAX(total, words))),
-                        DEFINE_TYPE(WORD, job.traits->dialect == LANG_CUDA ? WF_UINT64 : WF_UINT32),
+                        DEFINE_TYPE(WORD, job.traits->has_atomics64 ? WF_UINT64 : WF_UINT32),
                         DEFINE(ITEMS, items), DEFINE(SHARED_PLACES, shared)},
     };
     struct kernel *survey_values = get_kernel(&job, variant, "survey_values");

@@ -1,7 +1,7 @@
 // Float32 products on Hopper's 16-bit tensor cores: halves.wk splits the operands,
 // halves_product.cuh multiplies them, and the ordinary tiles redo what that would get less right.
 // The choice is made on the device, so the host never waits.
-#include "device/native.h"
+#include "device/cuda/native.h"
 #include "kernels/matmul.h"
 
 extern const char wk_halves[], cuh_halves_product[];

@@ -82,7 +82,7 @@ void job_launch(struct job *job, struct kernel *kernel, int64_t blocks,
 
 void job_zero(struct job *job, struct buffer *buffer) {
     if (job->status != WF_OK) return;
-    if (buffer->bytes > MAX_BYTES_ZEROED_BY_KERNEL) {
+    if ((int64_t)buffer->bytes > threshold(job->traits, MAX_BYTES_ZEROED_BY_KERNEL)) {
         job->status = buffer_zero(buffer);
         return;
     }
@@ -97,8 +97,7 @@ void job_zero(struct job *job, struct buffer *buffer) {
 uint32_t block_threads(const struct device_traits *traits, enum kernel_family family,
                        uint32_t preferred) {
     uint32_t threads = traits->workgroup_size[family];
-    // A processor runs a block's warps one after another, so large blocks only add overhead.
-    if (!threads) threads = traits->is_software ? MIN(preferred, 64) : preferred;
+    if (!threads) threads = MIN(preferred, traits->useful_block_threads);
     while (threads > traits->max_block_threads) threads /= 2;
     return threads;
 }

@@ -83,7 +83,7 @@ uint32_t warp_lanes(const struct device_traits *traits);
 // no latency to hide.
 static inline uint32_t unrolled(const struct device_traits *traits, uint32_t on_gpu,
                                 uint32_t on_software) {
-    return traits->is_software ? on_software : on_gpu;
+    return traits->compiles_slowly ? on_software : on_gpu;
 }
 
 // What kernels index `count` elements with. There is room to round the count up.

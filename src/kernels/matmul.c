@@ -78,7 +78,7 @@ static void choose_tile(struct matmul_tiling *tiling, const struct device_traits
         tiling->rows = tiling->columns = traits->matmul_tile;
         return;
     }
-    uint32_t largest = dtype_size(dtype) == 8 || traits->is_software ? 64 : MATMUL_MAX_TILE;
+    uint32_t largest = dtype_size(dtype) == 8 || traits->compiles_slowly ? 64 : MATMUL_MAX_TILE;
     tiling->rows = tile_for(sizes.m, largest);
     tiling->columns = tile_for(sizes.n, largest);
     // Splitting k fills the device too, but its partial results cost memory traffic.
@@ -104,7 +104,7 @@ struct matmul_tiling matmul_tiling(wf_device *device, wf_dtype dtype, struct mat
     // A few small tiles wait for memory, so they fetch more at a time.
     bool is_waiting =
         area <= 1024 && sizes.k > 32 && tile_count(&tiling, sizes) <= traits->processors;
-    tiling.depth = sizes.k <= 8 || traits->is_software ? 8 : is_waiting ? 32 : 16;
+    tiling.depth = sizes.k <= 8 || traits->compiles_slowly ? 8 : is_waiting ? 32 : 16;
     while (tiling.depth > 8 && 2 * stage_bytes(&tiling, dtype) > traits->max_shared_bytes)
         tiling.depth /= 2;
     while (stage_bytes(&tiling, dtype) > traits->max_shared_bytes) tiling.depth /= 2;

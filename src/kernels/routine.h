@@ -4,7 +4,7 @@
 #define WEFT_KERNELS_ROUTINE_H
 
 #include "base/shape.h"
-#include "device/device.h"
+#include "kernels/threshold.h"
 
 enum {
     ROUTINE_MAX_OPERANDS = 16, // inputs, and outputs

@@ -176,7 +176,7 @@ void scan_run(struct job *job, const struct scan *scan, struct buffer *input, //
     struct scan_pass pass = {scan, &geometry, NULL, input, output};
     if (geometry.pieces == 1) {
         launch_pass(&level, &pass, get_kernel(&level, scan, &geometry, MODE_WALK));
-    } else if (has_rows && traits->has_forward_progress && traits->dialect == LANG_CUDA) {
+    } else if (has_rows && traits->has_forward_progress) {
         int64_t tile_bytes =
             (int64_t)(dtype_size(scan->input_dtype) + dtype_size(scan->output_dtype)) *
             geometry.threads * geometry.items;

@@ -8,6 +8,7 @@ enum {
     MERGE_ITEMS = 9,   // odd, to spread threads over the banks, and just past a power of two
     MIN_SHRINKAGE = 4, // of a row, in one round of keeping the first elements of its pieces
     MIN_ELEMENTS_FOR_LARGE_TILES = 1 << 22,
+    LARGE_TILE_BYTES = 32 << 10, // of shared memory
     DIGIT_BITS = 8,
     DIGITS = 1 << DIGIT_BITS,
 };
@@ -134,9 +135,9 @@ static size_t radix_shared_bytes(const struct sorter *sorter, size_t threads, si
 static uint32_t radix_items(const struct sorter *sorter) {
     const struct device_traits *traits = sorter->job.traits;
     bool is_wide = staged_bytes(sorter) == 8;
-    // NVIDIA's Vulkan driver runs a block with more than 24 KiB of shared memory a third slower.
-    if (traits->dialect == LANG_WGSL) return unrolled(traits, is_wide ? 7 : 14, 6);
-    bool is_long = sorter->sort->rows * sorter->sort->length >= MIN_ELEMENTS_FOR_LARGE_TILES;
+    if (traits->fast_shared_bytes < LARGE_TILE_BYTES) return unrolled(traits, is_wide ? 7 : 14, 6);
+    bool is_long = sorter->sort->rows * sorter->sort->length >=
+                   threshold(traits, MIN_ELEMENTS_FOR_LARGE_TILES);
     return is_wide ? 12 : is_long && !sorter->is_ordered ? 24 : 16;
 }
 

@@ -458,7 +458,12 @@ static wf_device *use_device(const char *options, bool as_on_a_gpu) {
     wf_device *device;
     assert_int_equal(wf_device_open(options, &device), WF_OK);
     // Without this, a machine with no GPU would never run the schedules made for one.
-    if (as_on_a_gpu) ((struct device_traits *)device_traits(device))->is_software = false;
+    struct device_traits *traits = (struct device_traits *)device_traits(device);
+    if (as_on_a_gpu) {
+        traits->compiles_slowly = false;
+        traits->coalesces_accesses = true;
+        traits->useful_block_threads = traits->max_block_threads;
+    }
     wf_device_use(device);
     return device;
 }
@@ -484,6 +489,12 @@ TEST(with_one_processor_threads_take_several_items) {
 
 TEST(with_small_workgroups_rows_are_looped_over_and_split) {
     run_programs("workgroup_size=32, subgroup_size=0", true, 2000000);
+}
+
+TEST(with_low_thresholds_small_arrays_take_the_paths_of_large_ones) {
+    run_programs("thresholds=1M", false, 6000000);
+    run_programs("thresholds=1K", true, REARRANGING_SEEDS + 700000);
+    run_programs("thresholds=1K", true, STENCIL_SEEDS + 700000);
 }
 
 TEST(within_the_default_limits) {
@@ -527,6 +538,7 @@ int main(void) {
         cmocka_unit_test(on_the_device_as_it_is),
         cmocka_unit_test(with_one_processor_threads_take_several_items),
         cmocka_unit_test(with_small_workgroups_rows_are_looped_over_and_split),
+        cmocka_unit_test(with_low_thresholds_small_arrays_take_the_paths_of_large_ones),
         cmocka_unit_test(within_the_default_limits),
         cmocka_unit_test(a_name_from_one_loop_is_not_used_in_the_next),
         cmocka_unit_test(on_odd_matrices_vectors_are_shifted_and_tiles_are_packed),

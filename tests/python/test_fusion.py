@@ -89,6 +89,19 @@ def test_picking_from_an_expression_does_not_store_it(pick):
         np.asarray(margin(weft, weft.asarray(x), weft.arange(400)))
 
 
+@pytest.mark.parametrize(
+    "pick",
+    [
+        lambda xp, x, i: x[i, i],
+        lambda xp, x, i: x[xp.remainder(xp.reshape(xp.arange(x.size), x.shape), 97) == 0],
+        lambda xp, x, i: xp.take(x, i * 7),
+        lambda xp, x, i: xp.take(x, i, axis=1),
+    ],
+)
+def test_picking_from_an_expression_over_offset_views(pick):
+    launches(lambda xp, x, i: pick(xp, x[1:] - x[:-1], i), whole_numbers(400, 300), np.arange(9))
+
+
 def test_an_index_is_checked_where_the_expression_does_not_depend_on_it():
     for rows in (1, 3):
         x = weft.broadcast_to(weft.arange(200_000), (rows, 200_000))[:, :: 1 + (rows > 1)] + 1

@@ -14,6 +14,7 @@ from hypothesis import HealthCheck, given, note, seed, settings
 from hypothesis import strategies as st
 
 import reference
+import weft
 from programs import Program, Refused
 from steps import ELEMENTWISE, Steps
 
@@ -34,14 +35,16 @@ def build_and_check(program: Program, salt: int, step_seeds: list[int]) -> None:
         program.check(output)
 
 
+# Lower thresholds send these small programs down the paths of large ones.
+@pytest.mark.parametrize("thresholds", ["1", "512", "1G"])
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @seed(int(os.environ.get("WEFT_TEST_SEED", 0)))
 @settings(max_examples=COUNT, deadline=None, database=None, suppress_health_check=list(HealthCheck))
 @given(st.integers(0, 2**48), st.lists(st.integers(0, 2**16), min_size=1, max_size=20, unique=True))
-def test_random_programs_match_numpy(salt: int, step_seeds: list[int]) -> None:
+def test_random_programs_match_numpy(thresholds: str, salt: int, step_seeds: list[int]) -> None:
     program = Program()
     try:
-        with np.errstate(all="ignore"):
+        with np.errstate(all="ignore"), weft.get_device(f"thresholds={thresholds}"):
             build_and_check(program, salt, step_seeds)
     finally:
         note("\n".join(program.lines))

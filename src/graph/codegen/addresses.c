@@ -65,8 +65,8 @@ struct address address_at(struct writer *w, const struct access *access,
 
 const char *address_text(struct writer *w, const char *base, int64_t place) {
     if (!base) return writer_format(w, "%" PRId64 "u", place);
-    // A sum that cannot wrap lets CUDA put the constant in the instruction.
-    const char *suffix = w->traits->dialect == LANG_CUDA ? "ul" : "u";
+    // A sum that cannot wrap lets the constant go into the instruction, beside a pointer.
+    const char *suffix = w->traits->uses_bindings ? "u" : "ul";
     return place ? writer_format(w, "%s + %" PRId64 "%s", base, place, suffix) : base;
 }
 

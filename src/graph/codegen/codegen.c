@@ -112,6 +112,7 @@ static wf_status publish(struct writer *w, struct arena *arena, struct fused_ker
                     .trusted = true},
         .blocks = (uint64_t)schedule_blocks(w->nest, schedule),
         .bytes_moved = traffic_bytes(w->nest),
+        .work = nest_total_work(w->nest),
         .arguments = arguments,
         .argument_count = w->parameter_count,
     };

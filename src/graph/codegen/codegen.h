@@ -21,7 +21,7 @@ struct argument_source {
 struct fused_kernel {
     struct lang_request request;
     uint64_t blocks;
-    uint64_t bytes_moved;
+    uint64_t bytes_moved, work;
     struct argument_source *arguments;
     size_t argument_count;
 };

@@ -135,7 +135,7 @@ static bool may_pay(const struct nest *nest, const struct device_traits *traits)
     return gathers >= MIN_GATHERS && !nest->roles[AXIS_WIDE] && nest->axis_count < NEST_MAX_AXES &&
            nest->access_count + gathers <= NEST_MAX_ACCESSES &&
            nest_extent(nest, nest->roles[AXIS_PARALLEL] | nest->roles[AXIS_SHORT]) >=
-               (int64_t)traits->processors * MIN_POINTS_PER_PROCESSOR;
+               threshold(traits, (int64_t)traits->processors * MIN_POINTS_PER_PROCESSOR);
 }
 
 wf_status interior_choose(const struct nest *nest, const struct device_traits *traits,

@@ -95,7 +95,7 @@ bool choose_shifted_lanes(struct chooser *c, int axis, const struct access *guid
     if (lanes(c) > 1 || axis == NO_AXIS || !guide || guide->strides[axis] != 1 ||
         nest->extents[axis] < MIN_SHIFTED_EXTENT || nest->roles[AXIS_SHORT] ||
         (nest->roles[AXIS_PARALLEL] & ~access_axes(guide)) || c->work * LANES > MAX_LANE_WORK ||
-        c->traits->is_software || nest_can_fault(nest))
+        !c->traits->coalesces_accesses || nest_can_fault(nest))
         return false;
     schedule->lane_axis = axis;
     schedule->shifted_to = guide;

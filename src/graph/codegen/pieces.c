@@ -55,7 +55,7 @@ static bool shorten(const struct nest *nest, const struct access *access, int64_
 
 struct pieces pieces_choose(const struct nest *nest, const struct device_traits *traits) {
     struct pieces pieces = {.count = 1};
-    if (traits->dialect != LANG_WGSL || nest->roles[AXIS_WIDE]) return pieces;
+    if (!traits->uses_bindings || nest->roles[AXIS_WIDE]) return pieces;
     for (int axis = 0; axis < nest->axis_count; axis++) pieces.extents[axis] = nest->extents[axis];
     struct touch touch;
     for (int i = 0; i < nest->value_count + nest->store_count; i++) {
@@ -88,7 +88,7 @@ void pieces_narrow(const struct pieces *pieces, int64_t number, struct nest *nes
 struct segment_window pieces_window(const struct nest *nest, const struct device_traits *traits,
                                     int slot) {
     struct segment_window all = {0};
-    if (traits->dialect != LANG_WGSL) return all;
+    if (!traits->uses_bindings) return all;
     int64_t first = INT64_MAX, last = 0;
     struct touch touch;
     for (int i = 0; i < nest->value_count + nest->store_count; i++) {

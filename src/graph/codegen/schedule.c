@@ -2,7 +2,6 @@
 #include "graph/codegen/pieces.h"
 
 enum {
-    SOFTWARE_BLOCK = 64,
     SCAN_REPEATS = 8,
     THREADS_PER_PROCESSOR = 1024, // enough to hide the latency of memory
 };
@@ -51,8 +50,7 @@ static bool needs_long_index(const struct nest *nest, const struct device_traits
 
 static int largest_block(const struct device_traits *traits) {
     int most = clamp_power_of_two(traits->max_block_threads / 2 + 1, 1, 1024);
-    // A processor gains little from unrolling or large blocks, and its driver compiles slowly.
-    return traits->is_software ? MIN(most, SOFTWARE_BLOCK) : most;
+    return (int)MIN((uint32_t)most, traits->useful_block_threads);
 }
 
 int64_t schedule_longest_scan(const struct device_traits *traits, wf_dtype dtype) {
@@ -74,15 +72,15 @@ bool schedule_nest(struct nest *nest, const struct device_traits *traits, bool m
     traffic_arrange(nest, &schedule->parallel, &schedule->wide);
     bool reduces = nest->roles[AXIS_WIDE] | nest->roles[AXIS_SHORT];
     int chosen = (int)traits->workgroup_size[reduces ? FAMILY_REDUCTION : FAMILY_ELEMENTWISE];
-    int most = largest_block(traits), software_repeats = nest_wide_scan(nest) ? SCAN_REPEATS : 1;
+    int most = largest_block(traits), fewest_repeats = nest_wide_scan(nest) ? SCAN_REPEATS : 1;
     struct chooser c = {
         .nest = nest,
         .traits = traits,
         .schedule = schedule,
         .block = chosen ? chosen : MIN(DEFAULT_BLOCK, most),
         .max_block = chosen ? chosen : most,
-        .max_repeats = traits->is_software ? software_repeats : MAX_REPEATS,
-        .fill = (int64_t)traits->processors * THREADS_PER_PROCESSOR,
+        .max_repeats = traits->compiles_slowly ? fewest_repeats : MAX_REPEATS,
+        .fill = threshold(traits, (int64_t)traits->processors * THREADS_PER_PROCESSOR),
         .work = MAX(nest_work(nest), 1),
         .passes = nest_pass_count(nest),
         .largest = traffic_largest(nest, schedule->wide.count ? nest->roles[AXIS_WIDE] : ~0U),

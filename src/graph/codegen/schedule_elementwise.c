@@ -11,15 +11,10 @@ enum {
     THREAD_BYTES = 32, // of the largest stream, which an elementwise thread has in flight
     MAX_ELEMENTWISE_REPEATS = 8,
     TILE_BLOCK = 512,
-    MAX_FAST_WEBGPU_SHARED_BYTES = 24 << 10, // on NVIDIA's Vulkan driver
     MIN_STENCIL_COLUMNS = 32,
     MIN_HEAVY_TAPS = 8,
     STENCIL_POINTS = 16, // for each thread
 };
-
-static bool is_webgpu(const struct chooser *c) {
-    return c->traits->dialect == LANG_WGSL;
-}
 
 // The axis that a load runs along in memory, where the output runs along another.
 static int crossing_axis(const struct nest *nest, const struct schedule *schedule,
@@ -53,13 +48,12 @@ static size_t tile_bytes(const struct nest *nest, const struct schedule *schedul
 static int tile_threads(const struct chooser *c) {
     const struct schedule *schedule = c->schedule;
     bool is_large = schedule->tile == MAX_TILE;
-    if (!is_webgpu(c) || schedule->tiles_stores)
+    if (!c->traits->favours_small_tiles || schedule->tiles_stores)
         return is_large ? MIN(TILE_BLOCK, c->max_block) : c->block;
-    // Odd rows touch more cache lines, and so need more threads to wait for them. Otherwise WebGPU
-    // does best with many small blocks.
+    // Odd rows touch more cache lines, and so need more threads to wait for them.
     bool is_odd = c->nest->extents[innermost(&schedule->parallel)] % LANES != 0;
     if (!is_large) return is_odd || c->block == c->max_block ? c->block : c->block / 2;
-    bool pays = is_odd && tile_bytes(c->nest, schedule) <= MAX_FAST_WEBGPU_SHARED_BYTES;
+    bool pays = is_odd && tile_bytes(c->nest, schedule) <= c->traits->fast_shared_bytes;
     return pays ? MIN(2 * TILE_BLOCK, c->max_block) : 0;
 }
 
@@ -163,14 +157,15 @@ static bool choose_staging(struct chooser *c) {
         bytes += run * lanes(c) * c->block * (int64_t)dtype_size(dtype_widened(store->dtype));
     }
     schedule->stages_stores = pays && !schedule->is_ragged && c->block % LANES == 0 &&
-                              !c->traits->is_software && bytes <= c->traits->max_shared_bytes;
+                              c->traits->coalesces_accesses && bytes <= c->traits->max_shared_bytes;
     return schedule->stages_stores;
 }
 
-// A WebGPU kernel gains more from further vectors in flight, and less from further single loads.
 static int64_t streaming_repeats(const struct chooser *c) {
-    int64_t budget = (is_webgpu(c) ? MAX_LANE_WORK : MAX_ELEMENTWISE_WORK) / (c->work * lanes(c));
-    int most = MAX_ELEMENTWISE_REPEATS / (is_webgpu(c) && lanes(c) == 1 ? 2 : 1);
+    bool favours_vectors = c->traits->favours_vectors;
+    int64_t budget =
+        (favours_vectors ? MAX_LANE_WORK : MAX_ELEMENTWISE_WORK) / (c->work * lanes(c));
+    int most = MAX_ELEMENTWISE_REPEATS / (favours_vectors && lanes(c) == 1 ? 2 : 1);
     return MIN(MIN(THREAD_BYTES / (largest_element_bytes(c) * lanes(c)), budget), most);
 }
 
@@ -234,8 +229,7 @@ void choose_elementwise(struct chooser *c) {
     schedule->parallel_threads = c->block;
     for (int i = 0; i < nest->value_count && schedule->repeat_axis == NO_AXIS; i++)
         schedule->repeat_axis = crossing_axis(nest, schedule, &nest->values[i]);
-    // A narrow element that is stored alone takes atomics on WebGPU.
-    bool must_pack = is_webgpu(c) && stores_narrow(nest);
+    bool must_pack = c->traits->packs_narrow_stores && stores_narrow(nest);
     bool crosses = schedule->repeat_axis != NO_AXIS;
     if (crosses && (must_pack ? choose_tiled_stores(c) : choose_tile(c))) return;
     // Neighbouring rows share their broadcast operands, and a stencil's cache lines.
@@ -248,8 +242,8 @@ void choose_elementwise(struct chooser *c) {
     bool has_reuse = c->largest.access && nest->roles[AXIS_SHORT] &&
                      nest_extent(nest, c->largest.axes) * 2 < points;
     if (has_reuse) c->largest.access = output; // a small matrix product: lanes follow its output
-    // On WebGPU, four 8-byte elements are two accesses that each waste half of what they touch.
-    if (!is_webgpu(c) || largest_element_bytes(c) != 8 || must_pack || draws(nest)) {
+    if (!c->traits->splits_wide_vectors || largest_element_bytes(c) != 8 || must_pack ||
+        draws(nest)) {
         choose_lanes(c, innermost(parallel));
         if (!crosses && choose_shifted_lanes(c, innermost(parallel), output, stores_narrow(nest)))
             schedule->repeat_axis = schedule->lane_axis;

@@ -39,7 +39,7 @@ static void choose_reuse(struct chooser *c) {
         if (!(c->largest.axes >> schedule->parallel.axes[i] & 1))
             schedule->repeat_axis = schedule->parallel.axes[i];
     // Only other threads can fill the waits at a branch.
-    if (c->traits->dialect == LANG_CUDA && nest_branches(nest, nest->roles[AXIS_WIDE])) return;
+    if (c->traits->math_branches && nest_branches(nest, nest->roles[AXIS_WIDE])) return;
     int64_t registers = 1;
     for (int i = 0; i < nest->value_count; i++) {
         const struct value *value = &nest->values[i];
@@ -160,7 +160,8 @@ static int64_t useful_splits(const struct chooser *c) {
                              MIN(schedule->parallel_threads, parallel_items(c));
     // Several passes in one kernel beat several kernels unless most of the device would idle.
     int64_t enough = c->passes > 1 ? ceil_div(processors, 2) : processors * 3;
-    if (blocks >= enough || block_elements <= MAX_LONE_BLOCK_ELEMENTS) return needed;
+    if (blocks >= enough || block_elements <= threshold(c->traits, MAX_LONE_BLOCK_ELEMENTS))
+        return needed;
     int64_t wave = processors * (schedule->wide_is_fastest ? ROW_BLOCKS_PER_PROCESSOR
                                                            : COLUMN_BLOCKS_PER_PROCESSOR);
     return MAX(needed, MIN(wave / blocks, ceil_div(rounds, 2)));

@@ -39,8 +39,8 @@ static const char *total_items(struct writer *w, const struct axis_list *list, i
 
 // A short index is under 2^31, so a product with a rounded-up reciprocal divides it exactly.
 static const char *write_quotient(struct writer *w, uint32_t axes, const char *item, int axis) {
-    // On WebGPU that gains only where a loop divides in each round.
-    if (w->schedule->has_long_index || (w->traits->dialect == LANG_WGSL && !axes))
+    // On some devices that gains only where a loop divides in each round.
+    if (w->schedule->has_long_index || (!w->traits->divides_slowly && !axes))
         return define(w, axes, w->index_type, "%s / %s", item, items_parameter(w, axis));
     int64_t divisor = schedule_items(w->nest, w->schedule, axis);
     int shift = __builtin_ctzll((uint64_t)next_power_of_two(divisor));

@@ -246,10 +246,12 @@ static bool next_placement(const struct nest *nest, const wf_shape *shape, int *
 
 // Joining pays where loads are shared, and costs nothing where the new member moves through memory
 // just as the old ones do.
-static bool is_worth_joining(const struct nest *nest, const struct nest *before,
+static bool is_worth_joining(const struct fusion *fusion, const struct nest *before,
                              const struct sharing *sharing) {
+    const struct nest *nest = fusion->nest;
     uint32_t wide = nest->roles[AXIS_WIDE];
-    if (nest_extent(nest, nest->roles[AXIS_PARALLEL] | wide) <= MAX_POINTS_OF_SMALL_KERNEL)
+    if (nest_extent(nest, nest->roles[AXIS_PARALLEL] | wide) <=
+        threshold(fusion->traits, MAX_POINTS_OF_SMALL_KERNEL))
         return true;
     bool reads_rows = false, is_alike = wide && nest_pass_count(nest) == 1;
     for (int i = before->value_count; i < nest->value_count; i++) {
@@ -291,8 +293,8 @@ static bool try_join(struct fusion *fusion, int group_index, int index) {
         nest_assign(fusion->nest, group->nest);
         if (nest_has_room(fusion, group->nest, (int64_t)node_bytes(node)) &&
             lower_store(fusion, group_index, index, &access, &sharing, &refusal) &&
-            stores_are_whole(fusion->nest) &&
-            is_worth_joining(fusion->nest, group->nest, &sharing) && can_schedule(fusion))
+            stores_are_whole(fusion->nest) && is_worth_joining(fusion, group->nest, &sharing) &&
+            can_schedule(fusion))
             return true;
     }
     return false;
@@ -368,7 +370,7 @@ static bool store_views_before_updates(struct fusion *fusion, int *updating_grou
         int base = input_index(node, 0);
         if (!fusion->facts[base].survives && fusion->facts[i].last_reader > updating_group[base] &&
             node->count * 4 <= node->inputs[0]->count &&
-            node->inputs[0]->count > MAX_POINTS_OF_SMALL_KERNEL)
+            node->inputs[0]->count > threshold(fusion->traits, MAX_POINTS_OF_SMALL_KERNEL))
             has_cut |= store(fusion, i, CUT_READ_BEFORE_UPDATE);
     }
     return has_cut;

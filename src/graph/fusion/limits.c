@@ -51,7 +51,8 @@ bool nest_has_room(const struct fusion *fusion, const struct nest *nest, int64_t
             bindings += 1 + value_is_arg_reduction(value);
             bytes += 24;
         }
-        if (value_reads_array(value) && is_first_read(nest, i)) {
+        // A buffer of the step itself was counted with its store.
+        if (value_reads_array(value) && value->slot >= 0 && is_first_read(nest, i)) {
             bindings += segments(fusion, (int64_t)node_bytes(fusion_node(fusion, value->slot)));
             bytes += 8;
         }

@@ -39,10 +39,12 @@ static void unroll(struct lowering *l, uint32_t axes, int node) {
 
 // In a small kernel that runs along rows anyway, such as a matrix times a normalised vector, each
 // row's threads reduce the one vector sooner than a launch of its own would.
-bool lower_may_repeat_row(const struct nest *nest) {
+bool lower_may_repeat_row(const struct lowering *l) {
+    const struct nest *nest = l->nest;
     uint32_t wide = nest->roles[AXIS_WIDE];
     return nest_extent(nest, wide) <= MAX_REPEATED_ROW &&
-           nest_extent(nest, wide | nest->roles[AXIS_PARALLEL]) <= MAX_POINTS_TO_REPEAT_ROW;
+           nest_extent(nest, wide | nest->roles[AXIS_PARALLEL]) <=
+               threshold(l->fusion->traits, MAX_POINTS_TO_REPEAT_ROW);
 }
 
 // An axis that the result is broadcast along can serve as the reduction's own. The elements that it
@@ -70,7 +72,7 @@ static enum cut place_reduction(struct lowering *l, int node, uint32_t varying,
     nest_set_role(nest, axis_bits(axes, extents->rank), AXIS_WIDE);
     broadcast &= nest->roles[AXIS_PARALLEL];
     if (nest_extent(nest, broadcast) > TINY_EXTENT)
-        return wide && !varying && lower_may_repeat_row(nest) ? CUT_NONE : CUT_OTHER_ROWS;
+        return wide && !varying && lower_may_repeat_row(l) ? CUT_NONE : CUT_OTHER_ROWS;
     unroll(l, broadcast, node);
     return CUT_NONE;
 }

@@ -27,26 +27,30 @@ static bool is_worth_hoisting(const struct lowering *l, const struct value *valu
     const struct nest *nest = l->nest;
     if (value->node < 0 || l->fusion->facts[value->node].cut != CUT_NONE) return false;
     bool repeats_row = l->fusion->facts[value->node].has_reduction && nest->roles[AXIS_WIDE] &&
-                       !(value->axes & nest->roles[AXIS_PARALLEL]) && lower_may_repeat_row(nest);
+                       !(value->axes & nest->roles[AXIS_PARALLEL]) && lower_may_repeat_row(l);
     if (repeats_row) return false;
     int64_t repeats = nest_extent(nest, nest->roles[AXIS_PARALLEL] & ~value->axes);
     int64_t operations = l->fusion->facts[value->node].operations;
     int64_t points = nest_extent(nest, nest->roles[AXIS_PARALLEL] | value->axes);
     return repeats > TINY_EXTENT && operations >= MIN_OPERATIONS_TO_HOIST &&
-           points >= MIN_POINTS_TO_HOIST / (operations / MIN_OPERATIONS_TO_HOIST) &&
+           points >= threshold(l->fusion->traits, MIN_POINTS_TO_HOIST) /
+                         (operations / MIN_OPERATIONS_TO_HOIST) &&
            !node_is_expanded(fusion_node(l->fusion, value->node));
 }
 
-static bool crosses_rows(const struct nest *nest, const struct access *access) {
+static bool crosses_rows(const struct lowering *l, const struct access *access) {
+    const struct nest *nest = l->nest;
     int inner = traffic_inner_axis(access, ~nest->roles[AXIS_SHORT]);
     return (access_axes(access) & nest->roles[AXIS_WIDE]) &&
            !(nest->roles[AXIS_WIDE] >> inner & 1) &&
-           nest_extent(nest, access_axes(access)) > MAX_POINTS_TO_SCAN_ACROSS;
+           nest_extent(nest, access_axes(access)) >
+               threshold(l->fusion->traits, MAX_POINTS_TO_SCAN_ACROSS);
 }
 
 // A wide scan's threads run along its row, so memory must too. Its results past the row's end
 // repeat no real one, so nothing that can fault may see them.
-static bool suits_wide_scan(const struct nest *nest, const struct access *stored) {
+static bool suits_wide_scan(const struct lowering *l, const struct access *stored) {
+    const struct nest *nest = l->nest;
     bool follows_scan[NEST_MAX_VALUES] = {0};
     for (int i = 0; i < nest->value_count; i++) {
         const struct value *value = &nest->values[i];
@@ -54,11 +58,11 @@ static bool suits_wide_scan(const struct nest *nest, const struct access *stored
             follows_scan[i] |= follows_scan[value->operands[k]];
         if (follows_scan[i] && (value->kind == VALUE_GATHER || value_can_fault(value)))
             return false;
-        if (value->kind == VALUE_LOAD && crosses_rows(nest, &nest->accesses[value->access]))
+        if (value->kind == VALUE_LOAD && crosses_rows(l, &nest->accesses[value->access]))
             return false;
         follows_scan[i] |= value_is_wide_scan(nest, value);
     }
-    return !crosses_rows(nest, stored);
+    return !crosses_rows(l, stored);
 }
 
 int lower_scan_to_store(const struct fusion *fusion, int root) {
@@ -69,7 +73,7 @@ int lower_scan_to_store(const struct fusion *fusion, int root) {
 int lower_check(struct lowering *l, const struct access *stored) {
     struct nest *nest = l->nest;
     uint32_t stored_axes = access_axes(stored);
-    if (nest_wide_scan(nest) && !suits_wide_scan(nest, stored))
+    if (nest_wide_scan(nest) && !suits_wide_scan(l, stored))
         return lower_refuse(l, lower_scan_to_store(l->fusion, l->root), CUT_SCAN);
     int wide_count = 0;
     int64_t joins = 0;

@@ -53,7 +53,7 @@ int lower_begin_switch(struct lowering *l, struct lowering_frame *frame, const s
                        const struct access *access);
 // The input that a switch takes all over the access, or -1.
 int lower_only_input(const struct lowering *l, const struct node *node, int access);
-bool lower_may_repeat_row(const struct nest *nest);
+bool lower_may_repeat_row(const struct lowering *l);
 
 // ---- lower_checks.c ----
 

@@ -58,7 +58,8 @@ static struct node *bincount(struct node *x, wf_array weight_array, int64_t bins
                        (uint64_t)extremes[1]);
     bins = MAX(bins, extremes[1] + 1);
     if (!weights) return count_in_bins(x, NULL, bins);
-    return sum_in_bins(expr_cast(x, WF_INT64), weights, WF_FLOAT64, bins);
+    return sum_in_bins(expr_cast(x, WF_INT64), weights,
+                       weights->dtype == WF_FLOAT64 ? WF_FLOAT64 : default_float(x->device), bins);
 }
 
 wf_array wf_bincount(wf_array x, wf_array weights, int64_t min_length) {
@@ -70,7 +71,7 @@ static struct node *histogram(struct node *x, struct node *edges, wf_array weigh
     struct node *weights;
     if (!x || !edges || take_weights(weight_array, x, &weights) != WF_OK) return NULL;
     int64_t bins = edges->count - 1;
-    wf_dtype dtype = promote_dtypes(x->dtype, edges->dtype);
+    wf_dtype dtype = promote_nodes(x, edges);
     edges = expr_cast(edges, weights ? dtype : register_dtype(dtype));
     if (!edges) return NULL;
     if (!weights) return count_in_bins(x, edges, bins);
@@ -133,7 +134,7 @@ static struct node *equal_edges(struct node *x, int64_t bins, const double *give
     if (bins < 1) return op_fail(WF_ERROR_VALUE, "%" PRId64 " bins are too few", bins);
     if (bins >= INT32_MAX) return op_fail(WF_ERROR_LIMIT, "%" PRId64 " bins are too many", bins);
     if (find_range(x, given, range) != WF_OK) return NULL;
-    wf_dtype dtype = dtype_is_float(x->dtype) ? x->dtype : WF_FLOAT64;
+    wf_dtype dtype = dtype_is_float(x->dtype) ? x->dtype : default_float(x->device);
     double *edges = mem_zeroed((size_t)bins + 1, sizeof *edges);
     if (!edges) return NULL;
     for (int64_t i = 0; i <= bins; i++)

@@ -35,7 +35,9 @@ static struct node *gather_axes_stored(struct node *x, struct node *const *posit
         layout.shape.dims[axis] = 1;
     }
     if (!offsets) return x;
-    if (shape_count(&layout.shape) != 1 || layout.offset != 0) {
+    // One start for all must not raise the rank of the positions.
+    if (shape_count(&layout.shape) == 1) layout.shape.rank = 0;
+    if (layout.shape.rank > 0 || layout.offset != 0) {
         struct node *starts = x->count ? expr_layout_positions(x->device, &layout, base->count)
                                        : expr_broadcast(expr_int(offsets, 0), &layout.shape);
         offsets = expr_binary(OP_ADD, expr_cast(starts, dtype), offsets);
@@ -69,7 +71,9 @@ static void survey_node(struct node *x, struct survey *survey) { // NOLINT(*-rec
 // It pays where few elements are wanted, and where `x` only rearranges one array, as a roll does.
 static bool should_pass_through(struct node *x, int64_t wanted) {
     struct survey survey = {0};
-    if (x->count < MIN_ELEMENTS_SPARED || wanted == 0 || !node_is_fusable(x)) return false;
+    if (x->count < threshold(device_traits(x->device), MIN_ELEMENTS_SPARED) || wanted == 0 ||
+        !node_is_fusable(x))
+        return false;
     survey_node(x, &survey);
     if (survey.nodes == 1 || survey.nodes > MAX_NODES_PASSED ||
         survey.largest_to_store > x->count / 4)

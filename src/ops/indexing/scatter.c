@@ -84,8 +84,14 @@ static struct node *scatter_sorted(const struct routine *routine, struct node *b
 }
 
 // Atomics on one address run one after another.
-static bool suits_atomics(int64_t count, int64_t size) {
-    return count / size < MAX_ATOMICS_PER_PLACE;
+static bool suits_atomics(const struct node *positions, int64_t size) {
+    return positions->count / size <
+           threshold(device_traits(positions->device), MAX_ATOMICS_PER_PLACE);
+}
+
+static bool suits_comparing(const struct node *base, const struct node *positions) {
+    return base->count <=
+           threshold(device_traits(base->device), MAX_COMPARISONS) / positions->count;
 }
 
 static struct node *set_along(struct node *base, int axis, struct node *positions,
@@ -93,8 +99,8 @@ static struct node *set_along(struct node *base, int axis, struct node *position
     int64_t size = base->shape.dims[axis], count = positions->count;
     if (is_constant_along(values, axis))
         return run_scatter(&scatter_routine, base, axis, (struct node *[]){values, positions}, 2);
-    bool compares = base->count <= MAX_COMPARISONS / count;
-    if (compares || (suits_atomics(count, size) && size / 2 <= count && count <= INT32_MAX))
+    bool compares = suits_comparing(base, positions);
+    if (compares || (suits_atomics(positions, size) && size / 2 <= count && count <= INT32_MAX))
         return gather_last_values(base, axis, find_lasts(positions, size, compares), values);
     return scatter_sorted(&scatter_routine, base, axis, positions, values);
 }
@@ -102,14 +108,14 @@ static struct node *set_along(struct node *base, int axis, struct node *position
 static struct node *add_along(struct node *base, int axis, struct node *positions,
                               struct node *values) {
     int64_t size = base->shape.dims[axis], count = positions->count;
-    if (base->dtype != WF_BOOL && base->count <= MAX_COMPARISONS / count)
+    if (base->dtype != WF_BOOL && suits_comparing(base, positions))
         return add_matching_values(base, axis, positions, expr_cast(values, base->dtype));
     struct node *wide = expr_cast(base, promote_half_floats(base->dtype)), *sums;
     bool has_words = !dtype_is_float(base->dtype) && dtype_size(base->dtype) >= 4;
     // One sort of the positions serves all columns, so it is cheap where those are many.
     bool is_exact = promote_half_floats(values->dtype) == WF_FLOAT32 &&
                     count / size >= MIN_VALUES_PER_EXACT_SUM && base->count / size <= 4;
-    if (has_words && suits_atomics(count, size))
+    if (has_words && suits_atomics(positions, size))
         sums =
             run_scatter(&scatter_add_routine, wide, axis, (struct node *[]){values, positions}, 2);
     else if (is_exact)

@@ -69,7 +69,7 @@ static wf_status attention_begin(struct attention *attention, const wf_array *op
     if (!options) options = &defaults;
     struct node **inputs = attention->inputs;
     TRY(op_inputs_promoted(operands, MASK, inputs));
-    if (dtype == WF_NO_DTYPE) dtype = promote_to_float(inputs[QUERY]->dtype);
+    if (dtype == WF_NO_DTYPE) dtype = promote_node_to_float(inputs[QUERY]);
     for (int i = 0; i < MASK; i++) {
         inputs[i] = expr_cast(inputs[i], dtype);
         if (!inputs[i]) return error_code();

@@ -6,12 +6,12 @@
 #include <weft/nn.h>
 
 static struct node *widened(struct node *x) {
-    return x ? expr_cast(x, promote_half_floats(promote_to_float(x->dtype))) : NULL;
+    return x ? expr_cast(x, promote_half_floats(promote_node_to_float(x))) : NULL;
 }
 
 // Rounds a result computed from widened(input).
 static struct node *narrowed(struct node *result, const struct node *input) {
-    return input ? expr_cast(result, promote_to_float(input->dtype)) : NULL;
+    return input ? expr_cast(result, promote_node_to_float(input)) : NULL;
 }
 
 static uint32_t axis_bit(const struct node *x, int axis) {

@@ -204,7 +204,7 @@ struct node *expr_matmul(struct node *a, struct node *b) {
     if (a->device != b->device)
         return op_fail(WF_ERROR_DEVICE, "the operands are on different devices");
 
-    wf_dtype dtype = promote_dtypes(a->dtype, b->dtype);
+    wf_dtype dtype = promote_nodes(a, b);
     if (a->count == 0 || b->count == 0) return expr_filled(a, 0, dtype, &shape);
     a = expr_cast(a_rank > 1 ? a : expr_expand_dims(a, 0), dtype);
     b = expr_cast(b_rank > 1 ? b : expr_expand_dims(b, 1), dtype);

@@ -1,0 +1,13 @@
+// Sizes from which work takes another path. The device option `thresholds` lowers them all, so that
+// small tests take the paths of large programs.
+#ifndef WEFT_KERNELS_THRESHOLD_H
+#define WEFT_KERNELS_THRESHOLD_H
+
+#include "device/device.h"
+
+static inline int64_t threshold(const struct device_traits *traits, int64_t size) {
+    int64_t lowered = size >> __builtin_ctz(traits->threshold_divisor);
+    return lowered > 1 ? lowered : 1;
+}
+
+#endif
