@@ -7,6 +7,7 @@
 #define WEFT_GRAPH_GRAPH_H
 
 #include "graph/elementwise.h"
+#include "graph/lock.h"
 #include "kernels/routine.h"
 
 enum node_kind {
@@ -83,10 +84,6 @@ enum {
     APPLY_MAX_INPUTS = 8,
     MAX_STENCIL_REACH = 16, // a shift of up to this many elements may be part of a stencil
 };
-
-// One lock guards all nodes. A thread may take it again while it holds it.
-void graph_lock(void);
-void graph_unlock(void);
 
 struct node *node_retain(struct node *node);
 void node_release(struct node *node); // takes NULL

@@ -1,7 +1,6 @@
-// The life of a node: the lock, allocation, references, and becoming stored.
+// The life of a node: allocation, references, and becoming stored.
 #include "graph/state.h"
 
-#include <pthread.h>
 #include <string.h>
 
 #ifdef __SANITIZE_ADDRESS__
@@ -14,43 +13,8 @@
 #define MAX_EXPANDED_DEPTH 64
 #define LARGEST_SMALL_COUNT (1 << 16)
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-// A thread-local count would cost a call into the dynamic linker at each use.
-static _Atomic(pthread_t) lock_owner;
-static unsigned lock_depth;
 static struct node *spare_nodes;
 static int spare_count;
-
-static bool holds_lock(pthread_t thread) {
-    return pthread_equal(atomic_load_explicit(&lock_owner, memory_order_relaxed), thread);
-}
-
-void graph_lock(void) {
-    pthread_t self = pthread_self();
-    if (!holds_lock(self)) {
-        pthread_mutex_lock(&lock);
-        atomic_store_explicit(&lock_owner, self, memory_order_relaxed);
-    }
-    lock_depth++;
-}
-
-void graph_unlock(void) {
-    if (--lock_depth > 0) return;
-    atomic_store_explicit(&lock_owner, (pthread_t){0}, memory_order_relaxed);
-    pthread_mutex_unlock(&lock);
-}
-
-// The thread that held the lock does not exist in the child, whose calls must fail and not hang.
-static void reset_lock_in_child(void) {
-    if (holds_lock(pthread_self())) return;
-    pthread_mutex_init(&lock, NULL);
-    lock_owner = (pthread_t){0};
-    lock_depth = 0;
-}
-
-__attribute__((constructor)) static void watch_for_fork(void) {
-    pthread_atfork(NULL, NULL, reset_lock_in_child);
-}
 
 static void free_graph(void *state) {
     graph_forget_plans(state);
