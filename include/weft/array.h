@@ -63,6 +63,13 @@ static inline wf_array wf_float(double value) {
     return number;
 }
 
+// An integer that 64 bits do not hold, by its nearest double. It can be compared and searched for,
+// or meet floats.
+static inline wf_array wf_huge_int(double nearest) {
+    wf_array number = {WF_KIND_UINT, 1, wf_float(nearest).bits};
+    return number;
+}
+
 // Several arrays, borrowed: WF_LIST(a, b, c), or wf_list_of(items, count).
 typedef struct wf_list {
     const wf_array *items;

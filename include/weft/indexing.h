@@ -73,7 +73,8 @@ static inline wf_subscripts wf_subscripts_(const wf_subscript *items) {
 WF_API wf_array wf_slice(wf_array x, const char *format, ...) WF_PRINTF(2, 3);
 
 // Any subscripts; a view unless some are arrays. A mask makes the call wait, to learn the result's
-// size. An index on the device that is out of range fails the host call that needs the result.
+// size. An index that is out of range fails this call if it came in a short list from the host, and
+// otherwise the host call that needs the result.
 WF_API wf_array wf_index(wf_array x, wf_subscripts subscripts);
 
 WF_API wf_array wf_take(wf_array x, wf_array indices, int axis);
@@ -81,16 +82,21 @@ WF_API wf_array wf_take_along_axis(wf_array x, wf_array indices, int axis);
 
 // ---- Assigning ----
 //
-// These rebind the handle `x` to a new value, in place when nothing else can see the old one. Other
-// handles, views included, keep their values, so overlap is never a hazard. A failure leaves `x` as
-// it was, and besides being returned is kept for the thread's next host call (or wf_take_error).
+// These give the handle `x` a new value, in place when nothing else can see the old one. A write to
+// a view also reaches the arrays that it came from. Every other handle keeps its value, views of
+// `x` included, so overlap is never a hazard. A failure leaves `x` as it was, and besides being
+// returned is kept for the thread's next host call (or wf_take_error), or if the thread ends, for
+// any thread's.
 //
-// Assigning to a view does not change the array that it came from. So that such a write is never
-// lost unnoticed, using that array before the view has been read fails the next host call.
+// A broadcast, a view of windows, and a reshape that strides cannot follow all refuse writes.
 
-// `x` names the value of `value` from now on, whatever its shape and dtype. A host number fills
-// `x`.
+// x = value: the variable names that array from now on, whatever its shape and dtype, and is no
+// longer a view or the base of one. A host number is written to every element instead.
 WF_API wf_status wf_set(wf_array x, wf_array value);
+
+// x += y is wf_in_place(x, wf_add, y), and so on for any function of two arrays. As in NumPy, the
+// result must have the shape of `x`, and is cast to its dtype unless that is of a lower kind.
+WF_API wf_status wf_in_place(wf_array x, wf_array (*operation)(wf_array, wf_array), wf_array y);
 
 // `value` is cast to the dtype of `x` and broadcast. With repeated indices the last one wins.
 // Integer arrays make the call wait, to check them before anything is written.
@@ -99,7 +105,9 @@ WF_API wf_status wf_set_index(wf_array x, wf_array value, wf_subscripts subscrip
 
 WF_END_DECLARATIONS
 
-#define wf_set(x, value) wf_set(x, WF_OPERAND(value))
+// Like the left of `=`, `x` must be a variable: to write a part of an array, use wf_set_slice.
+#define wf_set(x, value) wf_set(*&(x), WF_OPERAND(value))
+#define wf_in_place(x, operation, y) wf_in_place(x, operation, WF_OPERAND(y))
 #define wf_set_slice(x, value, ...) wf_set_slice(x, WF_OPERAND(value), __VA_ARGS__)
 #define wf_set_index(x, value, ...) wf_set_index(x, WF_OPERAND(value), __VA_ARGS__)
 

@@ -68,6 +68,7 @@ WF_API WF_MUST_CHECK wf_status wf_archive_header(wf_archive *archive, const char
                                                  wf_dtype *dtype, wf_shape *shape);
 
 // The free text that a safetensors file may carry. NULL past the last key, and for an unknown one.
+// In a value, here and when saving, U+0000 is the bytes C0 80, so that it does not end the string.
 WF_API const char *wf_archive_metadata_key(const wf_archive *archive, size_t index);
 WF_API const char *wf_archive_metadata(const wf_archive *archive, const char *key);
 

@@ -6,7 +6,7 @@
 
 WF_BEGIN_DECLARATIONS
 
-// ---- Views, which move no data ----
+// ---- Views, which move no data. indexing.h says what a write to one does. ----
 
 // One size may be -1, to be worked out. The order is row-major.
 WF_API wf_array wf_reshape(wf_array x, wf_shape shape);

@@ -35,6 +35,13 @@ WF_API wf_array wf_random_normal(wf_key key, wf_dtype dtype, wf_shape shape);
 WF_API wf_array wf_random_integers(wf_key key, int64_t low, int64_t high, wf_dtype dtype,
                                    wf_shape shape);
 
+// Likewise from `low` to `last`, both included, which reaches the ends of int64 and uint64.
+WF_API wf_array wf_random_between(wf_key key, wf_array low, wf_array last, wf_dtype dtype,
+                                  wf_shape shape);
+
 WF_END_DECLARATIONS
+
+#define wf_random_between(key, low, last, ...) \
+    wf_random_between(key, WF_OPERAND(low), WF_OPERAND(last), __VA_ARGS__)
 
 #endif

@@ -87,6 +87,26 @@ static inline wf_array wf_same_(wf_array x) {
     return x;
 }
 
+#ifdef __SIZEOF_INT128__
+__extension__ static inline wf_array wf_uint128_(unsigned __int128 x) {
+    return x >> 64 ? wf_huge_int((double)x) : wf_uint((uint64_t)x);
+}
+
+__extension__ static inline wf_array wf_int128_(__int128 x) {
+    if (x >= 0) return wf_uint128_((unsigned __int128)x);
+    return x < INT64_MIN ? wf_huge_int((double)x) : wf_int((int64_t)x);
+}
+
+#define WF_WIDE_INTEGERS_ __int128 : wf_int128_, unsigned __int128 : wf_uint128_,
+#else
+#define WF_WIDE_INTEGERS_
+#endif
+
+// These know every float type, such as _Float16, whatever a compiler calls it.
+#define WF_IS_POINTER_(x) (__builtin_classify_type(x) == 5)
+#define WF_IS_REAL_(x) (__builtin_classify_type(x) == 8)
+#define WF_IS_COMPLEX_(x) (__builtin_classify_type(x) == 9)
+
 #ifdef __cplusplus
 
 extern "C++" {
@@ -97,10 +117,21 @@ static inline wf_array wf_operand_(wf_array x) {
     return x;
 }
 
+#ifdef __SIZEOF_INT128__
+__extension__ static inline wf_array wf_operand_(__int128 x) {
+    return wf_int128_(x);
+}
+
+__extension__ static inline wf_array wf_operand_(unsigned __int128 x) {
+    return wf_uint128_(x);
+}
+#endif
+
 template <class T> static inline wf_array wf_operand_(T x) {
-    static_assert(std::is_arithmetic<T>::value || std::is_enum<T>::value, "not an array or number");
+    static_assert(std::is_integral<T>::value || std::is_enum<T>::value || WF_IS_REAL_(T()),
+                  "not an array or a real number");
     if (std::is_same<T, bool>::value) return wf_bool(static_cast<bool>(x));
-    if (std::is_floating_point<T>::value) return wf_float(static_cast<double>(x));
+    if (WF_IS_REAL_(T())) return wf_float(static_cast<double>(x));
     if (std::is_unsigned<T>::value) return wf_uint(static_cast<uint64_t>(x));
     return wf_int(static_cast<int64_t>(x));
 }
@@ -127,9 +158,11 @@ template <class R> static inline wf_builder_<R> wf_build_(R (*build)(const int64
 // clang-format off
 #define WF_OPERAND_(x, name) __extension__({                                                    \
     __auto_type name = x;                                                                       \
-    _Generic(name, wf_array: wf_same_, bool: wf_bool, float: wf_float, double: wf_float,        \
-             long double: wf_float, unsigned long: wf_uint, unsigned long long: wf_uint,        \
-             default: wf_int)(name); })
+    _Static_assert(!WF_IS_COMPLEX_(name) && !WF_IS_POINTER_(name),                              \
+                   "not an array or a real number");                                            \
+    _Generic(name, wf_array: wf_same_, bool: wf_bool, WF_WIDE_INTEGERS_                         \
+             unsigned long: wf_uint, unsigned long long: wf_uint,                               \
+             default: __builtin_choose_expr(WF_IS_REAL_(name), wf_float, wf_int))(name); })
 
 #define WF_INTEGERS_(build, name, ...) __extension__({                                          \
     const int64_t name[] = {0, __VA_ARGS__};                                                    \

@@ -123,7 +123,9 @@ static PyObject *unique_all(PyObject *const *arg) {
 }
 
 static wf_array isin(PyObject *const *arg) {
-    wf_array found = wf_isin(as_operand(arg[0]), as_operand(arg[1]));
+    wf_array operands[2];
+    as_searched(arg, operands);
+    wf_array found = wf_isin(operands[0], operands[1]);
     return as_flag(arg[2]) ? wf_logical_not(found) : found;
 }
 

@@ -135,8 +135,11 @@ static wf_array weak_integer(PyObject *object, wf_array like) {
     if (is_float_array(like)) return wf_float(PyLong_AsDouble(object));
     uint64_t large = PyLong_AsUnsignedLongLong(object);
     if (!PyErr_Occurred()) return wf_uint(large);
-    PyErr_SetString(PyExc_OverflowError, "the Python integer does not fit in 64 bits");
-    return wf_none();
+    PyErr_Clear();
+    double nearest = PyLong_AsDouble(object);
+    if (PyErr_Occurred()) nearest = overflow * (double)INFINITY;
+    PyErr_Clear();
+    return wf_huge_int(nearest);
 }
 
 wf_array as_operand_like(PyObject *object, wf_array like) {
@@ -172,6 +175,16 @@ void as_operands(PyObject *const *objects, int count, wf_array *operands) {
     for (int i = 0; i < count; i++) operands[i] = as_operand_like(objects[i], like);
 }
 
+// A float is rounded as a list beside it was, or it would not find itself there.
+void as_searched(PyObject *const *objects, wf_array *operands) {
+    as_operands(objects, 2, operands);
+    for (int i = 0; i < 2; i++) {
+        bool is_beside_list = PyList_Check(objects[1 - i]) || PyTuple_Check(objects[1 - i]);
+        if (operands[i].kind == WF_KIND_FLOAT && is_beside_list && is_float_array(operands[1 - i]))
+            operands[i] = wf_copy(operands[i]);
+    }
+}
+
 wf_array as_operand(PyObject *object) {
     return as_operand_like(object, wf_none());
 }
@@ -200,6 +213,28 @@ wf_list as_list(PyObject *sequence, wf_array (*convert)(PyObject *)) {
     }
     Py_DECREF(objects);
     return wf_list_of(items, items ? (size_t)count : 0);
+}
+
+static bool collect_leaves(PyObject *tree,
+                           PyObject *leaves) { // NOLINT(*-recursion): Python bounds it
+    if (!PyList_Check(tree) && !PyTuple_Check(tree) && !PyDict_Check(tree))
+        return tree == Py_None || PyList_Append(leaves, tree) == 0;
+    if (Py_EnterRecursiveCall(" in a nest of arrays")) return false;
+    PyObject *items = PyDict_Check(tree) ? PyDict_Values(tree) : PySequence_List(tree);
+    bool is_good = items != NULL;
+    for (Py_ssize_t i = 0; is_good && i < PyList_Size(items); i++)
+        is_good = collect_leaves(PyList_GetItem(items, i), leaves);
+    Py_XDECREF(items);
+    Py_LeaveRecursiveCall();
+    return is_good;
+}
+
+wf_list as_leaves(PyObject *tree) {
+    PyObject *leaves = PyErr_Occurred() ? NULL : PyList_New(0);
+    wf_list list =
+        leaves && collect_leaves(tree, leaves) ? as_list(leaves, as_array) : wf_list_of(NULL, 0);
+    Py_XDECREF(leaves);
+    return list;
 }
 
 wf_array *list_results(wf_list list) {

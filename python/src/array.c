@@ -100,7 +100,7 @@ PyObject *array_apply_view(PyObject *const *arg, wf_array (*view)(wf_array, PyOb
     if (!x) return NULL;
     wf_array stand_in = array_stand_in(x);
     PyObject *result = array_view(x, stand_in, view(stand_in, arg));
-    if (!result && !PyErr_Occurred()) result = array_computed(view(array_value(x), arg));
+    if (!result && !PyErr_Occurred()) result = array_computed(wf_copy(view(array_value(x), arg)));
     if (result && is_read_only) ((Array *)result)->is_read_only = true;
     Py_DECREF(x);
     return result;
@@ -109,8 +109,9 @@ PyObject *array_apply_view(PyObject *const *arg, wf_array (*view)(wf_array, PyOb
 // ---- Assignment ----
 
 bool array_check_writable(Array *x) {
-    if (array_is_scalar(x))
-        PyErr_SetString(PyExc_TypeError, "a scalar does not support item assignment");
+    if (x->is_read_only && array_is_scalar(x))
+        PyErr_SetString(PyExc_TypeError,
+                        "an element is no view, so the array would not see the change");
     else if (x->is_read_only)
         PyErr_SetString(
             PyExc_ValueError,

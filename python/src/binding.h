@@ -52,7 +52,7 @@ struct function {
 // Each list ends with a zeroed entry.
 extern const struct function algorithm_functions[], creation_functions[], device_functions[],
     dlpack_functions[], file_functions[], host_functions[], kernel_functions[],
-    manipulation_functions[], model_functions[], reduction_functions[];
+    manipulation_functions[], model_functions[], random_functions[], reduction_functions[];
 
 int function_add_all(PyObject *module, const struct function *functions);
 int function_add_elementwise(PyObject *module, size_t number);
@@ -96,8 +96,12 @@ wf_array as_operand_like(PyObject *object, wf_array like);
 wf_array as_value_for(PyObject *object, wf_array target); // to be stored in its dtype
 void as_operands(PyObject *const *objects, int count, wf_array *operands); // beside each other
 
+void as_searched(PyObject *const *objects, wf_array *operands); // the two of isin or searchsorted
+
 // The elements of a sequence, with room for as many results after them. Free it with list_free.
 wf_list as_list(PyObject *sequence, wf_array (*convert)(PyObject *));
+wf_list
+as_leaves(PyObject *tree); // likewise, through nested lists, tuples and dicts, less any None
 wf_array *list_results(wf_list list);
 void list_free(wf_list list);
 
@@ -116,7 +120,7 @@ typedef struct Array {
     struct sharers *sharers; // of a base that was exported without a copy
     bool is_foreign;         // of a base that was imported without a copy
     bool is_read_only;
-    bool is_computed; // with rank 0 it is a scalar, which cannot change, as NumPy's cannot
+    bool is_computed; // with rank 0 it is a scalar: it has no views, and += makes a new one
 } Array;
 
 extern PyTypeObject *array_type;
@@ -130,7 +134,7 @@ static inline Array *array_base(Array *x) {
     return x->base ? x->base : x;
 }
 
-// These take a handle out of the current scope, or raise its error.
+// These take a handle out of the current scope, or raise its error. Pass a wf_copy of a view.
 PyObject *array_new(wf_array value);
 PyObject *array_computed(wf_array value);
 PyObject *array_tuple(const wf_array *values, size_t count);

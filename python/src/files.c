@@ -39,16 +39,25 @@ static void put(PyObject **dictionary, const char *key, PyObject *value) {
 static PyObject *archive_arrays(wf_archive *archive) {
     PyObject *arrays = PyDict_New();
     const char *name;
-    for (size_t i = 0; arrays && (name = wf_archive_name(archive, i)); i++)
-        put(&arrays, name, array_new(WITHOUT_GIL(wf_archive_load(archive, name))));
+    for (size_t i = 0; arrays && (name = wf_archive_name(archive, i)); i++) {
+        wf_array x = WITHOUT_GIL(wf_archive_load(archive, name));
+        // An array of a dtype that Weft lacks gives the message to raise if it is ever wanted.
+        put(&arrays, name,
+            wf_check(x) == WF_ERROR_DTYPE ? PyUnicode_DecodeFSDefault(wf_last_error())
+                                          : array_new(x));
+    }
     return arrays;
+}
+
+static PyObject *decode_metadata(const char *value) {
+    return call_python("weft._files", "decode_metadata", "(y)", value);
 }
 
 static PyObject *archive_metadata(wf_archive *archive) {
     PyObject *metadata = PyDict_New();
     const char *key;
     for (size_t i = 0; metadata && (key = wf_archive_metadata_key(archive, i)); i++)
-        put(&metadata, key, PyUnicode_FromString(wf_archive_metadata(archive, key)));
+        put(&metadata, key, decode_metadata(wf_archive_metadata(archive, key)));
     return metadata;
 }
 
@@ -88,7 +97,7 @@ static PyObject *save_archive(PyObject *const *arg) {
                              &arrays[i].name, &value))
             arrays[i].array = as_array(value);
     for (Py_ssize_t i = 0; metadata && i < metadata_count && !PyErr_Occurred(); i++)
-        PyArg_ParseTuple(PyTuple_GetItem(arg[2], i), "ss;metadata maps strings to strings",
+        PyArg_ParseTuple(PyTuple_GetItem(arg[2], i), "sy;metadata maps strings to strings",
                          &metadata[i].key, &metadata[i].value);
     const char *path = PyBytes_AsString(bytes);
     wf_status status = WF_OK;

@@ -99,8 +99,11 @@ static PyObject *read_key(Array *x, const struct key *key) {
         PyObject *view = array_view(x, stand_in, wf_index(stand_in, subscripts_of(key)));
         if (view || PyErr_Occurred()) return view;
     }
-    wf_array copy = wf_index(array_value(x), subscripts_of(key));
-    return key->has_ellipsis ? array_new(copy) : array_computed(copy);
+    wf_array copy = wf_copy(wf_index(array_value(x), subscripts_of(key)));
+    if (key->has_ellipsis) return array_new(copy);
+    Array *result = (Array *)array_computed(copy);
+    if (result) result->is_read_only = array_shape(x).rank > 0;
+    return (PyObject *)result;
 }
 
 static PyObject *get_item(PyObject *self, PyObject *object) {
@@ -114,39 +117,28 @@ static PyObject *get_item(PyObject *self, PyObject *object) {
 
 // ---- Assigning ----
 
-static bool is_view_at(PyObject *object, const Array *base, const wf_region *region) {
-    if (!is_array(object) || ((Array *)object)->base != base) return false;
-    const wf_region *other = ((Array *)object)->region;
-    size_t bytes = (size_t)region->shape.rank * sizeof(int64_t);
-    return other->shape.rank == region->shape.rank && other->offset == region->offset &&
-           memcmp(other->shape.dims, region->shape.dims, bytes) == 0 &&
-           memcmp(other->strides, region->strides, bytes) == 0;
-}
-
-static bool write_region(Array *x, const struct key *key, PyObject *object) {
-    Array *base = array_base(x);
-    wf_array stand_in = array_stand_in(x), view = wf_index(stand_in, subscripts_of(key));
+// `x[i] += y` ends by assigning the view that it has just updated.
+static bool is_same_view(Array *x, const struct key *key, PyObject *object) {
+    if (key->has_arrays || !is_array(object) || ((Array *)object)->base != array_base(x))
+        return false;
+    wf_array stand_in = array_stand_in(x);
     wf_region region;
-    if (!wf_region_of(view, stand_in, &region)) return succeeded(wf_check(view));
-    // `x[i] += y` ends by assigning the view that it has just updated.
-    if (is_view_at(object, base, &region)) return true;
-    wf_array value = as_value_for(object, base->value);
-    return !PyErr_Occurred() && array_assigned(wf_set_strided(base->value, value, &region));
+    if (!wf_region_of(wf_index(stand_in, subscripts_of(key)), stand_in, &region)) return false;
+    const wf_region *other = ((Array *)object)->region;
+    size_t bytes = (size_t)region.shape.rank * sizeof(int64_t);
+    return other->shape.rank == region.shape.rank && other->offset == region.offset &&
+           memcmp(other->shape.dims, region.shape.dims, bytes) == 0 &&
+           memcmp(other->strides, region.strides, bytes) == 0;
 }
 
 static bool write_key(Array *x, const struct key *key, PyObject *object) {
-    Array *base = array_base(x);
-    if (!key->has_arrays && (x->base || (is_array(object) && ((Array *)object)->base == base)))
-        return write_region(x, key, object);
-    wf_array value = as_value_for(object, base->value);
+    if (is_same_view(x, key, object)) return true;
+    wf_array value = as_value_for(object, array_base(x)->value), target = array_value(x);
     if (PyErr_Occurred()) return false;
-    if (!key->has_arrays) return array_assigned(wf_set_index(x->value, value, subscripts_of(key)));
-    if (!x->base)
-        return array_assigned(WITHOUT_GIL(wf_set_index(x->value, value, subscripts_of(key))));
-    // The GIL stays held, or another thread's write to the view could fall between these two.
-    wf_array part = wf_copy(array_value(x));
-    return array_assigned(wf_set_index(part, value, subscripts_of(key))) &&
-           array_assigned(wf_set_strided(base->value, part, x->region));
+    // For a view the GIL stays held, or another thread's write to it could be lost during the wait.
+    if (key->has_arrays && !x->base)
+        return array_assigned(WITHOUT_GIL(wf_set_index(target, value, subscripts_of(key))));
+    return array_assigned(wf_set_index(target, value, subscripts_of(key)));
 }
 
 static int set_item(PyObject *self, PyObject *object, PyObject *value) {

@@ -62,7 +62,7 @@ static int fill_module(PyObject *module) {
     const struct function *lists[] = {algorithm_functions, creation_functions,     device_functions,
                                       dlpack_functions,    file_functions,         host_functions,
                                       kernel_functions,    manipulation_functions, model_functions,
-                                      reduction_functions};
+                                      random_functions,    reduction_functions};
     for (size_t i = 0; i < sizeof lists / sizeof lists[0]; i++)
         if (function_add_all(module, lists[i]) < 0) return -1;
     return PyModule_AddStringConstant(module, "__version__", WEFT_PACKAGE_VERSION);

@@ -86,34 +86,15 @@ static PyObject *binary(size_t number, PyObject *left, PyObject *right) {
     return elementwise_call(number, (PyObject *[]){left, right}, 2);
 }
 
-// NumPy's "same_kind" rule lets a value move up this order, or anywhere within one kind.
-static int kind_rank(wf_dtype dtype) {
-    if (dtype >= WF_FLOAT16) return 3;
-    if (dtype >= WF_UINT8) return 1;
-    return dtype == WF_BOOL ? 0 : 2;
-}
-
-static bool fits_in_place(Array *target, wf_array result, wf_dtype dtype) {
-    wf_shape shape = array_shape(target), new_shape = wf_shape_of(result);
-    if (kind_rank(wf_dtype_of(result)) > kind_rank(dtype))
-        PyErr_Format(PyExc_TypeError, "cannot cast the result from %s to %s to store it in place",
-                     wf_dtype_name(wf_dtype_of(result)), wf_dtype_name(dtype));
-    else if (shape.rank != new_shape.rank ||
-             memcmp(shape.dims, new_shape.dims, (size_t)shape.rank * sizeof(int64_t)) != 0)
-        PyErr_SetString(PyExc_ValueError,
-                        "the result has another shape than the array that it is to replace");
-    return !PyErr_Occurred();
+static wf_array second(wf_array Py_UNUSED(first), wf_array result) {
+    return result;
 }
 
 static bool store_in_place(Array *target, wf_array result) {
-    wf_array base = array_base(target)->value;
-    wf_dtype dtype = wf_dtype_of(base);
-    if (!array_check_writable(target) || !fits_in_place(target, result, dtype)) return false;
-    if (target->base) return array_assigned(wf_set_strided(base, result, target->region));
-    if (wf_dtype_of(result) == dtype) return array_assigned(wf_set(base, result));
-    wf_array cast = wf_astype(result, dtype);
-    wf_status status = wf_set(base, cast);
-    wf_release(cast);
+    if (!array_check_writable(target)) return false;
+    wf_array value = array_value(target);
+    wf_status status = wf_in_place(value, second, result);
+    if (target->base) wf_release(value);
     return array_assigned(status);
 }
 

@@ -20,11 +20,25 @@ static wf_array prod(PyObject *const *arg) {
                              : wf_prod_as(x, axes, as_dtype(arg[2], WF_NO_DTYPE));
 }
 
+// The array in the float dtype that a mean or variance is to have, if one is named.
+static wf_array as_floats(PyObject *object, PyObject *named) {
+    wf_array x = as_array(object);
+    wf_dtype dtype = as_dtype(named, WF_NO_DTYPE);
+    if (dtype == WF_NO_DTYPE) return x;
+    if (dtype >= WF_FLOAT16) return wf_astype(x, dtype);
+    return wf_error_array(WF_ERROR_DTYPE, "a mean or variance is a float, not %s",
+                          wf_dtype_name(dtype));
+}
+
+static wf_array mean(PyObject *const *arg) {
+    return wf_mean(as_floats(arg[0], arg[2]), reduced_axes(arg[1], arg[3]));
+}
+
 static wf_array spread(wf_array (*operation)(wf_array, wf_axes, double), PyObject *const *arg) {
     double correction = as_double(arg[2]), ddof = as_double(arg[4]);
     if (correction != 0 && ddof != 0 && !PyErr_Occurred())
         PyErr_SetString(PyExc_ValueError, "correction and ddof are one thing: give only one");
-    return operation(as_array(arg[0]), reduced_axes(arg[1], arg[3]), correction + ddof);
+    return operation(as_floats(arg[0], arg[5]), reduced_axes(arg[1], arg[3]), correction + ddof);
 }
 
 static wf_array var(PyObject *const *arg) {
@@ -55,10 +69,11 @@ static wf_array diff(PyObject *const *arg) {
 
 static wf_array searchsorted(PyObject *const *arg) {
     static const char *const sides[] = {[WF_LEFT] = "left", [WF_RIGHT] = "right", NULL};
-    wf_array sorted = as_array(arg[0]);
-    if (arg[3] != Py_None) sorted = wf_take(sorted, as_array(arg[3]), 0);
-    return wf_searchsorted(sorted, as_operand_like(arg[1], sorted),
-                           as_choice(arg[2], "side", sides));
+    wf_array operands[2];
+    as_searched(arg, operands);
+    wf_array sorted = operands[0];
+    if (arg[3] != Py_None) sorted = wf_take(sorted, as_operand_like(arg[3], sorted), 0);
+    return wf_searchsorted(sorted, operands[1], as_choice(arg[2], "side", sides));
 }
 
 // ---- Products ----
@@ -128,13 +143,15 @@ const struct function reduction_functions[] = {
          "Sum, at least as accurate as pairwise summation. Narrow integers give 64 bits."),
      .compute = sum},
     {DOC("prod(x, /, axis=None, dtype=None, *, keepdims=False)", "Product."), .compute = prod},
-    {DOC("var(x, /, axis=None, *, correction=0.0, keepdims=False, ddof=0)",
+    {DOC("var(x, /, axis=None, *, correction=0.0, keepdims=False, ddof=0, dtype=None)",
          "Variance, dividing by the count less correction."),
      .compute = var},
-    {DOC("std(x, /, axis=None, *, correction=0.0, keepdims=False, ddof=0)",
+    {DOC("std(x, /, axis=None, *, correction=0.0, keepdims=False, ddof=0, dtype=None)",
          "The square root of var."),
      .compute = std},
-    REDUCTION(mean, "Mean. Integers give the default float dtype."),
+    {DOC("mean(x, /, axis=None, dtype=None, *, keepdims=False)",
+         "Mean. Integers give the default float dtype."),
+     .compute = mean},
     REDUCTION(min, "The least element, or NaN."),
     REDUCTION(max, "The greatest element, or NaN."),
     REDUCTION(argmin, "The position of the first least element or NaN."),

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from types import BuiltinFunctionType, ModuleType
 from typing import Any
 
-from weft import _dlpack, _host, _weft
+from weft import _dlpack, _host, _numpy_functions, _weft
 from weft._weft import Array
 
 _SAME_NAME = """
@@ -50,6 +50,7 @@ def install() -> None:
         "tolist": _host.to_list,
         "transpose": _weft._transpose,
         "__array__": _host.to_numpy,
+        "__array_function__": _numpy_functions.apply_function,
         "__array_namespace__": _namespace,
         "__array_ufunc__": _host.apply_ufunc,
         "__complex__": lambda x, /: complex(float(x)),

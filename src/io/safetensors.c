@@ -11,6 +11,7 @@
 #include <string.h>
 
 #define METADATA_KEY "__metadata__"
+#define LONG_ZERO "\xC0\x80" // U+0000 in a C string
 
 enum {
     LENGTH_BYTES = 8,
@@ -60,7 +61,8 @@ static wf_status read_json(struct io_source *file, json_t **root) {
     wf_status status = io_source_read(file, text, length, "header");
     if (status == WF_OK) status = check_header_values(text, length);
     json_error_t error;
-    if (status == WF_OK) *root = json_loadb(text, length, JSON_REJECT_DUPLICATES, &error);
+    if (status == WF_OK)
+        *root = json_loadb(text, length, JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, &error);
     mem_free(text);
     TRY(status);
     if (json_is_object(*root)) return WF_OK;
@@ -70,6 +72,22 @@ static wf_status read_json(struct io_source *file, json_t **root) {
 
 static const char *copy_string(wf_archive *archive, const char *string) {
     return arena_copy(&archive->arena, string, strlen(string) + 1);
+}
+
+static const char *copy_metadata_value(wf_archive *archive, const json_t *value) {
+    const char *text = json_string_value(value);
+    size_t length = json_string_length(value), zeros = 0;
+    for (size_t i = 0; i < length; i++) zeros += !text[i];
+    char *copy = arena_alloc(&archive->arena, length + zeros + 1), *end = copy;
+    if (!copy) return NULL;
+    for (size_t i = 0; i < length; i++) {
+        if (text[i])
+            *end++ = text[i];
+        else
+            end = stpcpy(end, LONG_ZERO);
+    }
+    *end = '\0';
+    return copy;
 }
 
 static wf_status read_metadata(wf_archive *archive, json_t *metadata) {
@@ -85,7 +103,7 @@ static wf_status read_metadata(wf_archive *archive, json_t *metadata) {
         if (!json_is_string(value))
             return error_set(WF_ERROR_FORMAT, "the metadata '%s' is not a string", key);
         const char *kept_key = copy_string(archive, key);
-        const char *kept_value = copy_string(archive, json_string_value(value));
+        const char *kept_value = copy_metadata_value(archive, value);
         if (!kept_key || !kept_value) return WF_ERROR_MEMORY;
         TRY(map_put(&archive->metadata, key, strlen(key), (void *)kept_value));
         archive->metadata_keys[archive->metadata_count++] = kept_key;
@@ -202,6 +220,20 @@ static wf_status set_failure(const char *what) {
     return error_set(WF_ERROR_VALUE, "%s is not UTF-8, or the host is out of memory", what);
 }
 
+static wf_status set_metadata(json_t *object, const char *key, const char *text) {
+    char *plain = mem_alloc(strlen(text) + 1);
+    if (!plain) return WF_ERROR_MEMORY;
+    size_t length = 0;
+    while (*text) {
+        bool is_zero = strncmp(text, LONG_ZERO, 2) == 0;
+        plain[length++] = (char)(is_zero ? 0 : *text);
+        text += 1 + is_zero;
+    }
+    json_t *value = json_stringn(plain, length);
+    mem_free(plain);
+    return json_object_set_new(object, key, value) == 0 ? WF_OK : set_failure("the metadata");
+}
+
 static wf_status describe_metadata(json_t *root, const wf_metadata *metadata, size_t count) {
     if (count == 0) return WF_OK;
     json_t *object = json_object();
@@ -212,8 +244,7 @@ static wf_status describe_metadata(json_t *root, const wf_metadata *metadata, si
         if (json_object_get(object, metadata[i].key))
             return error_set(WF_ERROR_VALUE, "the metadata key '%s' appears twice",
                              metadata[i].key);
-        if (json_object_set_new(object, metadata[i].key, json_string(metadata[i].value)) != 0)
-            return set_failure("the metadata");
+        TRY(set_metadata(object, metadata[i].key, metadata[i].value));
     }
     return WF_OK;
 }

@@ -46,6 +46,47 @@ TEST(promotion_follows_the_table) {
     assert_true(wf_can_cast(WF_INT64, WF_FLOAT64) && !wf_can_cast(WF_INT8, WF_UINT64));
 }
 
+TEST(every_real_c_type_is_an_operand) {
+    wf_array x = FLOATS(1);
+#ifdef __FLT16_MAX__
+    assert_array(wf_mul(x, __extension__(_Float16) 0.5), "[0.5]");
+#endif
+    assert_array(wf_mul(x, 0.25L), "[0.25]");
+    __extension__ __int128 one = 1, huge = one << 64;
+    assert_array(wf_div(wf_mul(x, huge), -huge), "[-1.]");
+    assert_array(wf_add(INTS(1), -one), "[0]");
+    assert_error(wf_add(INTS(1), huge), WF_ERROR_OVERFLOW, "does not fit int32");
+    assert_array(wf_less(VECTOR_OF(uint64_t, WF_UINT64, UINT64_MAX), huge), "[True]");
+    assert_array(wf_less(-huge, INTS(0)), "[True]");
+}
+
+TEST(searching_rounds_nothing) {
+    assert_array(wf_searchsorted(FLOATS(0, 0.1F, 0.2F), 0.1, WF_RIGHT), "1");
+    assert_array(wf_searchsorted(INTS(1, 2), 1L << 40, WF_LEFT), "2");
+    assert_array(wf_any(wf_isin(INTS(0, 1), 1L << 32), WF_ALL), "False");
+    wf_array large = VECTOR_OF(uint64_t, WF_UINT64, (1UL << 60) + 1);
+    assert_array(wf_isin(large, VECTOR_OF(int64_t, WF_INT64, (1L << 60) + 2)), "[False]");
+}
+
+TEST(random_integers_reach_the_end_of_uint64) {
+    wf_array drawn =
+        wf_random_between(wf_key_of(1, 0), UINT64_MAX - 1, UINT64_MAX, WF_UINT64, WF_SHAPE(99));
+    assert_array(wf_min(drawn, WF_ALL), "18446744073709551614");
+    assert_array(wf_max(drawn, WF_ALL), "18446744073709551615");
+}
+
+TEST(without_float64_the_default_float_is_float32) {
+    wf_device *narrow;
+    assert_ok(wf_device_open("float64=0", &narrow));
+    wf_device_use(narrow);
+    wf_array i = INTS(1, 2), ones = wf_ones(WF_NO_DTYPE, WF_SHAPE(2)), wide = of(WF_FLOAT64);
+    wf_device_use(NULL);
+    wf_device_close(narrow);
+    assert_int_equal(wf_default_float(narrow), WF_FLOAT32);
+    assert_array(wf_add(wf_mean(i, WF_ALL), wf_add(wf_div(i, 2), wf_mul(ones, i))), "[3. 4.5]");
+    assert_dtype(wf_add(wide, ones), "float64");
+}
+
 TEST(host_numbers_are_weak) {
     assert_dtype(wf_add(of(WF_FLOAT16), 1.0), "float16");
     assert_dtype(wf_add(3L, of(WF_UINT8)), "uint8");
@@ -165,6 +206,10 @@ int main(void) {
         SCOPED_TEST(forty_nested_calls_are_one_kernel),
         SCOPED_TEST(macros_evaluate_each_argument_once),
         SCOPED_TEST(promotion_follows_the_table),
+        SCOPED_TEST(every_real_c_type_is_an_operand),
+        SCOPED_TEST(searching_rounds_nothing),
+        SCOPED_TEST(random_integers_reach_the_end_of_uint64),
+        SCOPED_TEST(without_float64_the_default_float_is_float32),
         SCOPED_TEST(host_numbers_are_weak),
         SCOPED_TEST(each_rule_gives_its_dtype),
         SCOPED_TEST(integer_comparisons_are_exact),

@@ -26,6 +26,9 @@ int main() {
     is_right = wf_item(wf_sum(x, WF_ALL), &total) == WF_OK && total == 18 && is_right;
     is_right = wf_eval(x, wf_zeros(WF_BOOL, WF_SHAPE())) == WF_OK && is_right;
     is_right = WF_OPERANDS(x, 1, 2.5).count == 3 && is_right;
+    __extension__ const __int128 huge = static_cast<__int128>(1) << 64;
+    is_right = holds(wf_mul(wf_slice(x, "1, 1"), huge), {18446744073709551616.0F}) && is_right;
+    is_right = wf_in_place(x, wf_sub, 0.5L) == WF_OK && holds(x, {6.5, 6.5, 2.5, 0.5}) && is_right;
     wf_scope_end(scope);
     return is_right ? 0 : 1;
 }

@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import subprocess
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +29,7 @@ def table_inputs() -> dict[str, Any]:
 
 
 def is_assignment(weft_code: str) -> bool:
-    return weft_code.startswith("wf_set")
+    return weft_code.startswith(("wf_set", "wf_in_place"))
 
 
 def table_program(rows: list[tuple[str, str]]) -> str:
@@ -64,3 +65,18 @@ def test_nested_calls_compile_cleanly(compiler: str, standard: str, tmp_path: Pa
     language = ["-x", standard.removesuffix("11"), f"-std={standard}"]
     includes = [f"-I{ROOT / 'include'}", f"-I{HERE}"]
     run(compiler, *language, *WARNINGS, *includes, "-fsyntax-only", source, cwd=tmp_path)
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+@pytest.mark.parametrize("language", ["c", "c++"])
+def test_calls_that_would_lose_a_value_do_not_compile(compiler: str, language: str) -> None:
+    if not shutil.which(compiler):
+        pytest.skip(f"there is no {compiler}")
+
+    def compiles(call: str) -> bool:
+        source = f"#include <weft.h>\nvoid f(wf_array x, float _Complex z) {{ {call}; }}\n"
+        command = [compiler, "-x", language, f"-I{ROOT / 'include'}", "-fsyntax-only", "-"]
+        return subprocess.run(command, input=source, text=True, capture_output=True).returncode == 0
+
+    assert compiles("wf_set(x, wf_mul(x, __real__ z))")
+    assert not any(map(compiles, ["wf_mul(x, z)", 'wf_mul(x, "2")', 'wf_set(wf_slice(x, "0"), x)']))

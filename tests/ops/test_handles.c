@@ -97,16 +97,17 @@ TEST(the_first_error_travels_and_is_announced_once) {
 static void *make_two_arrays(void *arrays) {
     ((wf_array *)arrays)[0] = wf_zeros(WF_INT32, WF_SHAPE(2));
     ((wf_array *)arrays)[1] = wf_retain(wf_ones(WF_INT32, WF_SHAPE(2)));
-    wf_set_slice(((wf_array *)arrays)[0], 1, "5"); // an error that only this thread would see
+    wf_set_slice(((wf_array *)arrays)[0], 1, "5"); // and makes no host call
     return NULL;
 }
 
-TEST(a_thread_takes_its_root_scope_with_it) {
+TEST(a_thread_takes_its_root_scope_and_leaves_its_error) {
     wf_array arrays[2];
     pthread_t thread;
     assert_int_equal(pthread_create(&thread, NULL, make_two_arrays, arrays), 0);
     pthread_join(thread, NULL);
     assert_error(arrays[0], WF_ERROR_HANDLE, "stale");
+    assert_fails(wf_eval(arrays[1]), WF_ERROR_INDEX, "set_slice: index 5");
     assert_array(arrays[1], "[1 1]");
     wf_release(arrays[1]);
 }
@@ -172,7 +173,7 @@ int main(void) {
         SCOPED_TEST(retained_handles_outlive_scopes_until_released),
         SCOPED_TEST(handles_that_never_were_are_errors),
         SCOPED_TEST(the_first_error_travels_and_is_announced_once),
-        SCOPED_TEST(a_thread_takes_its_root_scope_with_it),
+        SCOPED_TEST(a_thread_takes_its_root_scope_and_leaves_its_error),
         SCOPED_TEST(items_convert_to_any_c_number),
         SCOPED_TEST(arrays_move_between_devices_and_do_not_mix),
         SCOPED_TEST(each_allocation_may_fail_without_harm),

@@ -57,7 +57,7 @@ TEST(masks_read_through_views) {
 
 TEST(an_index_on_the_device_is_checked) {
     wf_array x = INTS(5, 6, 7);
-    assert_fails(wf_print(wf_take(x, INTS(0, 3), 0)), WF_ERROR_INDEX, "");
+    assert_fails(wf_print(wf_take(x, wf_add(INTS(0, 2), 1), 0)), WF_ERROR_INDEX, "");
     assert_fails(wf_print(wf_take(x, VECTOR_OF(uint64_t, WF_UINT64, UINT64_MAX), 0)),
                  WF_ERROR_INDEX, "");
     assert_array(wf_take(x, INTS(0, -3), 0), "[5 5]");
@@ -100,29 +100,98 @@ TEST(a_failed_assignment_keeps_the_old_value) {
     assert_refused(wf_set_slice(x, 1L << 40, "0"), WF_ERROR_OVERFLOW, "int32");
     assert_refused(wf_set(x, wf_slice(x, "7")), WF_ERROR_INDEX, "slice: index 7");
     assert_refused(wf_set_index(x, 0, WF_SUBSCRIPTS(wf_by(INTS(0, -4)))), WF_ERROR_INDEX, "size 3");
-    assert_refused(wf_set(wf_int(3), x), WF_ERROR_HANDLE, "not the handle of an array");
+    wf_array number = wf_int(3);
+    assert_refused(wf_set(number, x), WF_ERROR_HANDLE, "not the handle of an array");
     assert_array(x, "[1 2 3]");
 }
 
-TEST(a_write_to_a_temporary_view_is_reported) {
-    wf_array x = counting(WF_SHAPE(2, 2));
+TEST(a_write_to_a_view_reaches_what_it_came_from) {
+    wf_array x = wf_zeros(WF_INT32, WF_SHAPE(2, 3)), before = wf_copy(x), parts[3];
     wf_scope scope = wf_scope_begin();
-    wf_set_slice(wf_slice(wf_transpose(x), "0"), 9, "1");
+    wf_set_slice(wf_slice(wf_transpose(x), "0"), 1, "1");
     wf_scope_end(scope);
-    assert_fails(wf_eval(x), WF_ERROR_VALUE, "assignment to a view");
-    wf_set(wf_slice(x, "0"), INTS(7, 7));
-    assert_fails(wf_print(wf_add(x, 1)), WF_ERROR_VALUE, "assignment to a view");
-    assert_array(x, "[[0 1] [2 3]]");
+    assert_array(x, "[[0 0 0] [1 0 0]]");
+
+    wf_array flat = wf_retain(wf_flatten(x)), tail = wf_flip(wf_slice(flat, "4:"), WF_ALL);
+    assert_ok(wf_eval(flat, tail));
+    wf_set_slice(tail, INTS(2, 3), ":");
+    assert_array(tail, "[2 3]");
+    assert_array(flat, "[0 0 0 1 3 2]");
+    assert_array(x, "[[0 0 0] [1 3 2]]");
+    wf_release(flat);
+
+    wf_unstack(x, 1, parts, 3);
+    wf_set(parts[0], 4);
+    wf_set_index(parts[2], 5, WF_SUBSCRIPTS(wf_by(INTS(0))));
+    wf_set_slice(wf_as_strided(x, &(wf_region){{1, {2}}, {3}, 1}), 6, "0");
+    assert_array(x, "[[4 6 5] [4 3 2]]");
+    assert_array(before, "[[0 0 0] [0 0 0]]");
 }
 
-TEST(a_view_that_is_read_is_a_variable_of_its_own) {
-    wf_array x = counting(WF_SHAPE(4));
-    wf_array shaped = wf_reshape(x, WF_SHAPE(2, 2)), copy = wf_copy(wf_slice(x, ":2"));
-    wf_set_slice(shaped, 9, "0");
-    wf_set_slice(copy, 8, "0");
-    assert_array(shaped, "[[9 9] [2 3]]");
+TEST(a_write_reaches_past_handles_that_have_ended) {
+    wf_array base = counting(WF_SHAPE(8)), odd = wf_slice(base, "1::2");
+    wf_array middle = wf_reshape(odd, WF_SHAPE(2, 2)), column = wf_slice(middle, ":, 1");
+    wf_release(base);
+    wf_release(middle);
+    wf_set_slice(column, -1, "0");
+    assert_array(odd, "[1 -1 5 7]");
+
+    wf_array copied = wf_copy(counting(WF_SHAPE(2, 2))), turned = wf_transpose(copied);
+    wf_array flat = wf_flatten(turned);
+    wf_release(copied);
+    wf_release(turned);
+    wf_set_slice(wf_slice(flat, "1:"), 9, "0");
+    assert_array(flat, "[0 9 1 3]");
+}
+
+TEST(a_write_that_cannot_reach_the_base_is_refused) {
+    wf_array x = counting(WF_SHAPE(2, 2)), pair[2];
+    wf_broadcast_arrays(WF_LIST(wf_slice(x, "0"), x), pair);
+    wf_array views[] = {wf_flatten(wf_transpose(x)),
+                        wf_slice(wf_broadcast_to(x, WF_SHAPE(3, 2, 2)), "1"),
+                        wf_sliding_window_view(x, WF_SHAPE(2), WF_AXES(0)), pair[0],
+                        wf_as_strided(x, &(wf_region){{2, {2, 2}}, {1, 1}, 0})};
+    for (size_t i = 0; i < sizeof views / sizeof *views; i++) {
+        assert_refused(wf_set_slice(views[i], 9, "0"), WF_ERROR_VALUE, "read-only");
+        assert_refused(wf_in_place(views[i], wf_add, 1), WF_ERROR_VALUE, "read-only");
+        assert_ok(wf_set_slice(wf_copy(views[i]), 9, "0"));
+    }
+    wf_set_slice(pair[1], 7, "0, 0");
+    assert_array(x, "[[7 1] [2 3]]");
+}
+
+TEST(set_gives_a_variable_another_array) {
+    wf_array x = counting(WF_SHAPE(4)), head = wf_slice(x, ":2"), tail = wf_slice(x, "2:");
+    wf_set(head, FLOATS(1, 2, 3));
+    wf_set_slice(head, 9, "0");
     assert_array(x, "[0 1 2 3]");
-    assert_array(copy, "[8 1]");
+    wf_set(x, INTS(5));
+    wf_set_slice(tail, 9, "0");
+    assert_array(x, "[5]");
+    assert_array(tail, "[9 3]");
+}
+
+TEST(in_place_operations_keep_the_dtype_and_shape) {
+    wf_array x = wf_astype(counting(WF_SHAPE(2, 2)), WF_INT8), row = wf_slice(x, "1");
+    wf_in_place(x, wf_mul, 2);
+    wf_in_place(row, wf_add, INTS(256, 1));
+    assert_int_equal(wf_dtype_of(x), WF_INT8);
+    assert_array(x, "[[0 2] [4 7]]");
+    assert_refused(wf_in_place(x, wf_div, 2), WF_ERROR_DTYPE, "to int8");
+    assert_refused(wf_in_place(row, wf_add, x), WF_ERROR_SHAPE, "cannot replace");
+    assert_refused(wf_in_place(row, wf_add, INTS(1, 2, 3)), WF_ERROR_SHAPE, "add: ");
+    wf_in_place(x, wf_matmul, x);
+    assert_array(x, "[[8 14] [28 57]]");
+}
+
+TEST(indices_from_the_host_are_checked_at_the_call) {
+    wf_array x = counting(WF_SHAPE(2, 3));
+    assert_error(wf_take(x, INTS(0, 3), 1), WF_ERROR_INDEX,
+                 "take: index 3 is out of bounds for axis 1 with size 3");
+    assert_error(wf_index(x, WF_SUBSCRIPTS(wf_by(INTS(1, -3)))), WF_ERROR_INDEX,
+                 "index -3 is out of bounds for axis 0 with size 2");
+    assert_error(wf_take(x, wf_int(2), 0), WF_ERROR_INDEX, "index 2 ");
+    assert_error(wf_take_along_axis(INTS(1), INTS(1), 0), WF_ERROR_INDEX, "index 1 ");
 }
 
 TEST(assignment_reuses_the_storage) {
@@ -146,8 +215,12 @@ int main(void) {
         SCOPED_TEST(assignment_never_changes_another_handle),
         SCOPED_TEST(assignment_by_arrays_and_masks),
         SCOPED_TEST(a_failed_assignment_keeps_the_old_value),
-        SCOPED_TEST(a_write_to_a_temporary_view_is_reported),
-        SCOPED_TEST(a_view_that_is_read_is_a_variable_of_its_own),
+        SCOPED_TEST(a_write_to_a_view_reaches_what_it_came_from),
+        SCOPED_TEST(a_write_reaches_past_handles_that_have_ended),
+        SCOPED_TEST(a_write_that_cannot_reach_the_base_is_refused),
+        SCOPED_TEST(set_gives_a_variable_another_array),
+        SCOPED_TEST(in_place_operations_keep_the_dtype_and_shape),
+        SCOPED_TEST(indices_from_the_host_are_checked_at_the_call),
         SCOPED_TEST(assignment_reuses_the_storage),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -91,6 +91,17 @@ def test_numpy_is_not_let_write_to_a_copy() -> None:
         np.add(1, 2, out=x)
     with pytest.raises(TypeError):
         np.add.at(x, [0], 1)
+    with pytest.raises(TypeError):
+        np.sum(np.ones((2, 3)), 0, None, x)
+    with pytest.raises(TypeError):
+        np.put(x, 0, 1)
+
+
+def test_a_computed_array_of_rank_0_can_be_assigned_to() -> None:
+    total = weft.arange(4).sum()
+    total[...] = 1
+    total[total > 0] += 2
+    assert total.item() == 3
 
 
 def test_live_views_do_not_make_assignment_copy() -> None:

@@ -22,7 +22,8 @@ xp.tile(v, (2, 2)), xp.repeat(x, 2), xp.repeat(x, i, axis=0), xp.roll(x, (1, -1)
 xp.pad(x, ((1, 0), (0, 2)), constant_values=5), xp.pad(v, 2, "reflect")
 xp.pad(x, 1, constant_values=(7, 8)), xp.pad(x, (2, 1), constant_values=((1, 2), (3, 4)))
 xp.pad(x, [[1], [2]], constant_values=[[5], [6]]), xp.pad(x[:0], 1, constant_values=[7, 8])
-xp.pad(i[None], ((1, 1), (0, 0)), constant_values=(7, 8)), xp.pad(v, np.int8(1), constant_values=[2])
+xp.pad(i[None], ((1, 1), (0, 0)), constant_values=(7, 8))
+xp.pad(v, np.int8(1), constant_values=[2]), xp.mean(i[:2], dtype=xp.float32)
 xp.pad(i.astype("u8"), 1, constant_values=np.uint64([1, 2**63 + 1])), xp.pad(x[0, 0], 1)
 xp.tril(v), xp.triu(i, k=1), windows(v, 2), windows(x, (2, 3)), windows(x.T, 2, axis=-1)
 windows(x, (2, 2), axis=(1, 1)), windows(v, 0), windows(x[::-1], 3, 0), windows(v * 2, 4).sum(1)
@@ -45,11 +46,14 @@ x * np.float64(2), np.float32(2) * x, np.ones(4, np.float32) + x, np.square(x), 
 x[1], x[1, 2], x[-1, ::-2], x[..., None, 1:], x[np.int64(1)], x[()], x[1, 2, ...]
 x[10**30 : -(10**30) : -1], x[: -(10**30)], x[-(10**30) :], x[5:]
 x[i], x[[0, 1], [1, 2]], x[:, np.array([True, False, True, False])], x[x > 4], x[[]], x[True]
+np.sum(x), np.prod(v, 0), np.max(x, 1, keepdims=True), np.amin(x), np.argmax(x, axis=0, out=None)
+np.mean(x), np.mean(i[:2], None, 'f4'), np.any(x), np.all(a=x, axis=1), np.transpose(x)
 x[i.argmax()], x[i[1], 1:], x[np.array(1)], x[(0, 1), :]
 """
 
 CLOSE_TO_NUMPY = """
 x.mean(0), x.var(), xp.std(x, axis=1, correction=1, keepdims=True), xp.var(x, ddof=1), x / 3
+np.std(x, 0, None, None, 1), np.var(i, dtype=np.float32), np.var(x, correction=1)
 """
 
 RAISES_AS_NUMPY = """
@@ -78,6 +82,9 @@ xp.cumulative_sum(x)
 x[:0].max()
 x[3]
 x[0, 0, 0]
+x[[0, 3]]
+x[:, np.int32([-5])]
+xp.take(x, 12)
 x[1.0]
 x["a"]
 x[v]
@@ -128,10 +135,22 @@ def test_exception(expression: str) -> None:
 
 
 def test_an_index_on_the_device_fails_when_the_result_is_needed() -> None:
-    picked = weft.arange(3.0)[weft.asarray([1, 3])]
+    picked = weft.arange(3.0)[weft.arange(1, 4)]
     with pytest.raises(IndexError):
         np.asarray(picked)
     weft.sync()
+
+
+def test_host_indices_fail_with_numpys_message() -> None:
+    with pytest.raises(IndexError, match="index -5 is out of bounds for axis 1 with size 4"):
+        weft.zeros((3, 4))[:, [0, -5]]
+
+
+def test_numpy_reduces_on_the_host_with_options_that_weft_lacks() -> None:
+    x, out = weft.asarray(np.int32([1, 2, 4])), np.zeros((), np.int32)
+    assert np.max(x, initial=9) == 9 and np.sum(x, where=x > 1) == 6 and np.mean(x, dtype=int) == 2
+    assert np.sum(x, out=out) is out and out == 7
+    assert np.median(x) == 2 and np.ptp(x) == 3
 
 
 def test_functions_that_numpy_lacks() -> None:

@@ -123,19 +123,3 @@ wf_unique_result wf_unique_inverse(wf_array x) {
 wf_unique_result wf_unique_all(wf_array x) {
     return find_unique("unique_all", x, WANTS_INDICES | WANTS_INVERSE | WANTS_COUNTS);
 }
-
-static struct node *is_in(struct node *x, struct node *candidates) {
-    if (!x || !candidates) return NULL;
-    if (candidates->count == 0) return expr_filled(x, false, WF_BOOL, &x->shape);
-    struct node *sorted = expr_sort_rows(expr_flatten(candidates), 0, NULL);
-    struct node *place =
-        expr_with_int(OP_MINIMUM, expr_searchsorted(sorted, x, false), candidates->count - 1);
-    return expr_binary(OP_EQUAL, expr_gather(sorted, place), x);
-}
-
-wf_array(wf_isin)(wf_array x, wf_array candidates) {
-    struct op op = op_begin("isin");
-    struct node *operands[2];
-    op_inputs_promoted((wf_array[]){x, candidates}, 2, operands);
-    return op_end(op, is_in(operands[0], operands[1]));
-}

@@ -3,6 +3,7 @@
 #include "ops/core/number.h"
 #include "ops/core/promote.h"
 
+#include <math.h>
 #include <weft/creation.h>
 #include <weft/elementwise.h>
 
@@ -27,14 +28,29 @@ static bool compare_unequal(enum elementwise_op op, bool is_first_less) {
     return op == OP_NOT_EQUAL;
 }
 
-// operands[side] is a number beyond every value that the other operand's dtype holds.
-static struct node *compare_with_outlier(enum elementwise_op op, const struct operand *operands,
-                                         int side, wf_device *device) {
-    bool is_below = number_is_negative_integer(operands[side].number);
-    struct node *answer =
-        expr_number(device, WF_BOOL, wf_bool(compare_unequal(op, is_below == (side == 0))));
-    const struct node *other = operands[1 - side].node;
-    return other ? expr_broadcast(answer, &other->shape) : answer;
+// operands[side] is a number, not NaN, that the other operand's integer dtype may not hold.
+static struct node *compare_with_number(enum elementwise_op op, const struct operand *operands,
+                                        int side) {
+    struct node *x = operands[1 - side].node;
+    if (x->dtype == WF_BOOL) x = expr_cast(x, WF_UINT8);
+    if (!x) return NULL;
+    wf_array number = operands[side].number;
+    int change = number_move_into(&number, x->dtype);
+    struct node *near = expr_number(x->device, x->dtype, number);
+    struct node *answer = side ? expr_binary(op, x, near) : expr_binary(op, near, x);
+    if (!change) return answer;
+    return expr_where(expr_binary(OP_EQUAL, x, near),
+                      expr_int(answer, compare_unequal(op, (change < 0) == (side == 1))), answer);
+}
+
+// Rounding integers to float32 keeps their order, so only ties need them back.
+static struct node *compare_without_float64(enum elementwise_op op, struct node *a,
+                                            struct node *b) {
+    struct node *near_a = expr_cast(a, WF_FLOAT32), *near_b = expr_cast(b, WF_FLOAT32);
+    wf_dtype whole = a->dtype == WF_UINT64 || b->dtype == WF_UINT64 ? WF_UINT64 : WF_INT64;
+    return expr_where(expr_binary(OP_EQUAL, near_a, near_b),
+                      expr_binary(op, expr_cast(a, whole), expr_cast(b, whole)),
+                      expr_binary(op, near_a, near_b));
 }
 
 // A signed integer and a uint64 promote to float64, which cannot tell neighbours apart.
@@ -48,6 +64,11 @@ static struct node *compare_mixed_signs(enum elementwise_op op, struct node *a, 
 
 static bool is_integer_array(const struct operand *operand) {
     return operand->node && !dtype_is_float(operand->node->dtype);
+}
+
+// Of a number beside integers, with which it promotes to `dtype`.
+static bool spoils_comparison(wf_array number, wf_dtype dtype) {
+    return dtype == WF_FLOAT32 ? !isnan(number_to_double(number)) : !number_fits(number, dtype);
 }
 
 // ---- Powers ----
@@ -85,10 +106,20 @@ static struct node *apply(enum elementwise_op op, const struct operand *operands
 
     if (info->rule == RULE_PREDICATE && info->arity == 2) {
         for (int side = 0; side < 2; side++)
-            if (!operands[side].node && !number_fits(operands[side].number, dtype))
-                return compare_with_outlier(op, operands, side, device);
+            if (is_integer_array(&operands[1 - side]) && !operands[side].node &&
+                spoils_comparison(operands[side].number, dtype))
+                return compare_with_number(op, operands, side);
+        struct node *a = operands[0].node, *b = operands[1].node;
         if (dtype_is_float(dtype) && is_integer_array(operands) && is_integer_array(operands + 1))
-            return compare_mixed_signs(op, operands[0].node, operands[1].node);
+            return compare_mixed_signs(op, a, b);
+        if (a && b && dtype != promote_dtypes(a->dtype, b->dtype))
+            return compare_without_float64(op, a, b);
+        for (int side = 0; side < 2 && !a && !b; side++) {
+            if (number_fits(operands[side].number, dtype)) continue;
+            struct operand pair[] = {operands[0], operands[1]};
+            pair[1 - side].node = op_input(pair[1 - side].number);
+            return pair[1 - side].node ? compare_with_number(op, pair, side) : NULL;
+        }
     }
     if (op == OP_POW && !operands[1].node)
         return power_by_number(operand_as(&operands[0], device, dtype), operands[1].number);
@@ -154,7 +185,7 @@ static inline struct node *find_plain_inputs(enum elementwise_op id, const wf_ar
     if (rule == RULE_LOGICAL || id == OP_POW) return NULL;
     struct node *like = NULL;
     for (int i = 0; i < arity; i++) {
-        inputs[i] = is_number(arrays[i]) ? NULL : handle_read_quietly(arrays[i]);
+        inputs[i] = is_number(arrays[i]) ? NULL : handle_node(arrays[i]);
         if (i == 0 && rule == RULE_SELECT) {
             if (!inputs[i] || inputs[i]->dtype != WF_BOOL) return NULL;
         } else if (!is_number(arrays[i])) {

@@ -146,6 +146,8 @@ static struct node *float_range(double start, double stop, double step, wf_dtype
 static struct node *range(wf_array start, wf_array stop, wf_array step, wf_dtype dtype) {
     if (!is_number(start) || !is_number(stop) || !is_number(step))
         return op_fail(WF_ERROR_VALUE, "start, stop and step must be host numbers");
+    if (number_is_huge(start) || number_is_huge(stop) || number_is_huge(step))
+        return op_fail(WF_ERROR_OVERFLOW, "start, stop and step must fit in 64 bits");
     if (number_to_double(step) == 0) return op_fail(WF_ERROR_VALUE, "the step is 0");
     bool has_float = MAX(MAX(start.kind, stop.kind), step.kind) == WF_KIND_FLOAT;
     if (dtype == WF_NO_DTYPE) dtype = has_float ? wf_default_float(NULL) : WF_INT64;

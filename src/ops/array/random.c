@@ -1,4 +1,5 @@
 #include "ops/core/expr.h"
+#include "ops/core/number.h"
 
 #include <math.h>
 #include <weft/random.h>
@@ -72,33 +73,45 @@ wf_array wf_random_normal(wf_key key, wf_dtype dtype, wf_shape shape) {
     return op_end(op, expr_cast(values, dtype));
 }
 
-static bool range_fits(wf_device *device, int64_t low, int64_t last, wf_dtype dtype) {
-    if (dtype != WF_BOOL)
-        return expr_number(device, dtype, wf_int(low)) && expr_number(device, dtype, wf_int(last));
-    if (low >= 0 && last <= 1) return true;
-    error_record(WF_ERROR_OVERFLOW, "a bool is 0 or 1");
-    return false;
+static wf_status check_bound(wf_array bound, wf_dtype dtype) {
+    if (!is_number(bound) || bound.kind == WF_KIND_FLOAT)
+        return error_set(WF_ERROR_VALUE, "the bounds must be host integers");
+    if (dtype == WF_BOOL && bound.bits > 1) return error_set(WF_ERROR_OVERFLOW, "a bool is 0 or 1");
+    return number_check_fits(bound, dtype);
 }
 
-static struct node *draw_integers(struct draw draw, int64_t low, int64_t high, wf_dtype dtype) {
-    if (!draw.index) return NULL;
-    if (low >= high)
-        return op_fail(WF_ERROR_VALUE, "no integer is in [%lld, %lld)", (long long)low,
-                       (long long)high);
-    wf_device *device = draw.index->device;
-    if (!range_fits(device, low, high - 1, dtype)) return NULL;
+static struct node *draw_integers(struct draw draw, wf_array low, wf_array last, wf_dtype dtype) {
+    if (!draw.index || check_bound(low, dtype) != WF_OK) return NULL;
+    bool is_negative = number_is_negative_integer(last);
+    bool is_empty =
+        is_negative == number_is_negative_integer(low) ? last.bits < low.bits : is_negative;
+    if (number_is_huge(last) ? is_negative : is_empty)
+        return op_fail(WF_ERROR_VALUE, "no integer is between the bounds");
+    if (check_bound(last, dtype) != WF_OK) return NULL;
+    uint64_t count = last.bits - low.bits + 1;
+    if (count == 0) return expr_cast(draw_bits(draw, WF_UINT64), dtype); // all 2^64
     // At least 32 spare bits keep every value's chance within 2^-32 of its share.
-    uint64_t count = (uint64_t)high - (uint64_t)low;
+    wf_device *device = draw.index->device;
     bool is_wide = count > (uint64_t)1 << 32;
     struct node *inputs[3];
     inputs[0] = is_wide ? draw_half(draw, 0) : draw_bits(draw, WF_UINT64);
     inputs[1] = is_wide ? draw_half(draw, 1) : uint64_constant(device, 0);
     inputs[2] = uint64_constant(device, count);
     struct node *offset = op_hold(node_elementwise(OP_RANDOM_BELOW, WF_UINT64, inputs));
-    return expr_cast(expr_with_int(OP_ADD, expr_cast(offset, WF_INT64), low), dtype);
+    return expr_cast(expr_with_int(OP_ADD, expr_cast(offset, WF_INT64), (int64_t)low.bits), dtype);
+}
+
+wf_array(wf_random_between)(wf_key key, wf_array low, wf_array last, wf_dtype dtype,
+                            wf_shape shape) {
+    struct op op = op_begin("random_between");
+    return op_end(op, draw_integers(draw_begin(key, dtype, &shape, false), low, last, dtype));
 }
 
 wf_array wf_random_integers(wf_key key, int64_t low, int64_t high, wf_dtype dtype, wf_shape shape) {
     struct op op = op_begin("random_integers");
-    return op_end(op, draw_integers(draw_begin(key, dtype, &shape, false), low, high, dtype));
+    if (low >= high)
+        return op_end(op, op_fail(WF_ERROR_VALUE, "no integer is in [%lld, %lld)", (long long)low,
+                                  (long long)high));
+    return op_end(op, draw_integers(draw_begin(key, dtype, &shape, false), wf_int(low),
+                                    wf_int(high - 1), dtype));
 }

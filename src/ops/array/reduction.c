@@ -1,5 +1,4 @@
 #include "base/memory.h"
-#include "ops/algorithms/algorithms.h"
 #include "ops/core/expr.h"
 
 #include <weft/reduction.h>
@@ -203,7 +202,7 @@ wf_array wf_std(wf_array x, wf_axes axes, double correction) {
     return op_end(op, spread(op_input(x), &axes, correction, true));
 }
 
-// ---- Differences and searching ----
+// ---- Differences ----
 
 static struct node *differences(struct node *x, int order, int axis) {
     if (axis < 0) return NULL;
@@ -221,20 +220,4 @@ wf_array wf_diff(wf_array x, int order, int axis) {
     struct op op = op_begin("diff");
     struct node *node = op_input(x);
     return op_end(op, differences(node, order, op_axis(node, axis)));
-}
-
-static struct node *search(struct node *sorted, struct node *values, wf_side side) {
-    if (!sorted) return NULL;
-    if (sorted->shape.rank != 1)
-        return op_fail(WF_ERROR_SHAPE, "shape %s is no vector", shape_text(&sorted->shape).text);
-    if (side != WF_LEFT && side != WF_RIGHT) return op_fail(WF_ERROR_VALUE, "%d is no side", side);
-    return expr_searchsorted(sorted, values, side == WF_RIGHT);
-}
-
-wf_array(wf_searchsorted)(wf_array sorted, wf_array values, wf_side side) {
-    struct op op = op_begin("searchsorted");
-    struct node *nodes[2];
-    if (op_inputs_promoted((wf_array[]){sorted, values}, 2, nodes) != WF_OK)
-        return op_end(op, NULL);
-    return op_end(op, search(nodes[0], nodes[1], side));
 }

@@ -1,8 +1,10 @@
 // The rearrangements that only change where elements are found.
 #include "base/memory.h"
 #include "ops/core/expr.h"
+#include "ops/core/view.h"
 
 #include <inttypes.h>
+#include <weft/indexing.h>
 #include <weft/manipulation.h>
 
 // ---- Reshaping and broadcasting ----
@@ -46,58 +48,83 @@ struct node *expr_broadcast(struct node *x, const wf_shape *shape) {
     return shape_equal(&x->shape, shape) ? x : op_hold(node_broadcast(x, shape));
 }
 
+// `result` has the elements of `x` in their order.
+static wf_array end_reshaped(struct op op, struct node *result, wf_array x) {
+    if (!result) return op_end(op, NULL);
+    struct layout region;
+    view_region(x, result, &region);
+    if (!result->count) layout_dense(&region, &result->shape);
+    bool follows = !result->count || layout_reshape(&region, &result->shape);
+    return op_end_view(op, result, x, follows ? &region : NULL);
+}
+
 wf_array wf_reshape(wf_array x, wf_shape shape) {
     struct op op = op_begin("reshape");
-    return op_end_view(op, expr_reshape(op_input(x), &shape), x);
+    return end_reshaped(op, expr_reshape(op_input(x), &shape), x);
 }
 
 wf_array wf_flatten(wf_array x) {
     struct op op = op_begin("flatten");
-    return op_end_view(op, expr_flatten(op_input(x)), x);
+    return end_reshaped(op, expr_flatten(op_input(x)), x);
 }
 
 wf_array wf_broadcast_to(wf_array x, wf_shape shape) {
     struct op op = op_begin("broadcast_to");
-    return op_end_view(op, expr_broadcast(op_input(x), &shape), x);
+    return op_end_view(op, expr_broadcast(op_input(x), &shape), x, NULL);
 }
 
-static wf_status broadcast_together(struct node **nodes, size_t count) {
-    wf_shape shape = {0};
-    for (size_t i = 0; i < count; i++)
-        if (!shape_broadcast(&shape, &nodes[i]->shape))
+static wf_status common_shape(wf_list arrays, wf_shape *shape) {
+    TRY(op_check_list(arrays));
+    for (size_t i = 0; i < arrays.count; i++) {
+        const struct node *node = op_input(arrays.items[i]);
+        if (!node) return error_code();
+        if (!shape_broadcast(shape, &node->shape))
             return error_set(WF_ERROR_SHAPE, "shapes %s and %s do not broadcast together",
-                             shape_text(&shape).text, shape_text(&nodes[i]->shape).text);
-    for (size_t i = 0; i < count; i++) nodes[i] = expr_broadcast(nodes[i], &shape);
-    return WF_OK;
+                             shape_text(shape).text, shape_text(&node->shape).text);
+    }
+    return shape_check(shape);
+}
+
+// Ends an operation whose results were made by others inside it.
+static void end_with_views(struct op op, wf_status status, wf_array *views, size_t count) {
+    for (size_t i = 0; status == WF_OK && i < count; i++)
+        if (!op_input(views[i])) status = error_code();
+    op_end_many(op, status, NULL, views, status == WF_OK ? 0 : count);
 }
 
 void wf_broadcast_arrays(wf_list arrays, wf_array *results) {
     if (!results) return;
     struct op op = op_begin("broadcast_arrays");
-    struct node **nodes;
-    wf_status status = op_inputs(arrays, &nodes);
-    if (status == WF_OK) status = broadcast_together(nodes, arrays.count);
-    op_end_many(op, status, nodes, results, arrays.count);
-    mem_free(nodes);
+    wf_shape shape = {0};
+    wf_status status = common_shape(arrays, &shape);
+    for (size_t i = 0; status == WF_OK && i < arrays.count; i++) {
+        wf_array x = arrays.items[i];
+        bool grows = wf_size(x) != shape_count(&shape);
+        results[i] = grows ? wf_broadcast_to(x, shape) : wf_reshape(x, shape);
+    }
+    end_with_views(op, status, results, arrays.count);
 }
 
 // ---- Reordering axes ----
 
+static void permute_layout(struct layout *layout, const int *order) {
+    const struct layout old = *layout;
+    for (int axis = 0; axis < old.shape.rank; axis++) {
+        layout->shape.dims[axis] = old.shape.dims[order[axis]];
+        layout->strides[axis] = old.strides[order[axis]];
+    }
+}
+
 struct node *expr_permute(struct node *x, const int *order) {
     if (!x) return NULL;
-    struct layout old;
-    struct node *base = node_base(x, &old);
-    struct layout layout = old;
-    for (int axis = 0; axis < old.shape.rank; axis++) {
-        layout.shape.dims[axis] = old.shape.dims[order[axis]];
-        layout.strides[axis] = old.strides[order[axis]];
-    }
+    struct layout layout;
+    struct node *base = node_base(x, &layout);
+    permute_layout(&layout, order);
     return op_hold(node_view(base, &layout));
 }
 
-// Puts from[i] at to[i], and the other axes in the remaining places in their order.
-static struct node *move_axes(struct node *x, const int *from, const int *to, int count) {
-    int rank = x->shape.rank, order[WF_MAX_RANK] = {0};
+// The order that puts from[i] at to[i], and the other axes in the remaining places as they came.
+static void order_moving(int rank, const int *from, const int *to, int count, int *order) {
     uint32_t moved = 0, filled = 0;
     for (int i = 0; i < count; i++) {
         int source = (from[i] + rank) % rank, place = (to[i] + rank) % rank;
@@ -110,40 +137,51 @@ static struct node *move_axes(struct node *x, const int *from, const int *to, in
         order[place] = __builtin_ctz(~moved);
         moved |= 1U << order[place];
     }
-    return expr_permute(x, order);
 }
 
 struct node *expr_move_axis(struct node *x, int from, int to) {
     if (!x || from < 0 || to < 0) return NULL;
-    return from == to ? x : move_axes(x, &from, &to, 1);
-}
-
-static struct node *swap_axes(struct node *x, int first, int second) {
-    if (first < 0 || second < 0) return NULL;
-    return move_axes(x, (int[]){first, second}, (int[]){second, first}, 2);
-}
-
-static struct node *permute(struct node *x, const wf_axes *axes) {
-    if (op_axes(x, axes) == AXES_FAILED) return NULL;
-    if (axes->count != x->shape.rank)
-        return op_fail(WF_ERROR_AXIS, "shape %s needs a list of %d axes",
-                       shape_text(&x->shape).text, x->shape.rank);
+    if (from == to) return x;
     int order[WF_MAX_RANK] = {0};
-    for (int i = 0; i < axes->count; i++) order[i] = op_axis(x, axes->axes[i]);
+    order_moving(x->shape.rank, &from, &to, 1, order);
     return expr_permute(x, order);
 }
 
+// `node` is the value of `x`, or NULL after a failure. The axes are in range.
+static wf_array end_moved(struct op op, wf_array x, struct node *node, const int *from,
+                          const int *to, int count) {
+    if (!node) return op_end(op, NULL);
+    int order[WF_MAX_RANK] = {0};
+    order_moving(node->shape.rank, from, to, count, order);
+    struct layout region;
+    view_region(x, node, &region);
+    permute_layout(&region, order);
+    return op_end_view(op, expr_permute(node, order), x, &region);
+}
+
+static wf_array end_swapped(struct op op, wf_array x, struct node *node, int first, int second) {
+    if (op_axis(node, first) < 0 || op_axis(node, second) < 0) return op_end(op, NULL);
+    return end_moved(op, x, node, (int[]){first, second}, (int[]){second, first}, 2);
+}
+
+static const int in_order[WF_MAX_RANK] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+
 wf_array wf_permute_dims(wf_array x, wf_axes axes) {
     struct op op = op_begin("permute_dims");
-    return op_end_view(op, permute(op_input(x), &axes), x);
+    struct node *node = op_input(x);
+    if (op_axes(node, &axes) == AXES_FAILED) return op_end(op, NULL);
+    if (axes.count != node->shape.rank)
+        node = op_fail(WF_ERROR_AXIS, "shape %s needs a list of %d axes",
+                       shape_text(&node->shape).text, node->shape.rank);
+    return end_moved(op, x, node, axes.axes, in_order, axes.count);
 }
 
 wf_array wf_transpose(wf_array x) {
     struct op op = op_begin("transpose");
     struct node *node = op_input(x);
-    int order[WF_MAX_RANK] = {0};
-    for (int i = 0; node && i < node->shape.rank; i++) order[i] = node->shape.rank - 1 - i;
-    return op_end_view(op, expr_permute(node, order), x);
+    int rank = node ? node->shape.rank : 0, reversed[WF_MAX_RANK] = {0};
+    for (int i = 0; i < rank; i++) reversed[i] = rank - 1 - i;
+    return end_moved(op, x, node, reversed, in_order, rank);
 }
 
 wf_array wf_matrix_transpose(wf_array x) {
@@ -151,25 +189,22 @@ wf_array wf_matrix_transpose(wf_array x) {
     struct node *node = op_input(x);
     if (node && node->shape.rank < 2)
         node = op_fail(WF_ERROR_SHAPE, "shape %s is no matrix", shape_text(&node->shape).text);
-    return op_end_view(op, swap_axes(node, op_axis(node, -2), op_axis(node, -1)), x);
+    return end_swapped(op, x, node, -2, -1);
 }
 
 wf_array wf_swapaxes(wf_array x, int first, int second) {
     struct op op = op_begin("swapaxes");
-    struct node *node = op_input(x);
-    return op_end_view(op, swap_axes(node, op_axis(node, first), op_axis(node, second)), x);
-}
-
-static struct node *move_listed_axes(struct node *x, const wf_axes *from, const wf_axes *to) {
-    if (op_axes(x, from) == AXES_FAILED || op_axes(x, to) == AXES_FAILED) return NULL;
-    if (from->count != to->count || from->count < 0)
-        return op_fail(WF_ERROR_VALUE, "source and destination must list as many axes");
-    return move_axes(x, from->axes, to->axes, from->count);
+    return end_swapped(op, x, op_input(x), first, second);
 }
 
 wf_array wf_moveaxis(wf_array x, wf_axes source, wf_axes destination) {
     struct op op = op_begin("moveaxis");
-    return op_end_view(op, move_listed_axes(op_input(x), &source, &destination), x);
+    struct node *node = op_input(x);
+    if (op_axes(node, &source) == AXES_FAILED || op_axes(node, &destination) == AXES_FAILED)
+        return op_end(op, NULL);
+    if (source.count != destination.count || source.count < 0)
+        node = op_fail(WF_ERROR_VALUE, "source and destination must list as many axes");
+    return end_moved(op, x, node, source.axes, destination.axes, source.count);
 }
 
 // ---- Adding and dropping axes ----
@@ -199,7 +234,7 @@ wf_array wf_expand_dims(wf_array x, int axis) {
     struct op op = op_begin("expand_dims");
     struct node *node = op_input(x);
     int place = node ? op_axis_of_rank(node->shape.rank + 1, axis) : -1;
-    return op_end_view(op, expr_expand_dims(node, place), x);
+    return end_reshaped(op, expr_expand_dims(node, place), x);
 }
 
 wf_array wf_squeeze(wf_array x, wf_axes axes) {
@@ -208,7 +243,7 @@ wf_array wf_squeeze(wf_array x, wf_axes axes) {
     uint32_t bits = op_axes(node, &axes);
     for (int axis = 0; node && axes.count == WF_EVERY_AXIS && axis < node->shape.rank; axis++)
         if (node->shape.dims[axis] != 1) bits ^= 1U << axis;
-    return op_end_view(op, expr_squeeze(node, bits), x);
+    return end_reshaped(op, expr_squeeze(node, bits), x);
 }
 
 // ---- Parts of axes ----
@@ -227,20 +262,29 @@ struct node *expr_slice(struct node *x, int axis, int64_t start, int64_t count, 
     return op_hold(node_view(base, &layout));
 }
 
+static void flip_layout(struct layout *layout, uint32_t axes) {
+    for (int axis = 0; axis < layout->shape.rank; axis++)
+        if (axes >> axis & 1)
+            layout_slice(layout, axis, layout->shape.dims[axis] - 1, layout->shape.dims[axis], -1);
+}
+
 struct node *expr_flip(struct node *x, uint32_t axes) {
     if (!x || axes == AXES_FAILED) return NULL;
     struct layout layout;
     struct node *base = node_base(x, &layout);
-    for (int axis = 0; axis < x->shape.rank; axis++)
-        if (axes >> axis & 1)
-            layout_slice(&layout, axis, x->shape.dims[axis] - 1, x->shape.dims[axis], -1);
+    flip_layout(&layout, axes);
     return op_hold(node_view(base, &layout));
 }
 
 wf_array wf_flip(wf_array x, wf_axes axes) {
     struct op op = op_begin("flip");
     struct node *node = op_input(x);
-    return op_end_view(op, expr_flip(node, op_axes(node, &axes)), x);
+    uint32_t bits = op_axes(node, &axes);
+    if (bits == AXES_FAILED) return op_end(op, NULL);
+    struct layout region;
+    view_region(x, node, &region);
+    flip_layout(&region, bits);
+    return op_end_view(op, expr_flip(node, bits), x, &region);
 }
 
 struct node *expr_windows(struct node *x, int axis, int64_t window, int64_t step,
@@ -281,27 +325,29 @@ static struct node *sliding_windows(struct node *x, const wf_shape *window, cons
 
 wf_array wf_sliding_window_view(wf_array x, wf_shape window, wf_axes axes) {
     struct op op = op_begin("sliding_window_view");
-    return op_end_view(op, sliding_windows(op_input(x), &window, &axes), x);
+    return op_end_view(op, sliding_windows(op_input(x), &window, &axes), x, NULL);
 }
 
-static wf_status unstack(struct node *x, int axis, struct node **parts, size_t count) {
+static wf_status unstack(wf_array x, int listed_axis, wf_array *parts, size_t count) {
+    const struct node *node = op_input(x);
+    int axis = op_axis(node, listed_axis);
     if (axis < 0) return error_code();
-    if ((uint64_t)x->shape.dims[axis] != count)
+    if ((uint64_t)node->shape.dims[axis] != count)
         return error_set(WF_ERROR_SHAPE, "axis %d of shape %s does not have %zu positions", axis,
-                         shape_text(&x->shape).text, count);
-    for (size_t i = 0; i < count; i++)
-        parts[i] = expr_squeeze(expr_slice(x, axis, (int64_t)i, 1, 1), 1U << axis);
+                         shape_text(&node->shape).text, count);
+    wf_subscript items[WF_MAX_RANK];
+    for (int before = 0; before < axis; before++) items[before] = WF_COLON;
+    for (size_t i = 0; i < count; i++) {
+        items[axis] = wf_at((int64_t)i);
+        parts[i] = wf_index(x, (wf_subscripts){items, (size_t)axis + 1});
+    }
     return WF_OK;
 }
 
 void wf_unstack(wf_array x, int axis, wf_array *results, size_t count) {
     if (!results) return;
     struct op op = op_begin("unstack");
-    struct node *node = op_input(x);
-    struct node **parts = mem_zeroed(count, sizeof(struct node *));
-    wf_status status = parts ? unstack(node, op_axis(node, axis), parts, count) : WF_ERROR_MEMORY;
-    op_end_many(op, status, parts, results, count);
-    mem_free(parts);
+    end_with_views(op, unstack(x, axis, results, count), results, count);
 }
 
 wf_array wf_contiguous(wf_array x) {

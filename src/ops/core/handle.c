@@ -2,13 +2,10 @@
 
 #include "base/memory.h"
 #include "base/report.h"
+#include "ops/core/view.h"
 
 #include <pthread.h>
 #include <string.h>
-
-enum {
-    MAX_VIEW_ANCESTORS = 64 // that hear of a write to a view
-};
 
 // A handle or a scope. A scope and its handles form a ring, so any of them can leave at once.
 struct slot {
@@ -18,16 +15,11 @@ struct slot {
     uint32_t previous, next; // `next` also links the free slots
     uint32_t scope;          // the owner, or 0; a scope's parent
     uint32_t retains;
-    uint64_t source_generation;
-    uint32_t source;             // the handle that this is a view of, or 0
-    uint32_t unread_view_writes; // to views of this handle
-    bool has_unread_write;
-    bool was_read;
+    struct view *view; // NULL unless it is a view, or has had one
     bool is_anchored;
 };
 
 _Thread_local struct thread_state handle_thread;
-struct thread_state *handle_operating_thread;
 
 // Slot 0 is never used, so that 0 can mean none.
 static struct slot *slots;
@@ -66,6 +58,16 @@ void handle_defer(struct failure *failure) {
     if (!handle_thread.deferred) handle_thread.deferred = failure_retain(failure);
 }
 
+// Left by a thread that ended before its next host call, and so now for that of any thread.
+static struct failure *orphan;
+
+struct failure *handle_take_deferred(void) {
+    struct thread_state *thread = handle_operating_thread();
+    struct failure **place = thread->deferred ? &thread->deferred : &orphan, *failure = *place;
+    *place = NULL;
+    return failure;
+}
+
 // For the calls that have no way to return the error that was just recorded.
 static void defer_recorded_error(void) {
     struct failure *failure = failure_capture();
@@ -99,6 +101,7 @@ static inline void free_slot(uint32_t index) {
     struct node *node = slot->node;
     if (slot->is_anchored) node_unanchor(node);
     failure_release(slot->failure);
+    if (slot->view) view_leave(slot->view);
     slot->generation = 0;
     slot->next = first_free;
     first_free = index;
@@ -169,7 +172,10 @@ static void end_thread(void *state) {
     struct thread_state *thread = state;
     graph_lock();
     while (thread->scope) close_scope(thread);
-    failure_release(thread->deferred);
+    if (orphan)
+        failure_release(thread->deferred);
+    else
+        orphan = thread->deferred;
     graph_unlock();
     mem_free(thread->held);
     text_free(&thread->text);
@@ -245,7 +251,7 @@ void wf_scope_end(wf_scope scope) {
 // ---- Handles ----
 
 static inline uint32_t take_owned_slot(void) {
-    struct thread_state *thread = handle_operating_thread;
+    struct thread_state *thread = handle_operating_thread();
     uint32_t index = ensure_root_scope(thread) ? take_slot() : 0;
     if (index) join_scope(index, thread->scope);
     return index;
@@ -297,70 +303,16 @@ void handle_rebind(wf_array x, struct node *node) {
     node_release(old);
 }
 
-// ---- Writes to views ----
-
-static void set_unread_write(struct slot *view, bool is_unread) {
-    if (view->has_unread_write == is_unread) return;
-    view->has_unread_write = is_unread;
-    for (int step = 0; step < MAX_VIEW_ANCESTORS; step++) {
-        view = find_slot(view->source, view->source_generation);
-        if (!view) return;
-        if (is_unread)
-            view->unread_view_writes++;
-        else if (view->unread_view_writes)
-            view->unread_view_writes--;
-    }
-}
-
-static void settle_writes(struct slot *slot) {
-    set_unread_write(slot, false);
-    if (!slot->unread_view_writes) return;
-    slot->unread_view_writes = 0;
-    error_record(WF_ERROR_VALUE,
-                 "an assignment to a view did not change the array that the view came from: "
-                 "assign to that array with one subscript, or to a wf_copy of the view");
-    defer_recorded_error();
-}
-
-struct node *handle_read_quietly(wf_array x) {
-    struct slot *slot = find_array(x);
-    if (!slot) return NULL;
-    slot->was_read = true;
-    return slot->has_unread_write || slot->unread_view_writes ? NULL : slot->node;
-}
-
-struct node *handle_read(wf_array x) {
-    struct node *node = handle_read_quietly(x);
-    struct slot *slot = node ? NULL : find_array(x);
-    if (!slot) return node;
-    settle_writes(slot);
-    return handle_node(x); // the error callback may have changed the table
-}
-
-void handle_mark_view(wf_array view, wf_array source) {
-    struct slot *slot = find_array(view);
-    if (!slot || source.kind != WF_KIND_HANDLE) return;
-    slot->source = source.slot;
-    slot->source_generation = source.bits;
-}
-
-void handle_mark_written(wf_array x) {
-    set_unread_write(&slots[x.slot], true);
-}
-
-bool handle_was_read(wf_array x) {
-    return slots[x.slot].was_read;
+struct view **handle_view(wf_array x) {
+    return &slots[x.slot].view;
 }
 
 // ---- Ownership ----
 
-// A handle that a program holds on to is its state, and no longer a passing view of another.
+// A handle that a program holds on to is its state.
 static struct slot *find_and_anchor(wf_array x) {
     struct slot *slot = find_array(x);
-    if (!slot) return NULL;
-    anchor(slot);
-    set_unread_write(slot, false);
-    slot->source = 0;
+    if (slot) anchor(slot);
     return slot;
 }
 

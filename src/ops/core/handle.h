@@ -35,7 +35,9 @@ extern _Thread_local struct thread_state handle_thread;
 
 // The same, inside an operation. It saves the call that each thread-local access costs in a shared
 // library.
-extern struct thread_state *handle_operating_thread;
+static inline struct thread_state *handle_operating_thread(void) {
+    return graph_holder;
+}
 
 // Arranges for the thread's state to be freed when it ends.
 void handle_watch_thread(void);
@@ -45,6 +47,8 @@ struct text *handle_fresh_text(void);
 
 // Keeps a failure for the next host call, unless an earlier one is waiting.
 void handle_defer(struct failure *failure);
+// Inside an operation. The caller takes over the failure, or gets NULL.
+struct failure *handle_take_deferred(void);
 
 // These retain what they are given. Without memory they return an error array that says so.
 wf_array handle_create(struct node *node);
@@ -57,19 +61,8 @@ struct failure *handle_failure(wf_array x);
 // Records why handle_node found nothing, when `x` is no error array either.
 wf_status handle_explain(wf_array x);
 
-// Like handle_node, for an operation that depends on the elements.
-struct node *handle_read(wf_array x);
-
-// `x` is live.
+// For these two, `x` is live.
 void handle_rebind(wf_array x, struct node *node);
-
-// Likewise, but NULL too where reading might report a lost write, and so call the user's code.
-struct node *handle_read_quietly(wf_array x);
-
-// An assignment to a view leaves its source as it was. These let handle_read notice when the source
-// is used before anything has looked at the view, which means that the write went astray.
-void handle_mark_view(wf_array view, wf_array source);
-void handle_mark_written(wf_array x);
-bool handle_was_read(wf_array x);
+struct view **handle_view(wf_array x); // see view.h
 
 #endif

@@ -18,7 +18,7 @@ wf_dtype number_dtype(wf_array number) {
 
 double number_to_double(wf_array number) {
     if (number.kind == WF_KIND_INT) return (double)(int64_t)number.bits;
-    if (number.kind != WF_KIND_FLOAT) return (double)number.bits;
+    if (number.kind != WF_KIND_FLOAT && !number_is_huge(number)) return (double)number.bits;
     double value;
     memcpy(&value, &number.bits, sizeof value);
     return value;
@@ -38,6 +38,7 @@ bool number_fits(wf_array number, wf_dtype dtype) {
         double whole = trunc(number_to_double(number));
         return whole >= (double)lowest(dtype) && whole < (double)highest(dtype) + 1;
     }
+    if (number_is_huge(number)) return false;
     if (number_is_negative_integer(number)) return (int64_t)number.bits >= lowest(dtype);
     return number.bits <= highest(dtype);
 }
@@ -45,7 +46,7 @@ bool number_fits(wf_array number, wf_dtype dtype) {
 wf_status number_check_fits(wf_array number, wf_dtype dtype) {
     if (number_fits(number, dtype)) return WF_OK;
     const char *name = wf_dtype_name(dtype);
-    if (number.kind == WF_KIND_FLOAT)
+    if (number.kind == WF_KIND_FLOAT || number_is_huge(number))
         return error_set(WF_ERROR_OVERFLOW, "%g does not fit %s", number_to_double(number), name);
     bool is_negative = number_is_negative_integer(number);
     return error_set(WF_ERROR_OVERFLOW, "%s%" PRIu64 " does not fit %s", is_negative ? "-" : "",
@@ -113,4 +114,16 @@ double number_round(double value, wf_dtype dtype) {
     int last_place = MAX(ilogb(value), 1 - max_exponent) - fraction_bits;
     double rounded = ldexp(rint(ldexp(value, -last_place)), last_place);
     return fabs(rounded) < ldexp(2, max_exponent) ? rounded : copysign(INFINITY, value);
+}
+
+int number_move_into(wf_array *number, wf_dtype dtype) {
+    double value = number_to_double(*number);
+    if (!number_fits(*number, dtype)) {
+        *number = value < 0 ? wf_int(lowest(dtype)) : wf_uint(highest(dtype));
+        return value < 0 ? 1 : -1;
+    }
+    if (!dtype_is_float(dtype) && number->kind != WF_KIND_FLOAT) return 0;
+    double moved = dtype_is_float(dtype) ? number_round(value, dtype) : trunc(value);
+    *number = wf_float(moved);
+    return (moved > value) - (moved < value);
 }

@@ -10,11 +10,16 @@ static inline bool is_number(wf_array x) {
     return x.kind >= WF_KIND_BOOL && x.kind <= WF_KIND_FLOAT;
 }
 
-static inline bool number_is_negative_integer(wf_array x) {
-    return x.kind == WF_KIND_INT && (int64_t)x.bits < 0;
+// Made by wf_huge_int.
+static inline bool number_is_huge(wf_array x) {
+    return x.kind == WF_KIND_UINT && x.slot;
 }
 
-// The dtype of a number that stands alone.
+static inline bool number_is_negative_integer(wf_array x) {
+    return (x.kind == WF_KIND_INT || number_is_huge(x)) && (int64_t)x.bits < 0;
+}
+
+// The dtype of a number that stands alone, on a device with float64.
 wf_dtype number_dtype(wf_array number);
 double number_to_double(wf_array number);
 
@@ -31,5 +36,9 @@ void number_store(wf_array number, wf_dtype dtype, void *element);
 
 // The nearest value that a float dtype holds.
 double number_round(double value, wf_dtype dtype);
+
+// Replaces the number by a value of the dtype, which is not bool, with none between the two.
+// Returns the sign of the change. NaN lies above every integer.
+int number_move_into(wf_array *number, wf_dtype dtype);
 
 #endif

@@ -5,6 +5,7 @@
 #include "ops/core/expr.h"
 #include "ops/core/handle.h"
 #include "ops/core/number.h"
+#include "ops/core/view.h"
 
 #include <stdio.h>
 
@@ -13,7 +14,7 @@
 static inline void enter(struct thread_state *thread) {
     graph_lock();
     thread->is_in_operation = true;
-    handle_operating_thread = thread;
+    graph_holder = thread;
 }
 
 struct op op_begin(const char *name) {
@@ -25,7 +26,7 @@ struct op op_begin(const char *name) {
 }
 
 void op_pause(void) {
-    handle_operating_thread->is_in_operation = false;
+    handle_operating_thread()->is_in_operation = false;
     graph_unlock();
 }
 
@@ -34,7 +35,7 @@ void op_resume(void) {
 }
 
 static inline void drop_temporaries(struct op op) {
-    struct thread_state *thread = handle_operating_thread;
+    struct thread_state *thread = handle_operating_thread();
     while (thread->held_count > op.held_before) node_release(thread->held[--thread->held_count]);
     if (!thread->input_failure || op.follows_failure) return;
     failure_release(thread->input_failure);
@@ -51,15 +52,15 @@ static inline void leave(struct op op, const struct node *owned) {
 
 // The error of an input if there was one, else the recorded error under the operation's name.
 static struct failure *capture_failure(struct op op) {
-    if (handle_operating_thread->input_failure)
-        return failure_retain(handle_operating_thread->input_failure);
+    if (handle_operating_thread()->input_failure)
+        return failure_retain(handle_operating_thread()->input_failure);
     if (op.name) error_record(error_code(), "%s: %s", op.name, error_message());
     return failure_capture();
 }
 
 // Leaves the failure recorded, and tells the callback if this is where it arose.
 static wf_status leave_failed(struct op op, struct failure *failure) {
-    bool is_new = !handle_operating_thread->input_failure;
+    bool is_new = !handle_operating_thread()->input_failure;
     drop_temporaries(op);
     wf_status status = failure_record(failure);
     failure_release(failure);
@@ -83,10 +84,14 @@ wf_array op_end(struct op op, struct node *result) {
     return array;
 }
 
-wf_array op_end_view(struct op op, struct node *result, wf_array source) {
+wf_array op_end_view(struct op op, struct node *result, wf_array source,
+                     const struct layout *region) {
     wf_array array = result ? handle_create(result) : wf_none();
     if (array.kind != WF_KIND_HANDLE) return op_end(op, NULL);
-    handle_mark_view(array, source);
+    if (view_mark(array, source, region) != WF_OK) {
+        wf_release(array);
+        return op_end(op, NULL);
+    }
     leave(op, result);
     return array;
 }
@@ -116,14 +121,34 @@ wf_status op_end_status(struct op op, wf_status status) {
     return status;
 }
 
+static struct node *refuse_input(wf_array x) {
+    struct failure *failure = handle_failure(x);
+    if (!failure) {
+        handle_explain(x);
+        return NULL;
+    }
+    if (!handle_operating_thread()->input_failure)
+        handle_operating_thread()->input_failure = failure_retain(failure);
+    failure_record(failure);
+    return NULL;
+}
+
 wf_status op_end_assignment(struct op op, wf_array target, struct node *result) {
     // Another thread may have released the target during a wait.
-    if (result && handle_node(target)) {
-        handle_rebind(target, result);
-        leave(op, result);
+    if (result && !handle_node(target)) result = refuse_input(target);
+    if (result && view_has_source(target)) {
+        struct layout region;
+        struct node *base = view_base(target, &region);
+        result = expr_update(base, &region, result);
+    }
+    return op_end_base_assignment(op, target, result);
+}
+
+wf_status op_end_base_assignment(struct op op, wf_array target, struct node *base) {
+    if (base && view_rebind(target, base) == WF_OK) {
+        leave(op, base);
         return WF_OK;
     }
-    if (result) handle_explain(target);
     struct failure *failure = capture_failure(op);
     handle_defer(failure);
     wf_status status = leave_failed(op, failure);
@@ -140,7 +165,7 @@ OUT_OF_LINE static bool grow_held(struct thread_state *thread) {
 }
 
 struct node *op_hold(struct node *node) {
-    struct thread_state *thread = handle_operating_thread;
+    struct thread_state *thread = handle_operating_thread();
     if (!node) return NULL;
     if (thread->held_count == thread->held_capacity && !grow_held(thread)) {
         node_release(node);
@@ -150,30 +175,27 @@ struct node *op_hold(struct node *node) {
     return node;
 }
 
-static struct node *refuse_input(wf_array x) {
-    struct failure *failure = handle_failure(x);
-    if (!failure) {
-        handle_explain(x);
-        return NULL;
-    }
-    if (!handle_operating_thread->input_failure)
-        handle_operating_thread->input_failure = failure_retain(failure);
-    failure_record(failure);
-    return NULL;
-}
-
 struct node *op_input(wf_array x) {
-    struct node *node = handle_read(x);
+    struct node *node = handle_node(x);
     if (node) return op_hold(node_retain(node));
     if (!is_number(x)) return refuse_input(x);
     wf_device *device = op_device();
-    return expr_number(device, x.kind == WF_KIND_FLOAT ? default_float(device) : number_dtype(x),
-                       x);
+    node =
+        expr_number(device, x.kind == WF_KIND_FLOAT ? default_float(device) : number_dtype(x), x);
+    int64_t reach = MAX((int64_t)x.bits, ~(int64_t)x.bits);
+    if (node && x.kind == WF_KIND_INT && reach < INT64_MAX) node->index_bound = reach + 1;
+    return node;
+}
+
+struct node *op_handle_input(wf_array x) {
+    struct node *node = handle_node(x);
+    return node ? op_hold(node_retain(node)) : refuse_input(x);
 }
 
 struct node *op_target(wf_array x) {
-    struct node *node = handle_node(x);
-    return node ? op_hold(node_retain(node)) : refuse_input(x);
+    struct layout region;
+    struct node *base = view_base(x, &region);
+    return op_hold(node_view(base, &region));
 }
 
 struct node *op_input_like(wf_array x, const struct node *like) {
@@ -246,11 +268,11 @@ wf_status op_check_dtype(wf_dtype dtype) {
 // ---- Errors as values ----
 
 wf_status op_take_deferred_error(void) {
-    struct thread_state *thread = handle_operating_thread;
-    if (!thread->deferred) return WF_OK;
+    struct thread_state *thread = handle_operating_thread();
+    struct failure *deferred = handle_take_deferred();
+    if (!deferred) return WF_OK;
     failure_release(thread->input_failure);
-    thread->input_failure = thread->deferred;
-    thread->deferred = NULL;
+    thread->input_failure = deferred;
     return failure_record(thread->input_failure);
 }
 
@@ -262,7 +284,7 @@ wf_status wf_take_error(void) {
 wf_status wf_check(wf_array x) {
     if (is_number(x)) return WF_OK;
     struct op op = op_begin("check");
-    return op_end_status(op, op_target(x) ? WF_OK : error_code());
+    return op_end_status(op, op_handle_input(x) ? WF_OK : error_code());
 }
 
 wf_array wf_error_array(wf_status code, const char *format, ...) {

@@ -32,8 +32,9 @@ struct op op_begin(const char *name);
 // A handle in the current scope for `result`, or an error array if it is NULL.
 wf_array op_end(struct op op, struct node *result);
 
-// Likewise for a view of `source`, so that a write to it cannot be lost unnoticed.
-wf_array op_end_view(struct op op, struct node *result, wf_array source);
+// Likewise for a view of `source`, with the region that view_mark takes.
+wf_array op_end_view(struct op op, struct node *result, wf_array source,
+                     const struct layout *region);
 
 // Likewise for several. If `status` is a failure or a result is NULL, all are error arrays.
 void op_end_many(struct op op, wf_status status, struct node *const *results, wf_array *arrays,
@@ -42,8 +43,12 @@ void op_end_many(struct op op, wf_status status, struct node *const *results, wf
 // For a call that returns a status: sets wf_last_error() and calls the callback if it failed.
 wf_status op_end_status(struct op op, wf_status status);
 
-// Rebinds `target` to `result`. If that is NULL, keeps the error for the next host call instead.
+// Gives `target` the elements of `result`, which has its shape and dtype. If that is NULL, keeps
+// the error for the next host call instead.
 wf_status op_end_assignment(struct op op, wf_array target, struct node *result);
+
+// Likewise with the new value of all that view_base gave, when there has been no wait since.
+wf_status op_end_base_assignment(struct op op, wf_array target, struct node *base);
 
 // ---- Inputs ----
 
@@ -53,7 +58,10 @@ struct node *op_hold(struct node *node);
 // The value of an array. A host number becomes a constant of its default dtype.
 struct node *op_input(wf_array x);
 
-// The value of the handle that an assignment is about to rebind.
+// Likewise, but refuses a host number.
+struct node *op_handle_input(wf_array x);
+
+// The elements that an assignment is about to change: for a view, those that its base has now.
 struct node *op_target(wf_array x);
 
 // An array cast to the dtype of `like`, or a host number in that dtype and on its device.

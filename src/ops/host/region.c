@@ -1,6 +1,7 @@
 #include "ops/host/region.h"
 
 #include "ops/core/expr.h"
+#include "ops/core/view.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -45,6 +46,7 @@ static struct node *strided_view(struct node *x, const wf_region *region) {
 // Whether each step along an axis clears all the axes with shorter steps, so that no element can
 // appear twice.
 static bool axes_nest(const struct layout *layout) {
+    if (shape_count(&layout->shape) == 0) return true;
     for (int axis = 0; axis < layout->shape.rank; axis++) {
         if (layout->shape.dims[axis] <= 1) continue;
         int64_t step = llabs(layout->strides[axis]), inner_reach = 0;
@@ -59,14 +61,20 @@ static bool axes_nest(const struct layout *layout) {
 static struct node *strided_update(struct node *x, wf_array value, const wf_region *region) {
     struct layout layout;
     if (layout_within(x, region, &layout) != WF_OK) return NULL;
-    if (shape_count(&layout.shape) > 0 && !axes_nest(&layout))
-        return op_fail(WF_ERROR_VALUE, "the region's axes overlap");
+    if (!axes_nest(&layout)) return op_fail(WF_ERROR_VALUE, "the region's axes overlap");
     return expr_update(x, &layout, op_input_like(value, x));
 }
 
 wf_array wf_as_strided(wf_array x, const wf_region *region) {
     struct op op = op_begin("as_strided");
-    return op_end(op, strided_view(op_input(x), region));
+    struct node *node = op_input(x);
+    struct layout layout, outer;
+    if (layout_within(node, region, &layout) != WF_OK) return op_end(op, NULL);
+    struct node *view = op_hold(node_view(node, &layout));
+    view_region(x, node, &outer);
+    layout.offset += outer.offset;
+    bool is_writable = layout_is_contiguous(&outer) && axes_nest(&layout);
+    return op_end_view(op, view, x, is_writable ? &layout : NULL);
 }
 
 wf_status wf_set_strided(wf_array x, wf_array value, const wf_region *region) {

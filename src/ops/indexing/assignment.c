@@ -3,6 +3,7 @@
 #include "ops/algorithms/algorithms.h"
 #include "ops/core/handle.h"
 #include "ops/core/number.h"
+#include "ops/core/view.h"
 #include "ops/indexing/selection.h"
 #include "ops/indexing/slice_string.h"
 
@@ -111,50 +112,95 @@ static struct node *scatter_vector(struct node *x, const struct picker *picker,
                      : NULL;
 }
 
-static struct node *assign(struct node *x, wf_array value, wf_subscripts subscripts) {
+static struct node *value_for(const struct node *x, wf_array value) {
     struct node *node = op_input_like(value, x);
+    if (!node || node->device == x->device) return node;
+    return op_fail(WF_ERROR_DEVICE, "the value is on another device: see wf_to_device");
+}
+
+static struct node *assign_picked(struct node *x, wf_array value, wf_subscripts subscripts) {
+    struct node *node = value_for(x, value);
     if (!node) return NULL;
-    if (node->device != x->device)
-        return op_fail(WF_ERROR_DEVICE, "the value is on another device: see wf_to_device");
     struct layout dense;
     struct selection selection;
     layout_dense(&dense, &x->shape);
     if (selection_from_subscripts(&dense, subscripts, &selection) != WF_OK) return NULL;
-    if (!selection.picker_count) return expr_update(x, &selection.layout, node);
     if (is_one_mask(&selection) && node->count == 1) return fill_through_mask(x, &selection, node);
     if (is_one_vector(x, &selection)) return scatter_vector(x, &selection.pickers[0], node);
     return scatter_selection(x, &selection, node);
 }
 
-static wf_status end_with_write(struct op op, wf_array x, struct node *result) {
-    if (result && handle_node(x)) handle_mark_written(x);
-    return op_end_assignment(op, x, result);
+static bool has_arrays(wf_subscripts subscripts) {
+    for (size_t i = 0; subscripts.items && i < MIN(subscripts.count, MAX_SUBSCRIPTS); i++)
+        if (subscripts.items[i].kind == WF_SUBSCRIPT_ARRAY) return true;
+    return false;
+}
+
+static wf_status end_with_write(struct op op, wf_array x, wf_array value,
+                                wf_subscripts subscripts) {
+    if (has_arrays(subscripts))
+        return op_end_assignment(op, x, assign_picked(op_target(x), value, subscripts));
+    struct layout region;
+    struct selection selection;
+    struct node *base = view_base(x, &region), *node = value_for(base, value);
+    bool is_good = node && selection_from_subscripts(&region, subscripts, &selection) == WF_OK;
+    return op_end_base_assignment(op, x,
+                                  is_good ? expr_update(base, &selection.layout, node) : NULL);
 }
 
 wf_status(wf_set_index)(wf_array x, wf_array value, wf_subscripts subscripts) {
-    struct op op = op_begin("set_index");
-    return end_with_write(op, x, assign(op_target(x), value, subscripts));
+    return end_with_write(op_begin("set_index"), x, value, subscripts);
 }
 
 wf_status(wf_set_slice)(wf_array x, wf_array value, const char *format, ...) {
     struct op op = op_begin("set_slice");
-    struct node *target = op_target(x);
     struct parsed_slice slice;
     va_list arguments;
     va_start(arguments, format);
-    if (slice_string_format_and_parse(format, arguments, &slice) != WF_OK) target = NULL;
+    wf_status status = op_handle_input(x) ? slice_string_format_and_parse(format, arguments, &slice)
+                                          : WF_ERROR_HANDLE;
     va_end(arguments);
-    return end_with_write(op, x, assign(target, value, (wf_subscripts){slice.items, slice.count}));
+    if (status != WF_OK) return op_end_assignment(op, x, NULL);
+    return end_with_write(op, x, value, (wf_subscripts){slice.items, slice.count});
 }
 
 wf_status(wf_set)(wf_array x, wf_array value) {
     struct op op = op_begin("set");
-    struct node *target = op_target(x);
-    if (!target) return op_end_assignment(op, x, NULL);
-    struct node *result = is_number(value)
-                              ? expr_broadcast(op_input_like(value, target), &target->shape)
-                              : op_input(value);
-    // A view that was read is a variable, which may be given any other value.
-    if (handle_node(x) && handle_was_read(x)) return op_end_assignment(op, x, result);
-    return end_with_write(op, x, result);
+    if (is_number(value)) return end_with_write(op, x, value, (wf_subscripts){0});
+    struct node *result = op_handle_input(x) ? op_input(value) : NULL;
+    if (result) {
+        view_leave(*handle_view(x));
+        *handle_view(x) = NULL;
+    }
+    return op_end_base_assignment(op, x, result);
+}
+
+// ---- x += y and its kin ----
+
+// NumPy's "same_kind" rule lets a value move up this order, or anywhere within one kind.
+static int kind_rank(wf_dtype dtype) {
+    static const int ranks[] = {
+        [KIND_BOOL] = 0, [KIND_UNSIGNED] = 1, [KIND_SIGNED] = 2, [KIND_FLOAT] = 3};
+    return ranks[dtype_kind(dtype)];
+}
+
+static struct node *fit_in_place(const struct node *x, struct node *result) {
+    if (!result) return NULL;
+    if (kind_rank(result->dtype) > kind_rank(x->dtype))
+        return op_fail(WF_ERROR_DTYPE, "cannot cast the result from %s to %s to store it in place",
+                       wf_dtype_name(result->dtype), wf_dtype_name(x->dtype));
+    if (!shape_equal(&result->shape, &x->shape))
+        return op_fail(WF_ERROR_SHAPE, "a result of shape %s cannot replace shape %s",
+                       shape_text(&result->shape).text, shape_text(&x->shape).text);
+    return expr_cast(result, x->dtype);
+}
+
+wf_status(wf_in_place)(wf_array x, wf_array (*operation)(wf_array, wf_array), wf_array y) {
+    struct op op = op_begin("in_place");
+    struct node *old = operation ? op_target(x) : op_fail(WF_ERROR_VALUE, "the operation is NULL");
+    if (!old) return op_end_assignment(op, x, NULL);
+    wf_scope scope = wf_scope_begin();
+    struct node *result = op_input(operation(handle_create(old), y));
+    wf_scope_end(scope);
+    return op_end_assignment(op, x, fit_in_place(old, result));
 }

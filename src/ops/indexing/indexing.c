@@ -1,4 +1,5 @@
 // Reading by subscripts.
+#include "ops/core/view.h"
 #include "ops/indexing/selection.h"
 #include "ops/indexing/slice_string.h"
 
@@ -23,7 +24,12 @@ static wf_array end_with_subscripts(struct op op, wf_array x, struct node *node,
     struct node *base = hold_base(node, &layout);
     if (!base || selection_from_subscripts(&layout, subscripts, &selection) != WF_OK)
         return op_end(op, NULL);
-    return op_end_view(op, read_selection(base, &selection), x);
+    bool is_view = !selection.picker_count;
+    struct node *result = read_selection(base, &selection);
+    if (!is_view || !result) return op_end(op, result);
+    view_region(x, node, &layout);
+    bool is_good = selection_from_subscripts(&layout, subscripts, &selection) == WF_OK;
+    return op_end_view(op, is_good ? result : NULL, x, &selection.layout);
 }
 
 wf_array wf_index(wf_array x, wf_subscripts subscripts) {
@@ -62,7 +68,8 @@ struct node *expr_take_along_axis(struct node *x, struct node *indices, int axis
         return op_fail(WF_ERROR_SHAPE, "indices of shape %s do not have the rank of shape %s",
                        shape_text(&indices->shape).text, shape_text(&x->shape).text);
     struct node *positions[WF_MAX_RANK] = {0};
-    positions[axis] = expr_checked_index(indices, x->shape.dims[axis]);
+    positions[axis] =
+        selection_checked_index(&(struct picker){indices, axis, axis}, x->shape.dims[axis]);
     return positions[axis] ? expr_gather_axes(x, positions) : NULL;
 }
 

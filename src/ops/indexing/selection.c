@@ -168,22 +168,40 @@ struct node *expr_checked_index(struct node *indices, int64_t size) {
         node_elementwise(OP_CHECK_INDEX, WF_INT64, (struct node *[]){wide, expr_int(wide, size)}));
 }
 
+static wf_status download_extreme(enum reduce_op op, struct node *x, int64_t *extreme) {
+    return op_download(expr_reduce(op, x, expr_every_axis(x), false), extreme);
+}
+
+static wf_status verify_now(const struct picker *picker, int64_t size) {
+    // Both i and its complement -1 - i are below the size just when i is in range.
+    struct node *index = signed_indices(picker->node);
+    int64_t farthest, greatest;
+    TRY(download_extreme(REDUCE_MAX,
+                         expr_binary(OP_MAXIMUM, index, expr_unary(OP_BITWISE_INVERT, index)),
+                         &farthest));
+    if (farthest < size) {
+        if (node_is_private(picker->node)) picker->node->index_bound = farthest + 1;
+        return WF_OK;
+    }
+    TRY(download_extreme(REDUCE_MAX, index, &greatest));
+    return error_set(WF_ERROR_INDEX,
+                     "index %" PRId64 " is out of bounds for axis %d with size %" PRId64,
+                     greatest >= size ? greatest : ~farthest, picker->source_axis, size);
+}
+
+struct node *selection_checked_index(const struct picker *picker, int64_t size) {
+    if (picker->node->index_bound > size && picker->node->count &&
+        verify_now(picker, size) != WF_OK)
+        return NULL;
+    return expr_checked_index(picker->node, size);
+}
+
 struct node *selection_verified_index(const struct picker *picker, int64_t size) {
     struct node *indices = picker->node;
     if (!indices->count) return signed_indices(indices);
-    if (indices->index_bound == 0 || indices->index_bound > size) {
-        // Both i and its complement -1 - i are below the size just when i is in range.
-        struct node *index = signed_indices(indices);
-        struct node *reach = expr_binary(OP_MAXIMUM, index, expr_unary(OP_BITWISE_INVERT, index));
-        int64_t farthest;
-        if (op_download(expr_reduce(REDUCE_MAX, reach, expr_every_axis(reach), false), &farthest) !=
-            WF_OK)
-            return NULL;
-        if (farthest >= size)
-            return op_fail(WF_ERROR_INDEX, "an index is out of range for axis %d, of size %" PRId64,
-                           picker->source_axis, size);
-        if (node_is_private(indices)) indices->index_bound = farthest + 1;
-    }
+    if ((indices->index_bound == 0 || indices->index_bound > size) &&
+        verify_now(picker, size) != WF_OK)
+        return NULL;
     // Unsigned, a negative index is larger than its sum with the size, and any other is smaller.
     struct node *place = expr_cast(indices, size <= INT32_MAX ? WF_UINT32 : WF_UINT64);
     return expr_with_int(
@@ -219,7 +237,7 @@ static struct node *picker_offsets(const struct picker *picker, const struct lay
     if (picker->node->dtype == WF_BOOL) return mask_offsets(picker->node, strides);
     int64_t size = layout->shape.dims[picker->axis];
     return scaled(checks_now ? expr_cast(selection_verified_index(picker, size), WF_INT64)
-                             : expr_checked_index(picker->node, size),
+                             : selection_checked_index(picker, size),
                   *strides);
 }
 

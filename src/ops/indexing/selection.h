@@ -27,6 +27,9 @@ wf_status selection_from_subscripts(const struct layout *source, wf_subscripts s
 // their common shape. With `checks_now`, waits to check the integers; otherwise they fault later.
 struct node *selection_resolve(struct selection *selection, bool checks_now);
 
+// Like expr_checked_index, but fails now if the host has seen an index that is out of range.
+struct node *selection_checked_index(const struct picker *picker, int64_t size);
+
 // Like expr_checked_index, in any integer dtype, but an index out of range fails here and now.
 struct node *selection_verified_index(const struct picker *picker, int64_t size);
 
