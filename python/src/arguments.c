@@ -157,6 +157,13 @@ wf_array as_operand_like(PyObject *object, wf_array like) {
     return value;
 }
 
+// An empty list has no element to say that it holds integers.
+wf_array as_indices(PyObject *object, wf_array indexed) {
+    wf_array indices = as_operand_like(object, indexed);
+    bool is_list = PyList_Check(object) || PyTuple_Check(object) || PyRange_Check(object);
+    return is_list && wf_size(indices) == 0 ? wf_astype(indices, WF_INT64) : indices;
+}
+
 // A list takes the target's dtype element by element, so that no integer passes through a float.
 wf_array as_value_for(PyObject *object, wf_array target) {
     if (!PyList_Check(object) && !PyTuple_Check(object)) return as_operand_like(object, target);
@@ -195,7 +202,7 @@ wf_array as_optional(PyObject *object) {
 
 bool is_array_like(PyObject *object) {
     if (is_array(object) || PyFloat_Check(object) || PyLong_Check(object)) return true;
-    if (PyList_Check(object) || PyTuple_Check(object)) return true;
+    if (PyList_Check(object) || PyTuple_Check(object) || PyRange_Check(object)) return true;
     if (PyBytes_Check(object) || PyUnicode_Check(object)) return false;
     return PyObject_CheckBuffer(object) || PyObject_HasAttrString(object, "__dlpack__");
 }

@@ -93,6 +93,7 @@ wf_array as_optional(PyObject *object); // and None is wf_none()
 // Likewise beside the array `like`, which gives the device, and says whether an integer past 64
 // bits is taken as a float.
 wf_array as_operand_like(PyObject *object, wf_array like);
+wf_array as_indices(PyObject *object, wf_array indexed);
 wf_array as_value_for(PyObject *object, wf_array target); // to be stored in its dtype
 void as_operands(PyObject *const *objects, int count, wf_array *operands); // beside each other
 
@@ -134,7 +135,8 @@ static inline Array *array_base(Array *x) {
     return x->base ? x->base : x;
 }
 
-// These take a handle out of the current scope, or raise its error. Pass a wf_copy of a view.
+// These take a handle out of the current scope, or raise its error. Of a view that may be written,
+// pass a wf_copy.
 PyObject *array_new(wf_array value);
 PyObject *array_computed(wf_array value);
 PyObject *array_tuple(const wf_array *values, size_t count);

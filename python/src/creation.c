@@ -104,7 +104,11 @@ static PyObject *meshgrid(PyObject *const *arg) {
 
 static wf_dtype dtype_of(PyObject *object) {
     if (is_array(object)) return wf_dtype_of(array_base((Array *)object)->value);
-    return as_dtype(object, WF_NO_DTYPE);
+    if (PyErr_Occurred() || object == Py_None) return WF_NO_DTYPE;
+    PyObject *known = call_python("weft._dtypes", "dtype_of", "(O)", object);
+    wf_dtype dtype = known ? as_dtype(known, WF_NO_DTYPE) : WF_NO_DTYPE;
+    Py_XDECREF(known);
+    return dtype;
 }
 
 static PyObject *can_cast(PyObject *const *arg) {
@@ -116,30 +120,22 @@ static PyObject *default_float(PyObject *const *Py_UNUSED(arg)) {
     return dtype_object(wf_default_float(NULL));
 }
 
-static bool is_weak(PyObject *object) {
-    return PyFloat_CheckExact(object) || PyLong_Check(object);
+// Of a weak number only the kind matters.
+static wf_array type_operand(PyObject *object) {
+    if (PyLong_CheckExact(object)) return wf_int(0);
+    if (PyFloat_CheckExact(object) || PyLong_Check(object) || is_array(object))
+        return as_operand(object);
+    wf_dtype dtype = dtype_of(object);
+    return dtype == WF_NO_DTYPE ? wf_none() : wf_zeros(dtype, WF_SHAPE());
 }
 
-// Of the weak numbers only the kind matters, so the highest kind stands for them all.
 static PyObject *result_type(PyObject *const *arg) {
-    wf_dtype strong = WF_NO_DTYPE;
-    wf_array weak = wf_none();
-    for (Py_ssize_t i = 0; i < PyTuple_Size(arg[0]); i++) {
-        PyObject *object = PyTuple_GetItem(arg[0], i);
-        if (is_weak(object)) {
-            wf_array kind = PyLong_CheckExact(object) ? wf_int(0) : as_operand(object);
-            if (kind.kind > weak.kind) weak = kind;
-            continue;
-        }
-        wf_dtype dtype = dtype_of(object);
-        if (dtype == WF_NO_DTYPE) return dtype_object(dtype);
-        strong = strong == WF_NO_DTYPE ? dtype : wf_promote_types(strong, dtype);
-    }
-    if (weak.kind == WF_KIND_NONE && strong == WF_NO_DTYPE)
+    if (PyTuple_Size(arg[0]) == 0)
         return PyErr_Format(PyExc_ValueError, "result_type() needs an array, a dtype or a number");
-    if (weak.kind == WF_KIND_NONE) return dtype_object(strong);
-    if (strong == WF_NO_DTYPE) return dtype_object(wf_result_type(WF_LIST(weak)));
-    return dtype_object(wf_result_type(WF_LIST(weak, wf_zeros(strong, WF_SHAPE()))));
+    wf_list operands = as_list(arg[0], type_operand);
+    wf_dtype dtype = wf_result_type(operands);
+    list_free(operands);
+    return dtype_object(dtype);
 }
 
 const struct function creation_functions[] = {

@@ -42,10 +42,7 @@ static wf_array index_array(PyObject *item, wf_array indexed) {
                      Py_TYPE(item));
         return wf_none();
     }
-    wf_array indices = as_operand_like(item, indexed);
-    // An empty list has no element to say that it holds integers.
-    bool is_list = PyList_Check(item) || PyTuple_Check(item);
-    return is_list && wf_size(indices) == 0 ? wf_astype(indices, WF_INT64) : indices;
+    return as_indices(item, indexed);
 }
 
 static void add_subscript(struct key *key, PyObject *item, wf_array indexed) {
@@ -99,11 +96,12 @@ static PyObject *read_key(Array *x, const struct key *key) {
         PyObject *view = array_view(x, stand_in, wf_index(stand_in, subscripts_of(key)));
         if (view || PyErr_Occurred()) return view;
     }
-    wf_array copy = wf_copy(wf_index(array_value(x), subscripts_of(key)));
-    if (key->has_ellipsis) return array_new(copy);
-    Array *result = (Array *)array_computed(copy);
-    if (result) result->is_read_only = array_shape(x).rank > 0;
-    return (PyObject *)result;
+    wf_array part = wf_index(array_value(x), subscripts_of(key));
+    if (array_is_scalar(x) || key->count == 0)
+        return key->has_ellipsis ? array_new(wf_copy(part)) : array_computed(wf_copy(part));
+    Array *element = (Array *)array_computed(part);
+    if (element) element->is_read_only = true;
+    return (PyObject *)element;
 }
 
 static PyObject *get_item(PyObject *self, PyObject *object) {

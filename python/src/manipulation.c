@@ -64,7 +64,14 @@ static wf_array moveaxis(wf_array x, PyObject *const *arg) {
 }
 
 static wf_array expand_dims(wf_array x, PyObject *const *arg) {
-    return wf_expand_dims(x, as_axis(arg[1]));
+    wf_axes places = as_axes(arg[1]), added = {0};
+    if (places.count < 2)
+        return wf_expand_dims(x, places.count == 1 ? places.axes[0] : as_axis(arg[1]));
+    for (; added.count < places.count; added.count++) {
+        added.axes[added.count] = added.count;
+        x = wf_expand_dims(x, 0);
+    }
+    return wf_moveaxis(x, added, places);
 }
 
 static wf_array squeeze(wf_array x, PyObject *const *arg) {
@@ -144,7 +151,7 @@ static wf_array pad(PyObject *const *arg) {
 // ---- Picking ----
 
 static wf_array pick(wf_array (*operation)(wf_array, wf_array, int), PyObject *const *arg) {
-    wf_array x = as_array(arg[0]), indices = as_operand_like(arg[1], x);
+    wf_array x = as_array(arg[0]), indices = as_indices(arg[1], x);
     if (arg[2] == Py_None) return operation(wf_flatten(x), indices, 0);
     return operation(x, indices, as_axis(arg[2]));
 }
@@ -184,7 +191,7 @@ const struct function manipulation_functions[] = {
      .view = matrix_transpose},
     {DOC("swapaxes(x, /, axis1, axis2)", "A view with two axes swapped."), .view = swapaxes},
     {DOC("moveaxis(x, source, destination, /)", "A view with axes moved."), .view = moveaxis},
-    {DOC("expand_dims(x, /, axis=0)", "A view with a new axis of size 1."), .view = expand_dims},
+    {DOC("expand_dims(x, /, axis=0)", "A view with new axes of size 1."), .view = expand_dims},
     {DOC("squeeze(x, /, axis=None)", "A view without axes of size 1."), .view = squeeze},
     {DOC("flip(x, /, axis=None)", "A view with axes reversed."), .view = flip},
     {DOC("broadcast_to(x, /, shape)", "A read-only view in a larger shape."), .view = broadcast_to,

@@ -151,6 +151,9 @@ static PyObject *in_place_matmul(PyObject *left, PyObject *right) {
 }
 
 static PyObject *compare(PyObject *left, PyObject *right, int comparison) {
+    // Left to Python, x == 0j would be one False, whatever the elements.
+    if (!is_array_like(right) && PyNumber_Check(right))
+        return PyErr_Format(PyExc_TypeError, "cannot compare an array with %R", Py_TYPE(right));
     return binary(numbers.comparisons[comparison], left, right);
 }
 

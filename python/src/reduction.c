@@ -56,7 +56,8 @@ static wf_array diff(PyObject *const *arg) {
     if (arg[3] != Py_None) parts[count++] = as_array(arg[3]);
     parts[count++] = x;
     if (arg[4] != Py_None) parts[count++] = as_array(arg[4]);
-    if (count > 1 && wf_dim(x, axis) >= 0) {
+    int order = as_axis(arg[1]);
+    if (count > 1 && order != 0 && wf_dim(x, axis) >= 0) {
         // A number to put at an end stands for one slice.
         wf_shape slice = wf_shape_of(x);
         slice.dims[axis < 0 ? axis + slice.rank : axis] = 1;
@@ -64,7 +65,7 @@ static wf_array diff(PyObject *const *arg) {
             if (wf_rank(parts[i]) == 0) parts[i] = wf_broadcast_to(parts[i], slice);
         x = wf_concat(wf_list_of(parts, count), axis);
     }
-    return wf_diff(x, as_axis(arg[1]), axis);
+    return wf_diff(x, order, axis);
 }
 
 static wf_array searchsorted(PyObject *const *arg) {

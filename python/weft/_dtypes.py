@@ -102,7 +102,7 @@ def as_dtype(like: Any) -> DType:
     return DTYPES[name]
 
 
-def _dtype_of(dtype_or_array: Any) -> DType:
+def dtype_of(dtype_or_array: Any) -> DType:
     is_array = hasattr(dtype_or_array, "shape") and not isinstance(
         dtype_or_array, (type, numpy.dtype)
     )
@@ -143,7 +143,7 @@ _FRACTION_BITS = {"float16": 10, "bfloat16": 7, "float32": 23, "float64": 52}
 
 def finfo(type: Any, /) -> FloatInfo:
     """The limits of a float dtype, or of an array's."""
-    dtype = _dtype_of(type)
+    dtype = dtype_of(type)
     if dtype.kind != "f":
         raise ValueError(f"{dtype} is not a float dtype")
     bits, fraction_bits = 8 * dtype.itemsize, _FRACTION_BITS[dtype.name]
@@ -154,6 +154,6 @@ def finfo(type: Any, /) -> FloatInfo:
 
 def iinfo(type: Any, /) -> IntegerInfo:
     """The limits of an integer dtype, or of an array's."""
-    dtype = _dtype_of(type)
+    dtype = dtype_of(type)
     limits = numpy.iinfo(dtype.name)
     return IntegerInfo(limits.bits, limits.max, limits.min, dtype)

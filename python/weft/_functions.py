@@ -56,7 +56,7 @@ def pad(x: Any, /, pad_width: Any, mode: str = "constant", *, constant_values: A
 def ascontiguousarray(x: Any, /, dtype: Any = None) -> Array:
     """A view of x if its elements are dense and row-major, else a copy in which they are."""
     x = _weft.asarray(x, dtype)
-    return _weft.reshape(_weft.ravel(x), x.shape)
+    return _weft.reshape(_weft.ravel(x), x.shape or 1)
 
 
 def real(x: Any, /) -> Array:

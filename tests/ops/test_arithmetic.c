@@ -90,7 +90,7 @@ TEST(without_float64_the_default_float_is_float32) {
 TEST(host_numbers_are_weak) {
     assert_dtype(wf_add(of(WF_FLOAT16), 1.0), "float16");
     assert_dtype(wf_add(3L, of(WF_UINT8)), "uint8");
-    assert_dtype(wf_add(of(WF_INT8), 1.0F), "float64");
+    assert_dtype(wf_add(of(WF_INT8), 1.0F), wf_dtype_name(wf_default_float(NULL)));
     assert_dtype(wf_add(of(WF_BOOL), 1), "int64");
     assert_dtype(wf_add(of(WF_BOOL), (bool)1), "bool");
     assert_dtype(wf_where(of(WF_FLOAT64), of(WF_INT8), 0), "int8");
@@ -101,7 +101,7 @@ TEST(host_numbers_are_weak) {
 }
 
 TEST(each_rule_gives_its_dtype) {
-    assert_dtype(wf_div(of(WF_INT8), 1000), "float64");
+    assert_dtype(wf_div(of(WF_INT8), 1000), wf_dtype_name(wf_default_float(NULL)));
     assert_dtype(wf_exp(of(WF_UINT8)), "float16");
     assert_dtype(wf_sqrt(of(WF_INT16)), "float32");
     assert_dtype(wf_atan2(of(WF_INT8), of(WF_UINT8)), "float16");
@@ -109,10 +109,10 @@ TEST(each_rule_gives_its_dtype) {
     assert_dtype(wf_logical_and(of(WF_FLOAT32), 2), "bool");
     assert_dtype(wf_sum(of(WF_UINT8), WF_ALL), "uint64");
     assert_dtype(wf_prod(of(WF_BOOL), WF_ALL), "int64");
-    assert_dtype(wf_mean(of(WF_INT32), WF_ALL), "float64");
+    assert_dtype(wf_mean(of(WF_INT32), WF_ALL), wf_dtype_name(wf_default_float(NULL)));
     assert_dtype(wf_std(of(WF_BFLOAT16), WF_ALL, 0), "bfloat16");
     assert_error(wf_sub(of(WF_BOOL), of(WF_BOOL)), WF_ERROR_DTYPE, "sub: operands of dtype bool");
-    assert_error(wf_bitwise_or(of(WF_INT64), of(WF_UINT64)), WF_ERROR_DTYPE, "float64");
+    assert_error(wf_bitwise_or(of(WF_INT64), of(WF_UINT64)), WF_ERROR_DTYPE, "dtype float");
     assert_error(wf_pow(of(WF_INT32), -1), WF_ERROR_VALUE, "negative power");
     assert_error(wf_astype(of(WF_INT32), 77), WF_ERROR_DTYPE, "77 is no dtype");
 }

@@ -128,6 +128,44 @@ TEST(a_write_to_a_view_reaches_what_it_came_from) {
     assert_array(before, "[[0 0 0] [0 0 0]]");
 }
 
+static wf_array random_view(wf_array x, uint64_t *seed) {
+    if (wf_rank(x) == 0) return wf_expand_dims(x, 0);
+    int axis = (int)random_below(seed, wf_rank(x));
+    switch (random_below(seed, 8)) {
+    case 0: return wf_flip(x, WF_AXES(axis));
+    case 1: return wf_transpose(x);
+    case 2: return wf_moveaxis(x, WF_AXES(axis), WF_AXES(-1));
+    case 3: return wf_swapaxes(x, axis, 0);
+    case 4: return wf_slice(x, "..., ::-2");
+    case 5: return wf_slice(x, "%d", (int)random_below(seed, wf_dim(x, 0)));
+    case 6: return wf_squeeze(x, WF_ALL);
+    default: return wf_reshape(x, WF_SHAPE(-1, 1, wf_dim(x, -1)));
+    }
+}
+
+// Each element starts as its own position, so a view's values say where its write must land.
+TEST(writes_land_where_random_views_look) {
+    uint64_t seed = 5;
+    int landed = 0;
+    for (int round = 0; round < 60; round++) {
+        wf_array backwards = wf_sub(23, counting(WF_SHAPE(2, 3, 4)));
+        wf_array x = wf_copy(wf_flip(backwards, WF_ALL)), view = x;
+        for (int step = 0; step < 4; step++) view = random_view(view, &seed);
+        int32_t seen[24], expected[24], found[24];
+        assert_ok(wf_read(view, seen, sizeof seen));
+        for (int i = 0; i < 24; i++) expected[i] = i;
+        if (wf_in_place(view, wf_add, 100) == WF_OK) {
+            for (int i = 0; i < wf_size(view); i++) expected[seen[i]] += 100;
+            landed++;
+        } else {
+            assert_fails(wf_take_error(), WF_ERROR_VALUE, "read-only");
+        }
+        assert_ok(wf_read(x, found, sizeof found));
+        assert_memory_equal(found, expected, sizeof found);
+    }
+    assert_true(landed > 45);
+}
+
 TEST(a_write_reaches_past_handles_that_have_ended) {
     wf_array base = counting(WF_SHAPE(8)), odd = wf_slice(base, "1::2");
     wf_array middle = wf_reshape(odd, WF_SHAPE(2, 2)), column = wf_slice(middle, ":, 1");
@@ -216,6 +254,7 @@ int main(void) {
         SCOPED_TEST(assignment_by_arrays_and_masks),
         SCOPED_TEST(a_failed_assignment_keeps_the_old_value),
         SCOPED_TEST(a_write_to_a_view_reaches_what_it_came_from),
+        SCOPED_TEST(writes_land_where_random_views_look),
         SCOPED_TEST(a_write_reaches_past_handles_that_have_ended),
         SCOPED_TEST(a_write_that_cannot_reach_the_base_is_refused),
         SCOPED_TEST(set_gives_a_variable_another_array),

@@ -14,6 +14,11 @@ def assert_same(actual: Any, expected: Any, rtol: float = 0) -> None:
             assert_same(one, expected_one, rtol)
         return
     assert isinstance(actual, weft.Array)
+    if (
+        not actual.device.limits["float64"]
+        and np.asarray(expected).dtype == np.float64 != actual.dtype
+    ):
+        expected = np.asarray(expected, np.float32)  # the default float there
     if rtol:
         np.testing.assert_allclose(np.asarray(actual), expected, rtol, rtol, strict=True)
     else:

@@ -38,7 +38,7 @@ x.T[x.T > 5] = 0
 x[i][0] = -1
 x[0] = [1, 2, 3, 4]; x[1] = np.arange(4); x[2] = v[None]; i[0] = 2.7
 i = xp.zeros(2, xp.int64); i[:] = [2**60 + 1, 1]
-x += xp.asarray(np.ones(4)); i += xp.asarray([1, 2, 3])
+x += xp.ones(4); i += xp.asarray([1, 2, 3])
 x @= xp.eye(4, dtype=xp.float32)[::-1]; i **= 2; i //= 2; i <<= 1
 x[:0][:] = 1; x[3:] += 1
 y = xp.zeros((3, 4), xp.float32); column = y[:, 1]; y[1] = v; v = column

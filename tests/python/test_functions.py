@@ -1,5 +1,7 @@
 """Each function gets its arguments to the C library, and its errors back, as NumPy's does."""
 
+import sys
+
 import numpy as np
 import pytest
 
@@ -7,7 +9,7 @@ import weft
 from checks import assert_same, sample_arrays
 
 SAME_AS_NUMPY = """
-xp.zeros((2, 3)), xp.ones(2, xp.int8), xp.full((2,), 7), xp.full(2, 2**70, dtype=xp.float64)
+xp.zeros((2, 3)), xp.ones(2, xp.int8), xp.full((2,), 7), xp.full(2, 2**70, dtype=xp.float32)
 xp.zeros_like(i), xp.ones_like(i, dtype=bool), xp.full_like(v, 2.5), xp.zeros(np.int64(2), "f4")
 xp.arange(5), xp.arange(1, 2, 0.25), xp.arange(np.int64(5), 0, -2, dtype=xp.int32)
 xp.linspace(0, 1, 5), xp.linspace(0, 1, 4, endpoint=False, dtype=xp.float32)
@@ -48,6 +50,8 @@ x[10**30 : -(10**30) : -1], x[: -(10**30)], x[-(10**30) :], x[5:]
 x[i], x[[0, 1], [1, 2]], x[:, np.array([True, False, True, False])], x[x > 4], x[[]], x[True]
 np.sum(x), np.prod(v, 0), np.max(x, 1, keepdims=True), np.amin(x), np.argmax(x, axis=0, out=None)
 np.mean(x), np.mean(i[:2], None, 'f4'), np.any(x), np.all(a=x, axis=1), np.transpose(x)
+x == range(4), x[range(2)], xp.take(x, []), xp.expand_dims(x, (-1, 1))
+xp.diff(x, n=0, prepend=1), xp.ascontiguousarray(x[0, 0])
 x[i.argmax()], x[i[1], 1:], x[np.array(1)], x[(0, 1), :]
 """
 
@@ -153,6 +157,18 @@ def test_numpy_reduces_on_the_host_with_options_that_weft_lacks() -> None:
     assert np.median(x) == 2 and np.ptp(x) == 3
 
 
+def test_a_number_of_another_kind_is_not_called_unequal() -> None:
+    with pytest.raises(TypeError, match="complex"):
+        _ = weft.zeros(2) == 0j
+
+
+def test_the_binding_counts_references_to_singletons() -> None:
+    x, other = weft.zeros(2), object()
+    before = sys.getrefcount(NotImplemented)
+    assert not any(x == other for _ in range(100))
+    assert sys.getrefcount(NotImplemented) == before
+
+
 def test_functions_that_numpy_lacks() -> None:
     v = weft.asarray([3.0, 1.0, 2.0, 1.0], weft.float32)
     assert [part.tolist() for part in weft.topk(v, 2)] == [[3, 2], [0, 2]]
@@ -166,7 +182,8 @@ def test_functions_that_numpy_lacks() -> None:
 
 def test_dtype_questions() -> None:
     assert weft.result_type(weft.int8, weft.zeros(1, weft.uint8), 1000) == weft.int16
-    assert weft.result_type(weft.int8, 1, 0.5) == weft.float64
+    assert weft.result_type(weft.int8, 1, 0.5) == weft.zeros(1).dtype
+    assert weft.result_type("int8", np.zeros(2, "uint8"), "float16") == weft.float16
     assert weft.result_type(weft.bfloat16, weft.float16) == weft.float32
     assert weft.can_cast(weft.int16, weft.float32) and not weft.can_cast("int32", np.float32)
     assert weft.isdtype(weft.uint8, ("real floating", "integral"))

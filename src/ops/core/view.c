@@ -3,6 +3,12 @@
 #include "base/memory.h"
 #include "ops/core/handle.h"
 
+#ifdef __SANITIZE_ADDRESS__
+#define MAX_SPARES 0 // reuse would hide a use after free
+#else
+#define MAX_SPARES 256
+#endif
+
 // It outlives its handle for as long as a view of it does, but keeps no value alive.
 struct view {
     size_t references;
@@ -13,6 +19,38 @@ struct view {
     struct node *new_value; // during view_rebind
 };
 
+// Programs make and drop views at a great rate.
+static struct view *spares;
+static int spare_count;
+
+static struct view *allocate(void) {
+    struct view *view = spares;
+    if (!view) return mem_alloc(sizeof *view);
+    spares = view->source;
+    spare_count--;
+    return view;
+}
+
+static void recycle(struct view *view) {
+    if (spare_count == MAX_SPARES) {
+        mem_free(view);
+        return;
+    }
+    view->source = spares;
+    spares = view;
+    spare_count++;
+}
+
+// Only the axes in use, as copying the whole struct costs as much as the rest of a view.
+static void copy_layout(struct layout *to, const struct layout *from) {
+    to->offset = from->offset;
+    to->shape.rank = from->shape.rank;
+    for (int axis = 0; axis < from->shape.rank; axis++) {
+        to->shape.dims[axis] = from->shape.dims[axis];
+        to->strides[axis] = from->strides[axis];
+    }
+}
+
 static bool is_live(const struct view *view) {
     return view->handle.kind == WF_KIND_HANDLE;
 }
@@ -20,7 +58,7 @@ static bool is_live(const struct view *view) {
 static void release(struct view *view) {
     while (view && --view->references == 0) {
         struct view *source = view->source;
-        mem_free(view);
+        recycle(view);
         view = source;
     }
 }
@@ -54,7 +92,7 @@ static struct view *view_as_source(wf_array x) {
 }
 
 static struct view *attach(wf_array x, struct view *source) {
-    struct view *view = *handle_view(x) = mem_alloc(sizeof *view);
+    struct view *view = *handle_view(x) = allocate();
     if (!view) return NULL;
     view->references = 1;
     view->source = source;
@@ -67,7 +105,7 @@ static struct view *attach(wf_array x, struct view *source) {
 void view_region(wf_array x, const struct node *node, struct layout *region) {
     const struct view *view = view_as_source(x);
     if (view && !view->is_read_only)
-        *region = view->region;
+        copy_layout(region, &view->region);
     else
         layout_dense(region, &node->shape);
 }
@@ -83,7 +121,7 @@ wf_status view_mark(wf_array x, wf_array source, const struct layout *region) {
     struct view *view = attach(x, parent);
     if (!view) return WF_ERROR_MEMORY;
     view->is_read_only = !region || parent->is_read_only;
-    if (region) view->region = *region;
+    if (region) copy_layout(&view->region, region);
     return WF_OK;
 }
 
@@ -108,7 +146,7 @@ struct node *view_base(wf_array x, struct layout *region) {
         return op_fail(WF_ERROR_VALUE,
                        "the view is read-only: it is a broadcast, windows, or a reshape that had "
                        "to copy. Assign to the array that it came from, or to a wf_copy of it");
-    *region = view->region;
+    copy_layout(region, &view->region);
     if (!oldest->source) return value;
     // The base has ended, and all that can still be seen of it is this part.
     const struct view *base = oldest;

@@ -16,6 +16,12 @@ static struct node *read_selection(struct node *base, struct selection *selectio
     return expr_gather(base, selection_positions(selection, offsets, base->count));
 }
 
+static bool lie_alike(const struct layout *a, const struct layout *b) {
+    for (int axis = 0; axis < a->shape.rank; axis++)
+        if (a->strides[axis] != b->strides[axis]) return false;
+    return a->offset == b->offset;
+}
+
 static wf_array end_with_subscripts(struct op op, wf_array x, struct node *node,
                                     wf_subscripts subscripts) {
     if (!node) return op_end(op, NULL);
@@ -27,8 +33,10 @@ static wf_array end_with_subscripts(struct op op, wf_array x, struct node *node,
     bool is_view = !selection.picker_count;
     struct node *result = read_selection(base, &selection);
     if (!is_view || !result) return op_end(op, result);
-    view_region(x, node, &layout);
-    bool is_good = selection_from_subscripts(&layout, subscripts, &selection) == WF_OK;
+    struct layout region;
+    view_region(x, node, &region);
+    bool is_good = lie_alike(&region, &layout) ||
+                   selection_from_subscripts(&region, subscripts, &selection) == WF_OK;
     return op_end_view(op, is_good ? result : NULL, x, &selection.layout);
 }
 
