@@ -78,4 +78,6 @@ def apply_function(
         raise TypeError("NumPy cannot write to a Weft array: assign with x[...] = instead")
     if function in _REDUCTIONS:
         return _reduce(function, kwargs)
+    if function in (numpy.result_type, numpy.can_cast):
+        args = tuple(x.dtype.dtype if isinstance(x, Array) else x for x in args)
     return numpy.empty(0).__array_function__(function, (numpy.ndarray,), args, kwargs)

@@ -154,7 +154,7 @@ def test_numpy_reduces_on_the_host_with_options_that_weft_lacks() -> None:
     x, out = weft.asarray(np.int32([1, 2, 4])), np.zeros((), np.int32)
     assert np.max(x, initial=9) == 9 and np.sum(x, where=x > 1) == 6 and np.mean(x, dtype=int) == 2
     assert np.sum(x, out=out) is out and out == 7
-    assert np.median(x) == 2 and np.ptp(x) == 3
+    assert np.median(x) == 2 and np.ptp(x) == 3 and np.result_type(x, 1) == np.int32
 
 
 def test_a_number_of_another_kind_is_not_called_unequal() -> None:
