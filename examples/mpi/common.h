@@ -22,7 +22,9 @@ static inline wf_array own_rows(wf_array whole) {
 
 // `run` may return early on any one rank: the closing wf_mpi_check tells the others.
 static inline int run_mpi_example(wf_status (*run)(int, char **), int argc, char **argv) {
-    MPI_Init(&argc, &argv);
+    // Weft and the drivers start threads, of which none calls MPI.
+    int provided;
+    MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided);
     wf_scope scope = wf_scope_begin();
     wf_status status = wf_mpi_pick_device(WORLD);
     if (status == WF_OK && is_first_rank()) status = print_device();

@@ -94,8 +94,20 @@ WF_API const wf_adapter *wf_device_adapter(const wf_device *device);
 // The limit in force, which the options may have set below the adapter's.
 WF_API uint64_t wf_device_limit(const wf_device *device, wf_limit limit);
 
+// What the driver's own arithmetic was found to get wrong when the device opened, such as "float32
+// fma is not fused". Weft makes up for each, as docs/numerics.md says. NULL past the last.
+WF_API const char *wf_device_flaw(const wf_device *device, size_t index);
+
 // Gives all unused memory back to the driver, apart from what heap_size reserves.
 WF_API WF_MUST_CHECK wf_status wf_device_trim(wf_device *device);
+
+// ---- Waiting ----
+
+// While a thread waits for results, it calls `should_stop` about every 20 ms, with no lock held.
+// On true, the call fails with WF_ERROR_INTERRUPTED. The work goes on and every array stays as it
+// is, so the call can be made again. One callback serves all threads; NULL removes it.
+typedef bool (*wf_wait_callback)(void *user);
+WF_API void wf_on_wait(wf_wait_callback should_stop, void *user);
 
 // ---- Counters ----
 

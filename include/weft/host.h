@@ -4,7 +4,8 @@
 #define WEFT_HOST_H
 
 #include <stdio.h>
-#include <weft/array.h>
+#include <weft/creation.h>
+#include <weft/pointee.h>
 
 WF_BEGIN_DECLARATIONS
 
@@ -19,11 +20,41 @@ WF_API WF_MUST_CHECK wf_status wf_sync(void);
 WF_API WF_MUST_CHECK wf_status wf_sync_device(wf_device *device);
 
 // Copies the elements out in row-major order. `bytes` is the room in `buffer`, and must suffice.
+// Nothing is converted, so a pointer to another dtype is WF_ERROR_DTYPE: see weft/pointee.h.
 WF_API WF_MUST_CHECK wf_status wf_read(wf_array x, void *buffer, size_t bytes);
+WF_API WF_MUST_CHECK wf_status wf_read_typed(wf_dtype pointee, wf_array x, void *buffer,
+                                             size_t bytes);
+WF_API wf_array wf_from_host_typed(wf_dtype pointee, const void *data, wf_dtype dtype,
+                                   wf_shape shape);
 
 // Reads the only element, converted to `dtype`. A fraction is cut off for an integer, and a value
 // that does not fit one is WF_ERROR_OVERFLOW. wf_item(x, &number) takes any C number type.
 WF_API WF_MUST_CHECK wf_status wf_item_as(wf_array x, wf_dtype dtype, void *number);
+
+// ---- Reading without waiting ----
+//
+//     wf_reading *loss;
+//     wf_reading_begin(wf_mean(errors, WF_ALL), &loss);
+//     ... queue the next step ...
+//     wf_reading_collect(loss, &value, sizeof value);
+//     wf_reading_end(loss);
+//
+// One thread at a time may use a reading.
+typedef struct wf_reading wf_reading;
+
+// Starts computing `x` and copying it to the host. Later assignments to `x` do not show.
+WF_API WF_MUST_CHECK wf_status wf_reading_begin(wf_array x, wf_reading **reading);
+
+// Whether `x` is computed, or has failed.
+WF_API bool wf_reading_is_ready(wf_reading *reading);
+
+// As wf_read, but waits only for what was started before the reading. It may be called again.
+WF_API WF_MUST_CHECK wf_status wf_reading_collect(wf_reading *reading, void *buffer, size_t bytes);
+WF_API WF_MUST_CHECK wf_status wf_reading_collect_typed(wf_dtype pointee, wf_reading *reading,
+                                                        void *buffer, size_t bytes);
+
+// Never waits, and may come before collecting. Takes NULL.
+WF_API void wf_reading_end(wf_reading *reading);
 
 // ---- Text ----
 //
@@ -50,9 +81,6 @@ WF_END_DECLARATIONS
 #define wf_eval(...) wf_eval_all(WF_LIST(__VA_ARGS__))
 #define wf_item(x, number) WF_ITEM_(x, number, WF_UNIQUE_(wf_number_))
 
-// The dtype of a C integer: those of one signedness are listed by size.
-#define WF_INTEGER_DTYPE_(first, bytes) ((wf_dtype)((first) + __builtin_ctz(bytes)))
-
 WF_MUST_CHECK static inline wf_status wf_item_long_double_(wf_array x, wf_dtype dtype,
                                                            long double *number) {
     double value;
@@ -64,6 +92,22 @@ WF_MUST_CHECK static inline wf_status wf_item_long_double_(wf_array x, wf_dtype 
 #ifdef __cplusplus
 
 extern "C++" {
+template <class T>
+static inline wf_array wf_from_host(const T *data, wf_dtype dtype, wf_shape shape) {
+    return wf_from_host_typed(wf_pointee_<T>(), data, dtype, shape);
+}
+
+template <class T>
+WF_MUST_CHECK static inline wf_status wf_read(wf_array x, T *buffer, size_t bytes) {
+    return wf_read_typed(wf_pointee_<T>(), x, buffer, bytes);
+}
+
+template <class T>
+WF_MUST_CHECK static inline wf_status wf_reading_collect(wf_reading *reading, T *buffer,
+                                                         size_t bytes) {
+    return wf_reading_collect_typed(wf_pointee_<T>(), reading, buffer, bytes);
+}
+
 WF_MUST_CHECK static inline wf_status wf_item_(wf_array x, long double *number) {
     return wf_item_long_double_(x, WF_FLOAT64, number);
 }
@@ -79,6 +123,11 @@ template <class T> WF_MUST_CHECK static inline wf_status wf_item_(wf_array x, T 
 #define WF_ITEM_(x, number, name) wf_item_(x, number)
 
 #else
+
+#define wf_from_host(...) wf_from_host_typed(WF_POINTEE_(__VA_ARGS__), __VA_ARGS__)
+#define wf_read(x, ...) wf_read_typed(WF_POINTEE_(__VA_ARGS__), x, __VA_ARGS__)
+#define wf_reading_collect(reading, ...) \
+    wf_reading_collect_typed(WF_POINTEE_(__VA_ARGS__), reading, __VA_ARGS__)
 
 // The call is outside the statement expression, so that ignoring its status warns.
 typedef struct wf_target_ {

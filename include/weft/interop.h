@@ -3,7 +3,7 @@
 #ifndef WEFT_INTEROP_H
 #define WEFT_INTEROP_H
 
-#include <weft/array.h>
+#include <weft/pointee.h>
 
 WF_BEGIN_DECLARATIONS
 
@@ -57,6 +57,9 @@ typedef struct wf_owner {
 // CopySrc and CopyDst, and is retained while it is in use.
 WF_API wf_array wf_from_cuda(void *pointer, wf_dtype dtype, wf_shape shape, wf_sharing sharing,
                              void *stream, wf_owner owner);
+// wf_from_cuda refuses a pointer to another dtype: see weft/pointee.h.
+WF_API wf_array wf_from_cuda_typed(wf_dtype pointee, void *pointer, wf_dtype dtype, wf_shape shape,
+                                   wf_sharing sharing, void *stream, wf_owner owner);
 WF_API wf_array wf_from_wgpu(struct WGPUBufferImpl *buffer, uint64_t byte_offset, wf_dtype dtype,
                              wf_shape shape, wf_sharing sharing);
 
@@ -71,5 +74,17 @@ WF_API int wf_device_cuda_ordinal(const wf_device *device);
 WF_API struct WGPUDeviceImpl *wf_device_wgpu(const wf_device *device);
 
 WF_END_DECLARATIONS
+
+#ifdef __cplusplus
+extern "C++" {
+template <class T>
+static inline wf_array wf_from_cuda(T *pointer, wf_dtype dtype, wf_shape shape, wf_sharing sharing,
+                                    void *stream, wf_owner owner) {
+    return wf_from_cuda_typed(wf_pointee_<T>(), pointer, dtype, shape, sharing, stream, owner);
+}
+}
+#else
+#define wf_from_cuda(...) wf_from_cuda_typed(WF_POINTEE_(__VA_ARGS__), __VA_ARGS__)
+#endif
 
 #endif

@@ -37,6 +37,7 @@ typedef enum wf_status {
     WF_ERROR_COMPILE,     // a kernel was refused
     WF_ERROR_IO,          // the system could not open, read or write a file
     WF_ERROR_FORMAT,      // a file's contents are wrong
+    WF_ERROR_INTERRUPTED, // a wait was given up, as wf_on_wait's callback asked
 } wf_status;
 
 typedef enum wf_dtype {

@@ -35,6 +35,29 @@ wf_device *device_choose(wf_device *device) {
     return previous;
 }
 
+// ---- Ctrl-C ----
+
+static unsigned long main_thread;
+
+// A handler's exception stays set, and takes the place of the interrupted call's own.
+static bool run_signal_handlers(void *Py_UNUSED(user)) {
+    if (PyThread_get_thread_ident() != main_thread || !Py_IsInitialized()) return false;
+    PyGILState_STATE state = PyGILState_Ensure();
+    bool has_raised = PyErr_Occurred() || PyErr_CheckSignals() < 0;
+    PyGILState_Release(state);
+    return has_raised;
+}
+
+static int let_signals_interrupt_waits(void) {
+    PyObject *thread = call_python("threading", "main_thread", "()");
+    PyObject *number = thread ? PyObject_GetAttrString(thread, "ident") : NULL;
+    if (number) main_thread = PyLong_AsUnsignedLong(number);
+    Py_XDECREF(number);
+    Py_XDECREF(thread);
+    wf_on_wait(run_signal_handlers, NULL);
+    return PyErr_Occurred() ? -1 : 0;
+}
+
 // ---- The type ----
 
 static PyObject *device_new(PyTypeObject *Py_UNUSED(type), PyObject *arguments,
@@ -141,7 +164,7 @@ int device_add_type(PyObject *module) {
     };
     static PyType_Spec spec = {"weft.Device", sizeof(Device), 0, Py_TPFLAGS_IMMUTABLETYPE, slots};
     device_type = add_type(module, &spec);
-    return device_type ? 0 : -1;
+    return device_type ? let_signals_interrupt_waits() : -1;
 }
 
 // ---- Functions ----

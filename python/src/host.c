@@ -54,6 +54,9 @@ static wf_array upload_buffer(PyObject *object, wf_dtype bits_of) {
 }
 
 static PyObject *convert(PyObject *object, wf_dtype dtype) {
+    // NumPy's float64 scalars are Python floats, and take the default float as those do.
+    if (PyFloat_Check(object) && dtype == WF_NO_DTYPE)
+        return array_new(wf_full(wf_float(as_double(object)), dtype, WF_SHAPE()));
     if (PyFloat_CheckExact(object) || PyLong_CheckExact(object) || PyBool_Check(object)) {
         bool wants_float = dtype >= WF_FLOAT16 && dtype != WF_NO_DTYPE;
         wf_array number = wants_float ? wf_float(as_double(object)) : as_operand(object);
@@ -120,9 +123,13 @@ static PyObject *to_device(PyObject *const *arg) {
                                                   : NULL;
 }
 
-static wf_array upload(PyObject *const *arg) {
+static wf_array from_bits(PyObject *const *arg) {
     wf_dtype dtype = as_dtype(arg[1], WF_NO_DTYPE);
     return PyErr_Occurred() ? wf_none() : upload_buffer(arg[0], dtype);
+}
+
+static PyObject *unpickle(PyObject *const *arg) {
+    return call_python("weft._host", "unpickle", "(OO)", arg[0], arg[1]);
 }
 
 // ---- To the host ----
@@ -132,6 +139,35 @@ static PyObject *read_into(PyObject *const *arg) {
     Py_buffer buffer;
     if (PyErr_Occurred() || PyObject_GetBuffer(arg[1], &buffer, PyBUF_WRITABLE) < 0) return NULL;
     wf_status status = WITHOUT_GIL(wf_read(x, buffer.buf, (size_t)buffer.len));
+    PyBuffer_Release(&buffer);
+    return none_unless_failed(status);
+}
+
+static const char reading_name[] = "weft.reading";
+
+static void reading_end(PyObject *capsule) {
+    wf_reading_end(PyCapsule_GetPointer(capsule, reading_name));
+}
+
+static PyObject *reading_begin(PyObject *const *arg) {
+    wf_array x = as_array(arg[0]);
+    wf_reading *reading;
+    if (PyErr_Occurred() || !succeeded(WITHOUT_GIL(wf_reading_begin(x, &reading)))) return NULL;
+    PyObject *capsule = PyCapsule_New(reading, reading_name, reading_end);
+    if (!capsule) wf_reading_end(reading);
+    return capsule;
+}
+
+static PyObject *reading_is_ready(PyObject *const *arg) {
+    wf_reading *reading = PyCapsule_GetPointer(arg[0], reading_name);
+    return reading ? PyBool_FromLong(WITHOUT_GIL(wf_reading_is_ready(reading))) : NULL;
+}
+
+static PyObject *reading_collect(PyObject *const *arg) {
+    wf_reading *reading = PyCapsule_GetPointer(arg[0], reading_name);
+    Py_buffer buffer;
+    if (!reading || PyObject_GetBuffer(arg[1], &buffer, PyBUF_WRITABLE) < 0) return NULL;
+    wf_status status = WITHOUT_GIL(wf_reading_collect(reading, buffer.buf, (size_t)buffer.len));
     PyBuffer_Release(&buffer);
     return none_unless_failed(status);
 }
@@ -220,22 +256,15 @@ static PyObject *to_str(PyObject *x) {
 
 // ---- Evaluation ----
 
-// Takes arrays, or one sequence of them.
-static wf_list listed_arrays(PyObject *arguments) {
-    PyObject *first = PyTuple_Size(arguments) == 1 ? PyTuple_GetItem(arguments, 0) : NULL;
-    return as_list(first && (PyTuple_Check(first) || PyList_Check(first)) ? first : arguments,
-                   as_array);
-}
-
 static PyObject *eval(PyObject *const *arg) {
-    wf_list arrays = listed_arrays(arg[0]);
+    wf_list arrays = as_leaves(arg[0]);
     wf_status status = PyErr_Occurred() ? WF_OK : WITHOUT_GIL(wf_eval_all(arrays));
     list_free(arrays);
     return none_unless_failed(status);
 }
 
 static PyObject *explain(PyObject *const *arg) {
-    wf_list arrays = listed_arrays(arg[0]);
+    wf_list arrays = as_leaves(arg[0]);
     const char *text = "";
     wf_status status = PyErr_Occurred() ? WF_OK : wf_explain_all(arrays, &text);
     list_free(arrays);
@@ -265,7 +294,14 @@ const struct function host_functions[] = {
     {DOC("explain(*arrays)", "The kernels that eval would launch, and the reason for each cut."),
      .call = explain},
     {DOC("_item(x, /)", "The only element, as a Python number."), .call = item},
-    {DOC("_upload(buffer, dtype, /)", "An array of a dense buffer's bytes."), .create = upload},
+    {DOC("_from_bits(buffer, dtype, /)", "An array of a dense buffer's bytes."),
+     .create = from_bits},
+    {DOC("_upload(buffer, dtype, /)", "What a pickled array names."), .call = unpickle},
+    {DOC("_reading_begin(x, /)", "Start a read, and give its capsule."), .call = reading_begin},
+    {DOC("_reading_is_ready(reading, /)", "Whether its array is computed."),
+     .call = reading_is_ready},
+    {DOC("_reading_collect(reading, buffer, /)", "Copy its elements into a dense buffer."),
+     .call = reading_collect},
     {DOC("_read_into(x, buffer, /)", "Copy the elements into a dense buffer."), .call = read_into},
     {0},
 };

@@ -21,6 +21,8 @@ from weft._errors import CompileError as CompileError
 from weft._errors import DeviceError as DeviceError
 from weft._files import *
 from weft._functions import *
+from weft._host import Reading as Reading
+from weft._host import start_read as start_read
 from weft._kernels import Function as Function
 from weft._kernels import Kernel as Kernel
 from weft._weft import *

@@ -56,6 +56,25 @@ wf_status map_put(struct map *map, const void *key, size_t key_bytes, void *valu
     return WF_OK;
 }
 
+wf_status map_filter(struct map *map, bool (*keeps)(void *), void (*free_value)(void *)) {
+    struct map kept = {0};
+    for (size_t i = 0; i < map->capacity; i++) {
+        const struct map_entry *entry = &map->entries[i];
+        if (!entry->value || !keeps(entry->value) ||
+            map_put(&kept, entry->key, entry->key_bytes, entry->value) == WF_OK)
+            continue;
+        map_clear(&kept, NULL);
+        return WF_ERROR_MEMORY;
+    }
+    for (size_t i = 0; i < map->capacity; i++) {
+        struct map_entry *entry = &map->entries[i];
+        if (entry->value && map_get(&kept, entry->key, entry->key_bytes)) entry->value = NULL;
+    }
+    map_clear(map, free_value);
+    *map = kept;
+    return WF_OK;
+}
+
 void map_clear(struct map *map, void (*free_value)(void *)) {
     for (size_t i = 0; free_value && i < map->capacity; i++)
         if (map->entries[i].value) free_value(map->entries[i].value);

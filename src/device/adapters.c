@@ -20,33 +20,6 @@ struct listing {
 
 static struct listing listings[MAX_BACKENDS];
 static pthread_mutex_t listings_lock = PTHREAD_MUTEX_INITIALIZER;
-static bool is_forked;
-
-// ---- fork ----
-
-static void note_fork(void) {
-    is_forked = true;
-}
-
-static void install_fork_handler(void) {
-    pthread_atfork(NULL, NULL, note_fork);
-}
-
-void process_watch_forks(void) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, install_fork_handler);
-}
-
-bool process_is_forked(void) {
-    return is_forked;
-}
-
-wf_status process_check(void) {
-    if (!is_forked) return WF_OK;
-    return error_set(WF_ERROR_DEVICE,
-                     "a GPU driver cannot be used after fork: fork before Weft's first use, or "
-                     "start the child with exec (in Python, the 'spawn' start method)");
-}
 
 // ---- Listing ----
 
@@ -117,7 +90,11 @@ static wf_status choose_within(const struct listing *listing, const struct optio
         return error_set(WF_ERROR_DEVICE, "there is no device %s:%" PRIu64 "; the last is %s",
                          listing->backend->name, options->index,
                          listing->adapters[listing->count - 1].id);
-    *adapter = &listing->adapters[options->has_index ? options->index : 0];
+    size_t index = options->has_index ? options->index : 0;
+    while (!options->has_index && index + 1 < listing->count &&
+           listing->adapters[index].is_unusable)
+        index++;
+    *adapter = &listing->adapters[index];
     if (!options->has_index && options->prefers_low_power && integrated_adapter(listing))
         *adapter = integrated_adapter(listing);
     return WF_OK;
@@ -145,7 +122,7 @@ wf_status adapter_choose(const struct options *options, const struct wf_adapter 
 // ---- Public ----
 
 const wf_adapter *wf_adapter_at(size_t index) {
-    for (int which = 0; backend_table[which] && !is_forked; which++) {
+    for (int which = 0; backend_table[which] && !process_is_forked(); which++) {
         const struct listing *listing = listing_get(which);
         if (index < listing->count) return &listing->adapters[index];
         index -= listing->count;
@@ -174,7 +151,7 @@ const char *wf_backend_name(size_t index) {
 }
 
 const char *wf_backend_problem(const char *backend) {
-    if (is_forked) return "a GPU driver cannot be used after fork";
+    if (process_is_forked()) return "a GPU driver cannot be used after fork";
     int which = backend_find(backend);
     if (which < 0) return "there is no such back end";
     const struct listing *listing = listing_get(which);

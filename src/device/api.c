@@ -1,6 +1,7 @@
 // The public calls on an open device.
 #include "base/report.h"
 #include "device/internal.h"
+#include "device/probe.h"
 
 #include <string.h>
 
@@ -51,11 +52,16 @@ uint64_t wf_device_limit(const wf_device *device, wf_limit limit) {
     return device && (unsigned)limit < LIMIT_COUNT ? device->limits[limit] : 0;
 }
 
+const char *wf_device_flaw(const wf_device *device, size_t index) {
+    device = or_current(device);
+    return device ? probe_flaw_name(device, index) : NULL;
+}
+
 static wf_status trim(wf_device *device) {
     if (!device) TRY(device_default(&device));
     TRY(device_enter(device));
     heap_trim(&device->heap);
-    return device_leave(device, WF_OK);
+    return device_leave(device, leftovers_drain(device));
 }
 
 wf_status wf_device_trim(wf_device *device) {
@@ -80,19 +86,19 @@ static uint64_t read_stat(const wf_device *device, wf_stat stat) {
 uint64_t wf_stats(const wf_device *given, wf_stat stat) {
     wf_device *device = or_current(given);
     if (!device || (unsigned)stat >= STAT_COUNT || process_is_forked()) return 0;
-    pthread_mutex_lock(&device->lock);
+    device_lock(device);
     uint64_t value = read_stat(device, stat);
-    pthread_mutex_unlock(&device->lock);
+    device_unlock(device);
     return value;
 }
 
 void wf_stats_reset(wf_device *device) {
     device = or_current(device);
     if (!device || process_is_forked()) return;
-    pthread_mutex_lock(&device->lock);
+    device_lock(device);
     memset(device->stats, 0, sizeof device->stats);
     device->plans = 0;
     device->plan_hits = 0;
     device->heap.peak_bytes = device->heap.bytes_in_use;
-    pthread_mutex_unlock(&device->lock);
+    device_unlock(device);
 }

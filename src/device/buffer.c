@@ -1,6 +1,5 @@
 // Buffers: ranges of the heap or of foreign memory, one for each binding that they take.
 #include "base/memory.h"
-#include "device/clock.h"
 #include "device/internal.h"
 
 #include <inttypes.h>
@@ -8,8 +7,45 @@
 
 enum {
     // Far more than any kernel can bind, but it keeps an absurd size from filling the device.
-    MAX_SEGMENTS = 4096
+    MAX_SEGMENTS = 4096,
+    // The heap grows beside so many bytes that are on their way back to the driver.
+    MAX_LEFTOVER_BYTES = 256 << 20,
 };
+
+// From take_block: there may be room once the leftovers are gone.
+#define DRAIN_FIRST WF_ERROR_LIMIT
+
+// ---- The heap's blocks ----
+
+static wf_status take_block(void *source, uint64_t bytes, void **block) {
+    wf_device *device = source;
+    uint64_t leaving = device->leftover_heap_bytes;
+    uint64_t room = device->heap.cap - device->heap.bytes_reserved - bytes;
+    if (leaving > MIN(room, MAX_LEFTOVER_BYTES)) return DRAIN_FIRST;
+    wf_status status = device->backend->allocate(device->queue, bytes, block);
+    return status == WF_ERROR_MEMORY && leaving ? DRAIN_FIRST : status;
+}
+
+static void dispose_slab(wf_device *device, struct leftover *leftover) {
+    struct heap_slab *slab = LEFTOVER_OWNER(struct heap_slab, leftover);
+    leftover_free(device, device->backend->free, slab->block);
+    mem_free(slab);
+}
+
+static void give_back_slab(void *device, struct heap_slab *slab) {
+    slab->leftover = (struct leftover){.dispose = dispose_slab, .heap_bytes = slab->bytes};
+    leftover_add(device, &slab->leftover);
+}
+
+void buffers_open(wf_device *device) {
+    device->heap.take_block = take_block;
+    device->heap.give_back = give_back_slab;
+    device->heap.source = device;
+    device->heap.cap = device->limits[WF_LIMIT_MEMORY_BYTES];
+    device->heap.max_slab_bytes = device->traits.max_binding_bytes;
+}
+
+// ---- Buffers ----
 
 static uint64_t segments_needed(const wf_device *device, uint64_t bytes) {
     return bytes ? ((bytes - 1) >> __builtin_ctzll(device->traits.max_binding_bytes)) + 1 : 1;
@@ -32,11 +68,8 @@ static struct stored_buffer *record_create(wf_device *device, uint64_t bytes) {
 }
 
 static void free_segments(wf_device *device, struct stored_buffer *stored) {
-    if (stored->buffer.is_foreign)
-        device->backend->free(device->queue, stored->segments[0].span.block, true);
-    else
-        for (uint32_t i = 0; i < stored->segment_count; i++)
-            heap_free(&device->heap, stored->segments[i].range);
+    while (stored->segment_count)
+        heap_free(&device->heap, stored->segments[--stored->segment_count].range);
 }
 
 static wf_status out_of_memory(const wf_device *device, uint64_t bytes, const char *reason) {
@@ -74,7 +107,11 @@ static wf_status create_locked(wf_device *device, uint64_t bytes, struct buffer 
         return out_of_memory(device, bytes, "an array takes at most 4096 times binding_bytes");
     struct stored_buffer *stored = record_create(device, bytes);
     if (!stored) return WF_ERROR_MEMORY;
-    wf_status status = allocate_segments(device, stored);
+    wf_status status;
+    while ((status = allocate_segments(device, stored)) == DRAIN_FIRST &&
+           device->leftover_heap_bytes && (status = leftovers_drain(device)) == WF_OK) {
+    }
+    if (status == WF_ERROR_MEMORY) leftovers_sweep(device, false);
     if (status != WF_OK) {
         mem_free(stored);
         return status;
@@ -127,70 +164,48 @@ struct buffer *buffer_retain(struct buffer *buffer) {
     return buffer;
 }
 
+static void dispose_foreign(wf_device *device, struct leftover *leftover) {
+    struct stored_buffer *stored = LEFTOVER_OWNER(struct stored_buffer, leftover);
+    if (device->backend->let_go)
+        device->backend->let_go(device->queue, stored->segments[0].span.block);
+    device_unlock(device);
+    if (stored->owner.release) stored->owner.release(stored->owner.user);
+    mem_free(stored);
+    device_lock(device);
+}
+
+// A failure of the queue is sticky, so the next call reports it.
+static void release_foreign(wf_device *device, struct stored_buffer *stored) {
+    // A binding's owner shares the queue, so it is enough that the work has reached the driver.
+    bool is_ordered = device->traits.uses_bindings && device->adapter.kind != ADAPTER_SOFTWARE;
+    bool must_wait = !stored->owner.release && !is_ordered;
+    stored->leftover = (struct leftover){.dispose = dispose_foreign, .is_urgent = true};
+    leftover_add(device, &stored->leftover);
+    if (!device->is_lost) (void)(must_wait ? queue_finish(device, UNTIL_DONE) : queue_poll(device));
+    leftovers_sweep(device, false);
+}
+
 OUT_OF_LINE void buffer_release(struct buffer *buffer) {
     if (!buffer || atomic_fetch_sub(&buffer->references, 1) != 1) return;
     struct stored_buffer *stored = (struct stored_buffer *)buffer;
     wf_device *device = buffer->device;
-    if (!process_is_forked()) {
-        pthread_mutex_lock(&device->lock);
-        free_segments(device, stored);
-        pthread_mutex_unlock(&device->lock);
-        if (stored->owner.release) stored->owner.release(stored->owner.user);
-    }
+    bool is_left_over = buffer->is_foreign && !process_is_forked();
     if (buffer->taint) buffer->release_taint(buffer->taint);
-    mem_free(stored);
+    if (!process_is_forked()) {
+        device_lock(device);
+        (is_left_over ? release_foreign : free_segments)(device, stored);
+        device_unlock(device);
+    }
+    if (!is_left_over) mem_free(stored);
     device_release(device);
 }
 
-// ---- Transfers ----
-
-// The part of [offset, offset + bytes) that lies in the segment where it starts.
-static struct span span_at(const struct buffer *buffer, uint64_t offset, uint64_t bytes) {
+struct span buffer_span(const struct buffer *buffer, uint64_t offset, uint64_t bytes) {
     uint64_t full = buffer->device->traits.max_binding_bytes;
     struct span span = buffer_stored(buffer)->segments[offset / full].span;
     span.offset += offset % full;
     span.bytes = MIN(bytes, full - offset % full);
     return span;
-}
-
-static wf_status check_range(const struct buffer *buffer, uint64_t offset, uint64_t bytes) {
-    if (offset <= buffer->bytes && bytes <= buffer->bytes - offset && offset % 4 == 0 &&
-        (bytes % 4 == 0 || offset + bytes == buffer->bytes))
-        return WF_OK;
-    return error_set(WF_ERROR_VALUE,
-                     "%" PRIu64 " bytes at %" PRIu64 " are no aligned part of a buffer of %" PRIu64,
-                     bytes, offset, buffer->bytes);
-}
-
-static wf_status transfer_locked(struct buffer *buffer, uint64_t offset, char *host, uint64_t bytes,
-                                 bool is_upload) {
-    wf_device *device = buffer->device;
-    double start = device->trace ? clock_microseconds() : 0;
-    for (uint64_t done = 0; done < bytes;) {
-        struct span span = span_at(buffer, offset + done, bytes - done);
-        TRY(is_upload ? device->backend->upload(device->queue, span, host + done)
-                      : device->backend->download(device->queue, span, host + done));
-        done += span.bytes;
-    }
-    device->stats[is_upload ? WF_STAT_BYTES_UPLOADED : WF_STAT_BYTES_DOWNLOADED] += bytes;
-    trace_host_work(device, "transfer", is_upload ? "upload" : "download", start, bytes);
-    return is_upload || !bytes ? WF_OK : device_went_idle(device);
-}
-
-static wf_status transfer(struct buffer *buffer, uint64_t offset, char *host, uint64_t bytes,
-                          bool is_upload) {
-    TRY(check_range(buffer, offset, bytes));
-    TRY(device_enter(buffer->device));
-    return device_leave(buffer->device, transfer_locked(buffer, offset, host, bytes, is_upload));
-}
-
-wf_status buffer_upload(struct buffer *buffer, uint64_t offset, const void *source,
-                        uint64_t bytes) {
-    return transfer(buffer, offset, (char *)source, bytes, true);
-}
-
-wf_status buffer_download(struct buffer *buffer, uint64_t offset, void *target, uint64_t bytes) {
-    return transfer(buffer, offset, target, bytes, false);
 }
 
 // A NULL source stands for zeros.
@@ -199,10 +214,11 @@ static wf_status fill(struct buffer *target, const struct buffer *source) {
     TRY(device_enter(device));
     wf_status status = WF_OK;
     for (uint64_t done = 0; done < target->bytes && status == WF_OK;) {
-        struct span span = span_at(target, done, target->bytes - done);
-        status = source
-                     ? device->backend->copy(device->queue, span, span_at(source, done, span.bytes))
-                     : device->backend->zero(device->queue, span);
+        struct span span = buffer_span(target, done, target->bytes - done);
+        if ((status = queue_make_room(device)) != WF_OK) break;
+        status = source ? device->backend->copy(device->queue, span,
+                                                buffer_span(source, done, span.bytes))
+                        : device->backend->zero(device->queue, span);
         done += span.bytes;
     }
     return device_leave(device, status);

@@ -1,20 +1,15 @@
-// A device's life: opening, locking, waiting, counting and closing.
+// A device's life: opening, counting and closing.
 #include "base/memory.h"
-#include "device/clock.h"
 #include "device/internal.h"
+#include "device/probe.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-// ---- Opening and closing ----
 
 static void derive_traits(wf_device *device, const struct options *options) {
     const uint64_t *limits = device->limits;
     uint32_t grid = (uint32_t)limits[WF_LIMIT_GRID_BLOCKS];
     device->traits = (struct device_traits){
-        .dialect = device->backend->dialect,
-        .is_software = device->adapter.kind == ADAPTER_SOFTWARE,
         .has_float64 = limits[WF_LIMIT_FLOAT64],
         .has_forward_progress = limits[WF_LIMIT_FORWARD_PROGRESS],
         .subgroup_size = (uint32_t)limits[WF_LIMIT_SUBGROUP_SIZE],
@@ -38,10 +33,11 @@ static void derive_traits(wf_device *device, const struct options *options) {
         .dialect = device->backend->dialect,
         .has_int64 = limits[WF_LIMIT_INT64],
         .has_float64 = device->traits.has_float64,
-        .is_software = device->adapter.kind == ADAPTER_SOFTWARE,
+        .is_software = device->traits.max_loop_rounds != 0,
         .subgroup_size = device->traits.subgroup_size,
         .push_constant_bytes = (uint32_t)limits[WF_LIMIT_PUSH_CONSTANT_BYTES],
         .is_nvidia = device->adapter.is_nvidia,
+        .feigns_flaws = options->has_rough_arithmetic,
         .max_bindings = device->traits.max_bindings,
         .segment_bytes = device->traits.max_binding_bytes,
     };
@@ -50,24 +46,35 @@ static void derive_traits(wf_device *device, const struct options *options) {
 static wf_status start(wf_device *device, const struct options *options, void *own_device) {
     TRY(options_resolve(options, &device->adapter, device->limits));
     derive_traits(device, options);
-    TRY(device->backend->open(&device->adapter, own_device, &device->queue));
-    device->heap.backend = device->backend;
-    device->heap.queue = device->queue;
-    device->heap.cap = device->limits[WF_LIMIT_MEMORY_BYTES];
-    device->heap.max_slab_bytes = device->traits.max_binding_bytes;
-    TRY(fault_log_open(device));
-    TRY(heap_reserve(&device->heap, options->heap_size));
-    return trace_open(device);
+    TRY(device->backend->open(&device->adapter, own_device, &device->tickets, &device->queue));
+    TRY(device_enter(device));
+    buffers_open(device);
+    TRY(device_leave(device, fault_log_open(device)));
+    TRY(probe_arithmetic(device));
+    TRY(device_enter(device));
+    wf_status status = leftovers_drain(device);
+    if (status == WF_OK) status = heap_reserve(&device->heap, options->heap_size);
+    if (status == WF_OK) status = trace_open(device);
+    device->is_open = true;
+    return device_leave(device, status);
 }
 
 static void destroy(wf_device *device) {
+    process_remove_device(device);
     if (device->attachment.free_state) device->attachment.free_state(device->attachment.state);
+    device_lock(device);
+    // After a failure here nothing more is submitted, and everything counts as finished.
+    while (!device->is_lost && !queue_is_idle(device))
+        if (queue_finish(device, UNTIL_DONE) != WF_OK) device->is_lost = true;
     trace_close(device);
     heap_destroy(&device->heap);
     fault_log_close(device);
+    stages_close(device);
+    kernels_close(device);
+    leftovers_sweep(device, true);
+    device_unlock(device);
     if (device->queue) device->backend->close(device->queue);
-    map_clear(&device->kernels, kernel_free);
-    text_free(&device->kernel_key);
+    pthread_cond_destroy(&device->kernels.built);
     pthread_mutex_destroy(&device->lock);
     mem_free(device);
 }
@@ -78,11 +85,12 @@ wf_status device_create(const struct wf_adapter *adapter, const struct options *
     if (!device) return WF_ERROR_MEMORY;
     atomic_init(&device->references, 1);
     pthread_mutex_init(&device->lock, NULL);
+    pthread_cond_init(&device->kernels.built, NULL);
     device->adapter = *adapter;
     device->backend = adapter->backend;
     wf_status status = start(device, options, own_device);
     if (status == WF_OK)
-        *result = device;
+        process_add_device(*result = device);
     else
         destroy(device);
     return status;
@@ -121,42 +129,6 @@ const struct device_traits *device_traits(const wf_device *device) {
 
 struct device_attachment *device_attachment(wf_device *device) {
     return &device->attachment;
-}
-
-// ---- The queue ----
-
-wf_status device_enter(wf_device *device) {
-    TRY(process_check());
-    pthread_mutex_lock(&device->lock);
-    if (!device->is_lost) return WF_OK;
-    error_record(WF_ERROR_DEVICE, "the device was lost earlier: %s", device->loss);
-    pthread_mutex_unlock(&device->lock);
-    return WF_ERROR_DEVICE;
-}
-
-wf_status device_leave(wf_device *device, wf_status status) {
-    if (status == WF_ERROR_DEVICE) {
-        device->is_lost = true;
-        snprintf(device->loss, sizeof device->loss, "%s", error_message());
-    }
-    pthread_mutex_unlock(&device->lock);
-    return status;
-}
-
-wf_status device_went_idle(wf_device *device) {
-    heap_release_idle(&device->heap, clock_microseconds());
-    return trace_flush(device);
-}
-
-wf_status device_submit(wf_device *device) {
-    TRY(device_enter(device));
-    return device_leave(device, device->backend->submit(device->queue, false));
-}
-
-wf_status device_wait(wf_device *device) {
-    TRY(device_enter(device));
-    wf_status status = device->backend->submit(device->queue, true);
-    return device_leave(device, status == WF_OK ? device_went_idle(device) : status);
 }
 
 void device_count_plan(wf_device *device, bool was_cached) {

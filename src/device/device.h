@@ -1,5 +1,6 @@
 // A device as the rest of the library sees it: buffers, kernels and one queue that runs in order.
-// Every function here is safe to call from any thread.
+// Every function here is safe to call from any thread, and none holds the device's lock while it
+// waits or compiles. Those that wait for results can fail with WF_ERROR_INTERRUPTED.
 #ifndef WEFT_DEVICE_DEVICE_H
 #define WEFT_DEVICE_DEVICE_H
 
@@ -20,8 +21,6 @@ enum kernel_family {
 
 // The limits in force and the facts that launch rules choose by. Fixed while the device is open.
 struct device_traits {
-    enum lang_dialect dialect;
-    bool is_software;
     bool has_float64;
     // Whether a block that has started keeps running while others wait for it.
     bool has_forward_progress;
@@ -109,6 +108,15 @@ void buffer_release(struct buffer *buffer); // takes NULL
 // An upload has finished with `source` on return; a download waits for the queue.
 wf_status buffer_upload(struct buffer *buffer, uint64_t offset, const void *source, uint64_t bytes);
 wf_status buffer_download(struct buffer *buffer, uint64_t offset, void *target, uint64_t bytes);
+
+// A download in two halves. The first does not wait, and retains the buffer, which may be NULL.
+// The second waits only for the work queued before the first, and may be repeated.
+struct read;
+wf_status read_start(wf_device *device, struct buffer *buffer, uint64_t bytes, struct read **read);
+bool read_is_ready(struct read *read); // true also where collecting would fail at once
+wf_status read_collect(struct read *read, void *target);
+void read_free(struct read *read); // takes NULL
+
 // Both cover the whole of `target`.
 wf_status buffer_copy(struct buffer *target, struct buffer *source);
 wf_status buffer_zero(struct buffer *target);
@@ -154,15 +162,24 @@ wf_status kernel_launch(struct kernel *kernel, const struct launch *launch);
 // ---- Run-time faults ----
 
 struct fault {
-    uint64_t serial;     // of the launch: device_fault_serial just before it
-    wf_status code;      // WF_OK when there is no fault left
-    const char *message; // lives as long as the device
+    uint64_t serial; // of the launch: device_fault_serial just before it
+    wf_status code;  // WF_OK when there is no fault left
+    char message[1024];
 };
 
 // How many launches so far were of kernels that can fault.
 uint64_t device_fault_serial(const wf_device *device);
 
-// Hands out the oldest fault not yet taken. Waits for the queue only if a launch is unchecked.
+// How many of those are checked: their faults are known. Any wait checks all that came before it.
+uint64_t device_checked_serial(const wf_device *device);
+
+// Waits for the queue only if a launch is unchecked.
+wf_status device_check_faults(wf_device *device);
+
+// Hands out the oldest known fault not yet taken, if its serial is below `end`. Never waits.
+wf_status device_known_fault(wf_device *device, uint64_t end, struct fault *fault);
+
+// The two in turn.
 wf_status device_take_fault(wf_device *device, struct fault *fault);
 
 #endif

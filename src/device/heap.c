@@ -87,8 +87,7 @@ static wf_status slab_create(struct heap *heap, enum heap_pool_kind pool, uint64
     struct heap_slab *slab = mem_alloc(sizeof *slab);
     struct heap_range *range = slab ? mem_alloc(sizeof *range) : NULL;
     void *block = NULL;
-    wf_status status =
-        range ? heap->backend->allocate(heap->queue, bytes, &block) : WF_ERROR_MEMORY;
+    wf_status status = range ? heap->take_block(heap->source, bytes, &block) : WF_ERROR_MEMORY;
     if (status != WF_OK) {
         mem_free(slab);
         mem_free(range);
@@ -109,9 +108,8 @@ static void slab_destroy(struct heap *heap, struct heap_slab **link) {
     list_remove(heap, slab->first);
     heap->bytes_reserved -= slab->bytes;
     heap->pools[slab->pool].bytes -= slab->bytes;
-    heap->backend->free(heap->queue, slab->block, false);
     mem_free(slab->first);
-    mem_free(slab);
+    heap->give_back(heap->source, slab);
 }
 
 static void release_spares(struct heap *heap, enum heap_pool_kind pool, uint64_t below_bytes) {

@@ -3,7 +3,8 @@
 #ifndef WEFT_DEVICE_HEAP_H
 #define WEFT_DEVICE_HEAP_H
 
-#include "device/backend.h"
+#include "base/error.h"
+#include "device/leftover.h"
 
 enum {
     HEAP_ALIGNMENT = 256,
@@ -27,6 +28,7 @@ struct heap_slab {
     double idle_since;        // when heap_release_idle first saw it empty, or 0
     struct heap_range *first; // keeps its record through every split and merge
     struct heap_slab *next;
+    struct leftover leftover;
 };
 
 struct heap_range {
@@ -45,10 +47,12 @@ struct heap_pool {
     uint64_t bytes;
 };
 
-// Set the first four members and zero the rest.
+// Set the first five members and zero the rest.
 struct heap {
-    const struct backend *backend;
-    void *queue;
+    // A failure other than WF_ERROR_MEMORY is passed straight on.
+    wf_status (*take_block)(void *source, uint64_t bytes, void **block);
+    void (*give_back)(void *source, struct heap_slab *slab); // its block and its record
+    void *source;
     uint64_t cap;
     uint64_t max_slab_bytes;
 

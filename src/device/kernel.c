@@ -1,6 +1,6 @@
-// The kernel cache in memory: from a request, by its whole contents, to compiled variants.
+// The kernel cache in memory: from a request, by its whole contents, to a kernel. It drops those
+// that nothing keeps and no one has asked for in a while.
 #include "base/memory.h"
-#include "device/clock.h"
 #include "device/dump.h"
 #include "device/internal.h"
 
@@ -8,70 +8,42 @@
 #include <string.h>
 
 enum {
-    MAX_BLOCK_DEPTH = 64 // along z, on both back ends
+    MAX_BLOCK_DEPTH = 64, // along z, on every back end
+    LOANS = 256,
+    // In kernels made: how often the cache is swept, and how long an unwanted kernel stays.
+    GENERATION = 256,
 };
 
-static void variant_free(void *pointer) {
-    struct variant *variant = pointer;
-    if (variant) lang_output_free(&variant->output);
-    mem_free(variant);
-}
+// The kernels that a thread was last lent. A later thread with the same id takes its place.
+struct borrower {
+    pthread_t thread;
+    size_t next_loan;
+    struct kernel *loans[LOANS];
+    struct borrower *next;
+};
 
-void kernel_free(void *pointer) {
-    struct kernel *kernel = pointer;
-    variant_free(kernel->plain);
-    map_clear(&kernel->segmented, variant_free);
-    if (kernel->module) lang_module_free(kernel->module);
-    mem_free(kernel);
-}
-
-static wf_status check_limit(const struct kernel *kernel, uint64_t needed, wf_limit limit) {
+wf_status kernel_check_limit(const struct kernel *kernel, uint64_t needed, wf_limit limit) {
     uint64_t most = kernel->device->limits[limit];
     if (needed <= most) return WF_OK;
     return error_set(WF_ERROR_LIMIT, "kernel %s needs %s=%" PRIu64 ", but the limit is %" PRIu64,
                      kernel->name, wf_limit_name(limit), needed, most);
 }
 
-static wf_status variant_build(struct kernel *kernel, const uint32_t *segment_counts,
-                               struct variant *variant) {
-    wf_device *device = kernel->device;
-    struct lang_target target = device->target;
-    struct lang_output *output = &variant->output;
-    double start = clock_microseconds();
-    target.segment_counts = segment_counts;
-    TRY(lang_print(kernel->module, &target, output));
-    TRY(check_limit(kernel, output->shared_bytes, WF_LIMIT_SHARED_BYTES));
-    TRY(check_limit(kernel, output->argument_bytes, WF_LIMIT_ARGUMENT_BYTES));
-    if (check_limit(kernel, output->binding_count, WF_LIMIT_BINDINGS) != WF_OK)
-        return error_set(WF_ERROR_LIMIT,
-                         "%s; an array takes one for each binding_bytes=%" PRIu64 " of its size",
-                         error_message(), target.segment_bytes);
-    // A user hears at once that a kernel is refused, and a trace shows each compile's own time.
-    struct program_source source = {kernel->name,
-                                    output,
-                                    {kernel->block[0], kernel->block[1], kernel->block[2]},
-                                    kernel->is_trusted && !device->trace};
-    bool was_on_disk = false;
-    TRY(device->backend->compile(device->queue, &source, &variant->program, &was_on_disk));
-    text_free(&output->source);
-    device->stats[WF_STAT_COMPILES]++;
-    device->stats[WF_STAT_DISK_HITS] += was_on_disk;
-    trace_host_work(device, "compile", kernel->name, start, 0);
-    return WF_OK;
+void kernels_begin_building(wf_device *device) {
+    device->kernels.building++;
+    device_unlock(device);
 }
 
-wf_status kernel_segmented_variant(struct kernel *kernel, const uint32_t *segment_counts,
-                                   struct variant **variant) {
-    size_t key_bytes = kernel->parameter_count * sizeof *segment_counts;
-    if ((*variant = map_get(&kernel->segmented, segment_counts, key_bytes))) return WF_OK;
-    if (!(*variant = mem_zeroed(1, sizeof **variant))) return WF_ERROR_MEMORY;
-    wf_status status = variant_build(kernel, segment_counts, *variant);
-    if (status == WF_OK) status = map_put(&kernel->segmented, segment_counts, key_bytes, *variant);
-    if (status != WF_OK) variant_free(*variant);
-    return status;
+void kernels_end_building(wf_device *device) {
+    device_lock(device);
+    device->kernels.building--;
+    pthread_cond_broadcast(&device->kernels.built);
 }
 
-static wf_status kernel_build(struct kernel *kernel, const struct lang_request *request) {
+// ---- Parsing ----
+
+static wf_status parse(struct kernel *kernel, const struct lang_request *request,
+                       struct variant **plain) {
     TRY(lang_compile(request, &kernel->module));
     kernel->is_trusted = request->trusted;
     kernel->name = lang_kernel_name(kernel->module);
@@ -81,7 +53,7 @@ static wf_status kernel_build(struct kernel *kernel, const struct lang_request *
         kernel->block[axis] = MAX(request->block[axis], 1);
         threads = MIN(threads * kernel->block[axis], UINT32_MAX);
     }
-    TRY(check_limit(kernel, threads, WF_LIMIT_BLOCK_THREADS));
+    TRY(kernel_check_limit(kernel, threads, WF_LIMIT_BLOCK_THREADS));
     if (kernel->block[2] > MAX_BLOCK_DEPTH)
         return error_set(WF_ERROR_LIMIT, "kernel %s has %u threads along z, but the limit is %d",
                          kernel->name, kernel->block[2], MAX_BLOCK_DEPTH);
@@ -89,9 +61,70 @@ static wf_status kernel_build(struct kernel *kernel, const struct lang_request *
         return error_set(WF_ERROR_LIMIT, "kernel %s has %zu parameters, but the limit is %d",
                          kernel->name, kernel->parameter_count, MAX_PARAMETERS);
     TRY(dump_kernel(request, kernel->module, &kernel->device->target));
-    if (!(kernel->plain = mem_zeroed(1, sizeof *kernel->plain))) return WF_ERROR_MEMORY;
-    return variant_build(kernel, NULL, kernel->plain);
+    return variant_create(kernel, NULL, plain);
 }
+
+// One thread parses while any others wait. If it fails, each of those tries for its own message.
+static wf_status make_ready(struct kernel *kernel, const struct lang_request *request) {
+    wf_device *device = kernel->device;
+    while (kernel->is_parsing) pthread_cond_wait(&device->kernels.built, &device->lock);
+    if (kernel->plain) {
+        device->stats[WF_STAT_KERNEL_HITS]++;
+    } else {
+        struct variant *plain = NULL;
+        kernel->is_parsing = true;
+        kernels_begin_building(device);
+        if (kernel->module) lang_module_free(kernel->module);
+        kernel->module = NULL;
+        wf_status status = parse(kernel, request, &plain);
+        kernels_end_building(device);
+        kernel->is_parsing = false;
+        TRY(status);
+        kernel->plain = plain;
+        device->stats[WF_STAT_COMPILES]++;
+    }
+    if (kernel->plain->program) return WF_OK;
+    // A user hears at once that a kernel is refused, and a trace shows each compile's own time.
+    if (!kernel->is_trusted || device->trace) return variant_prepare(kernel->plain);
+    variant_postpone(kernel->plain);
+    return WF_OK;
+}
+
+// ---- Dropping ----
+
+static void dispose(wf_device *device, struct leftover *leftover) {
+    (void)device;
+    struct kernel *kernel = LEFTOVER_OWNER(struct kernel, leftover);
+    variant_free(kernel->plain);
+    map_clear(&kernel->segmented, variant_free);
+    if (kernel->module) lang_module_free(kernel->module);
+    mem_free(kernel);
+}
+
+static void drop(void *pointer) {
+    struct kernel *kernel = pointer;
+    if (kernel->plain) variant_forget(kernel->plain);
+    leftover_add(kernel->device, &kernel->leftover);
+}
+
+static bool is_wanted(void *pointer) {
+    struct kernel *kernel = pointer;
+    uint64_t now = kernel->device->kernels.made;
+    if (kernel->references) kernel->last_wanted = now;
+    return now - kernel->last_wanted <= GENERATION;
+}
+
+void kernels_close(wf_device *device) {
+    struct kernel_cache *cache = &device->kernels;
+    map_clear(&cache->by_request, drop);
+    text_free(&cache->key);
+    for (struct borrower *borrower; (borrower = cache->borrowers);) {
+        cache->borrowers = borrower->next;
+        mem_free(borrower);
+    }
+}
+
+// ---- Finding ----
 
 static void key_add_string(struct text *key, const char *string) {
     text_append_bytes(key, string ? "s" : "n", 1);
@@ -117,30 +150,55 @@ static wf_status write_key(struct text *key, const struct lang_request *request)
     }
     for (size_t i = 0; i < request->import_count; i++) {
         key_add_string(key, request->imports[i].alias);
-        key_add_string(key, request->imports[i].source);
+        // Imports often share one long source.
+        if (i > 0 && request->imports[i].source == request->imports[i - 1].source)
+            text_append_bytes(key, "r", 1);
+        else
+            key_add_string(key, request->imports[i].source);
         key_add_string(key, request->imports[i].function);
     }
     return text_status(key);
 }
 
-static wf_status get_locked(wf_device *device, const struct lang_request *request,
-                            struct kernel **result) {
-    struct text *key = &device->kernel_key;
-    TRY(write_key(key, request));
-    if ((*result = map_get(&device->kernels, key->data, key->length))) {
-        device->stats[WF_STAT_KERNEL_HITS]++;
-        return WF_OK;
-    }
-    struct kernel *kernel = mem_zeroed(1, sizeof *kernel);
+static struct borrower *this_borrower(struct kernel_cache *cache) {
+    pthread_t self = pthread_self();
+    struct borrower *borrower = cache->borrowers;
+    while (borrower && !pthread_equal(borrower->thread, self)) borrower = borrower->next;
+    if (borrower || !(borrower = mem_zeroed(1, sizeof *borrower))) return borrower;
+    borrower->thread = self;
+    borrower->next = cache->borrowers;
+    return cache->borrowers = borrower;
+}
+
+static wf_status add_blank(wf_device *device, struct kernel **result) {
+    struct kernel_cache *cache = &device->kernels;
+    if (++cache->made % GENERATION == 0) TRY(map_filter(&cache->by_request, is_wanted, drop));
+    struct kernel *kernel = *result = mem_zeroed(1, sizeof *kernel);
     if (!kernel) return WF_ERROR_MEMORY;
     kernel->device = device;
-    wf_status status = kernel_build(kernel, request);
-    if (status == WF_OK) status = map_put(&device->kernels, key->data, key->length, kernel);
-    if (status == WF_OK)
-        *result = kernel;
-    else
-        kernel_free(kernel);
+    kernel->leftover.dispose = dispose;
+    wf_status status = map_put(&cache->by_request, cache->key.data, cache->key.length, kernel);
+    if (status != WF_OK) mem_free(kernel);
     return status;
+}
+
+static wf_status get_locked(wf_device *device, const struct lang_request *request,
+                            struct kernel **result) {
+    struct kernel_cache *cache = &device->kernels;
+    struct borrower *borrower = this_borrower(cache);
+    if (!borrower) return WF_ERROR_MEMORY;
+    TRY(write_key(&cache->key, request));
+    struct kernel *kernel = map_get(&cache->by_request, cache->key.data, cache->key.length);
+    if (!kernel) TRY(add_blank(device, &kernel));
+    kernel->last_wanted = cache->made;
+    struct kernel **loan = &borrower->loans[borrower->next_loan++ % LOANS];
+    if (*loan != kernel) {
+        kernel_release(*loan);
+        *loan = kernel_retain(kernel);
+    }
+    TRY(make_ready(kernel, request));
+    *result = kernel;
+    return WF_OK;
 }
 
 wf_status kernel_get(wf_device *device, const struct lang_request *request,

@@ -69,7 +69,8 @@ static struct segment_window window_of(const struct argument *argument) {
 static struct span binding_of(const wf_device *device, const struct launch *launch,
                               const struct lang_binding *binding) {
     const struct buffer *buffer = array_of(launch, binding->parameter);
-    if (!buffer) return (struct span){device->faults.words, 0, FAULT_SLOTS * sizeof(uint32_t)};
+    if (!buffer)
+        return (struct span){device->faults.words, 0, (uint64_t)FAULT_SLOTS * FAULT_SLOT_BYTES};
     struct segment_window window = window_of(&launch->arguments[binding->parameter]);
     uint32_t number = window.first + ((binding->segment - window.first) & (window.count - 1));
     const struct segment *segment =
@@ -118,7 +119,7 @@ static wf_status pack_arguments(const struct kernel *kernel, const struct lang_o
         case LANG_FIELD_DIM:
             TRY(size_of(kernel, &launch->arguments[field->parameter], field, &bits));
             break;
-        case LANG_FIELD_FAULT_SLOT: bits = fault_slot; break;
+        case LANG_FIELD_FAULT_SLOT: bits = (uint64_t)fault_slot * LANG_FAULT_WORDS; break;
         case LANG_FIELD_CONSTANT: bits = field->detail; break;
         }
         if (dtype_size(field->dtype) == 8)
@@ -161,7 +162,18 @@ static wf_status pick_variant(struct kernel *kernel, const struct launch *launch
         *bytes += buffer->bytes;
     }
     *variant = kernel->plain;
-    return is_segmented ? kernel_segmented_variant(kernel, segment_counts, variant) : WF_OK;
+    if (is_segmented) TRY(variant_segmented(kernel, segment_counts, variant));
+    bool is_ready = (*variant)->program && !kernel->device->kernels.waiting;
+    return is_ready ? WF_OK : variant_prepare(*variant);
+}
+
+// Unless the launch says, each thread of a user's kernel may loop over all of its arrays.
+static uint64_t work_of(const struct kernel *kernel, const struct launch *launch,
+                        const struct dispatch *dispatch) {
+    if (launch->work || kernel->is_trusted) return launch->work;
+    double work = (double)dispatch->bytes_moved;
+    for (int axis = 0; axis < 3; axis++) work *= (double)dispatch->grid[axis] * kernel->block[axis];
+    return (uint64_t)MIN(work, 0x1p62);
 }
 
 static wf_status launch_locked(struct kernel *kernel, const struct launch *launch) {
@@ -183,11 +195,11 @@ static wf_status launch_locked(struct kernel *kernel, const struct launch *launc
     if (launch->bytes_moved) dispatch.bytes_moved = launch->bytes_moved;
     const struct lang_output *output = &variant->output;
     dispatch.program = variant->program;
+    dispatch.work = work_of(kernel, launch, &dispatch);
 
-    uint32_t fault_slot = 0;
-    if (output->fault_site_count) TRY(fault_log_prepare(device, &fault_slot));
-    if (device->trace) TRY(trace_prepare(device, &dispatch.timer));
-    TRY(pack_arguments(kernel, output, launch, fault_slot, arguments));
+    TRY(queue_make_room(device));
+    if (device->trace) dispatch.timer = trace_prepare(device);
+    TRY(pack_arguments(kernel, output, launch, fault_log_slot(&device->faults), arguments));
     for (size_t i = 0; i < output->binding_count; i++)
         bindings[i] = binding_of(device, launch, &output->bindings[i]);
     TRY(device->backend->launch(device->queue, &dispatch));

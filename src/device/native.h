@@ -7,7 +7,8 @@
 #include "device/webgpu/native.h"
 
 // Who to tell when a wrapped buffer ends. `release` may be NULL. It runs with no device lock held,
-// after the queued work that used the memory has finished.
+// in the first call that finds the work which used the memory finished. Without it, releasing the
+// buffer may wait for that work, as its owner could not otherwise know.
 struct native_owner {
     void (*release)(void *user);
     void *user;

@@ -92,6 +92,8 @@ static wf_status parse_setting(struct options *options, const char *name, const 
         return parse_choice(name, value, "adapter", "default", &options->has_default_limits);
     if (strcmp(name, "features") == 0)
         return parse_choice(name, value, "all", "none", &options->has_no_features);
+    if (strcmp(name, "arithmetic") == 0)
+        return parse_choice(name, value, "native", "rough", &options->has_rough_arithmetic);
     if (strcmp(name, "heap_size") == 0) return parse_number(name, value, &options->heap_size);
     if (strcmp(name, "matmul_tile") == 0)
         return parse_power_of_two(name, value, 8, 128, &options->matmul_tile);

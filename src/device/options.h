@@ -13,6 +13,7 @@ struct options {
     bool prefers_low_power;
     bool has_default_limits;
     bool has_no_features;
+    bool has_rough_arithmetic;
     bool has_limit[LIMIT_COUNT];
     uint64_t limits[LIMIT_COUNT];
     uint64_t heap_size;

@@ -17,7 +17,7 @@ enum {
 };
 
 struct traced_launch {
-    const char *name;
+    char name[96]; // the kernel may be gone when this is written
     uint64_t bytes;
     uint32_t block_threads;
     double queued_at;
@@ -127,6 +127,7 @@ void trace_close(wf_device *device) {
     output.users--;
     pthread_mutex_unlock(&output.lock);
     mem_free(device->trace);
+    device->trace = NULL;
 }
 
 // The device's clock is set against the host's so that no kernel starts before it was queued.
@@ -146,7 +147,7 @@ static void write_launches(struct trace *trace, const struct interval *intervals
 wf_status trace_flush(wf_device *device) {
     struct trace *trace = device->trace;
     if (!trace) return WF_OK;
-    if (trace->count) {
+    if (trace->count && queue_is_idle(device)) {
         struct interval intervals[TIMER_COUNT];
         // Without timestamps a kernel shows as the moment when it was queued.
         for (size_t i = 0; i < trace->count; i++)
@@ -164,21 +165,22 @@ wf_status trace_flush(wf_device *device) {
     return error_set(WF_ERROR_IO, "WEFT_TRACE: cannot write the trace: %s", strerror(error));
 }
 
-wf_status trace_prepare(wf_device *device, int *timer) {
+bool trace_is_full(const wf_device *device) {
+    return device->trace->count == TIMER_COUNT;
+}
+
+int trace_prepare(wf_device *device) {
     struct trace *trace = device->trace;
-    *timer = NO_TIMER;
-    if (!trace) return WF_OK;
-    if (trace->count == TIMER_COUNT) TRY(trace_flush(device));
-    if (device->limits[WF_LIMIT_TIMESTAMPS]) *timer = (int)trace->count;
+    if (!trace) return NO_TIMER;
     trace->launches[trace->count].queued_at = clock_microseconds();
-    return WF_OK;
+    return device->limits[WF_LIMIT_TIMESTAMPS] ? (int)trace->count : NO_TIMER;
 }
 
 void trace_commit(wf_device *device, const char *name, uint64_t bytes_moved,
                   uint32_t block_threads) {
     struct trace *trace = device->trace;
     if (!trace) return;
-    trace->launches[trace->count].name = name;
+    snprintf(trace->launches[trace->count].name, sizeof trace->launches->name, "%s", name);
     trace->launches[trace->count].block_threads = block_threads;
     trace->launches[trace->count++].bytes = bytes_moved;
 }

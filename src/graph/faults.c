@@ -1,8 +1,10 @@
 // Follows run-time faults, which the host learns of late, to every buffer that they spoil.
 #include "graph/state.h"
 
+#include <string.h>
+
 enum {
-    MAX_UNCHECKED_STEPS = 4096,
+    STEPS_BETWEEN_CHECKS = 2048,
     MAX_SOURCES = 128, // more than a kernel or a routine has arrays
 };
 
@@ -31,39 +33,49 @@ static bool is_suspect(const struct buffer *buffer) {
 }
 
 // Sources are older than what they feed, so one pass in order settles everything.
-static void settle_unchecked(struct graph *graph) {
-    for (size_t i = 0; i < graph->unchecked_count; i++) {
-        struct taint *taint = graph->unchecked[i];
-        for (size_t source = 0; source < taint->source_count; source++) {
-            if (taint->sources[source]->fault.code != WF_OK)
-                taint->fault = taint->sources[source]->fault;
-            release_taint(taint->sources[source]);
-        }
-        taint->is_checked = true;
-        release_taint(taint);
+static void settle(struct taint *taint) {
+    for (size_t source = 0; source < taint->source_count; source++) {
+        if (taint->sources[source]->fault.code != WF_OK)
+            taint->fault = taint->sources[source]->fault;
+        release_taint(taint->sources[source]);
     }
-    graph->unchecked_count = 0;
+    taint->is_checked = true;
+    release_taint(taint);
 }
 
-static wf_status collect(struct graph *graph) {
-    size_t next = 0;
+static wf_status take_faults(struct graph *graph, struct taint *taint) {
     for (;;) {
         struct fault fault;
-        TRY(device_take_fault(graph->device, &fault));
-        if (fault.code == WF_OK) break;
+        TRY(device_known_fault(graph->device, taint->end_serial, &fault));
+        if (fault.code == WF_OK) return WF_OK;
         if (graph->unreported.code == WF_OK) graph->unreported = fault;
-        while (next < graph->unchecked_count && graph->unchecked[next]->end_serial <= fault.serial)
-            next++;
-        if (next < graph->unchecked_count && graph->unchecked[next]->first_serial <= fault.serial)
-            graph->unchecked[next++]->fault = fault;
+        if (fault.serial >= taint->first_serial && taint->fault.code == WF_OK) taint->fault = fault;
     }
-    settle_unchecked(graph);
-    return WF_OK;
+}
+
+// Settles the steps that the device has checked, and never waits for more. The faults of a step
+// that another thread is still launching stay with the device until it is tracked.
+static wf_status collect(struct graph *graph) {
+    uint64_t checked = device_checked_serial(graph->device);
+    wf_status status = WF_OK;
+    size_t done = 0;
+    for (; done < graph->unchecked_count && graph->unchecked[done]->end_serial <= checked; done++) {
+        if ((status = take_faults(graph, graph->unchecked[done])) != WF_OK) break;
+        settle(graph->unchecked[done]);
+    }
+    if (done)
+        memmove((void *)graph->unchecked, (void *)(graph->unchecked + done),
+                (graph->unchecked_count -= done) * sizeof(struct taint *));
+    return status;
 }
 
 wf_status faults_prepare(struct graph *graph) {
     if (graph->spare_taint) return WF_OK;
-    if (graph->unchecked_count >= MAX_UNCHECKED_STEPS) TRY(collect(graph));
+    // Submitting starts a check, whose answer a later round collects.
+    if (graph->unchecked_count % STEPS_BETWEEN_CHECKS == STEPS_BETWEEN_CHECKS - 1) {
+        TRY(collect(graph));
+        TRY(device_submit(graph->device));
+    }
     if (mem_reserve((void *)&graph->unchecked, &graph->unchecked_capacity,
                     graph->unchecked_count + 1, sizeof(struct taint *)))
         graph->spare_taint = mem_zeroed(1, sizeof *graph->spare_taint);
@@ -94,7 +106,7 @@ void faults_track(struct graph *graph, uint64_t serial, struct buffer *const *in
 }
 
 void faults_forget(struct graph *graph) {
-    settle_unchecked(graph);
+    for (size_t i = 0; i < graph->unchecked_count; i++) settle(graph->unchecked[i]);
     mem_free((void *)graph->unchecked);
     mem_free(graph->spare_taint);
 }
@@ -103,7 +115,9 @@ wf_status graph_check_faults(wf_device *device, const struct buffer *buffer) {
     struct graph *graph = device_attachment(device)->state;
     if (!graph) return WF_OK;
     TRY(collect(graph));
-    struct fault fault = is_suspect(buffer) ? buffer->taint->fault : graph->unreported;
-    if (fault.serial == graph->unreported.serial) graph->unreported.code = WF_OK;
-    return fault.code == WF_OK ? WF_OK : error_set(fault.code, "%s", fault.message);
+    const struct fault *fault = is_suspect(buffer) ? &buffer->taint->fault : &graph->unreported;
+    wf_status code = fault->code;
+    if (code == WF_OK) return WF_OK;
+    if (fault->serial == graph->unreported.serial) graph->unreported.code = WF_OK;
+    return error_set(code, "%s", fault->message);
 }

@@ -20,17 +20,16 @@ static wf_status allocate(void *queue, uint64_t bytes, void **block) {
     return WF_OK;
 }
 
-static void free_block(void *queue, void *block, bool was_adopted) {
-    assert_false(was_adopted);
-    ((struct driver *)queue)->used -= *(uint64_t *)block;
-    free(block);
+static void give_back(void *driver, struct heap_slab *slab) {
+    ((struct driver *)driver)->used -= *(uint64_t *)slab->block;
+    free(slab->block);
+    mem_free(slab);
 }
 
 static struct heap *heap_over(struct driver *driver) {
-    static const struct backend backend = {.allocate = allocate, .free = free_block};
     static struct heap heap;
-    heap = (struct heap){
-        .backend = &backend, .queue = driver, .cap = UINT64_MAX, .max_slab_bytes = 2048 * MIB};
+    heap =
+        (struct heap){allocate, give_back, driver, .cap = UINT64_MAX, .max_slab_bytes = 2048 * MIB};
     return &heap;
 }
 

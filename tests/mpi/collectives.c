@@ -215,7 +215,8 @@ static void counts_past_2_to_the_31(void) {
 
 int main(int argc, char **argv) {
     CHECK(wf_mpi_check(WF_OK, WORLD) == WF_ERROR_VALUE); // before MPI_Init
-    MPI_Init(&argc, &argv);
+    int provided;
+    MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided);
     MPI_Comm_rank(WORLD, &rank);
     MPI_Comm_size(WORLD, &size);
     for (size_t i = 0; i < MAX_BYTES; i++) whole[i] = (uint8_t)(i % 251);

@@ -99,7 +99,7 @@ static inline number *numbers_download(wf_array x) {
     size_t count = (size_t)wf_size(x);
     wf_dtype dtype = wf_dtype_of(x);
     number *values = numbers_new(count);
-    assert_ok(wf_read(x, values, count * sizeof *values));
+    assert_ok(wf_read(x, (void *)values, count * sizeof *values));
     for (size_t i = count; i-- > 0;) {
         uint64_t bits = 0;
         memcpy(&bits, (char *)values + i * dtype_size(dtype), dtype_size(dtype));

@@ -128,7 +128,8 @@ TEST(items_convert_to_any_c_number) {
     assert_ok(wf_item(VECTOR_OF(uint64_t, WF_UINT64, UINT64_MAX), &large));
     assert_true(large == UINT64_MAX);
     assert_fails(wf_item(FLOATS(1, 2), &wide), WF_ERROR_SHAPE, "(2,)");
-    assert_fails(wf_read(FLOATS(1, 2), &natural, sizeof natural), WF_ERROR_VALUE, "needs 8 bytes");
+    assert_fails(wf_read(FLOATS(1, 2), (void *)&natural, sizeof natural), WF_ERROR_VALUE,
+                 "needs 8 bytes");
 }
 
 TEST(arrays_move_between_devices_and_do_not_mix) {

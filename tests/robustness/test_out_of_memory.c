@@ -97,13 +97,15 @@ TEST(each_device_allocation_of_a_program_can_fail) {
 TEST(each_allocation_of_opening_a_device_can_fail) {
     wf_device *device = NULL;
     long count = 0;
-    for (; !device; count++) {
+    // The heap tries again after a failure, so opening may survive one.
+    for (bool has_failed = true; has_failed; count++) {
         mem_fail_after(count);
         wf_status status = wf_device_open("heap_size=1M", &device);
-        assert_int_equal(status, mem_fail_after(-1) < 0 ? WF_ERROR_MEMORY : WF_OK);
+        has_failed = mem_fail_after(-1) < 0;
+        assert_true(status == WF_OK ? device != NULL : status == WF_ERROR_MEMORY && has_failed);
+        wf_device_close(device);
     }
     assert_true(count > 3);
-    wf_device_close(device);
 }
 
 TEST(an_array_too_large_to_store_fails_each_time_and_harms_nothing) {

@@ -55,15 +55,16 @@ static wf_status describe(int ordinal, struct wf_adapter *adapter) {
     limits[WF_LIMIT_FORWARD_PROGRESS] = adapter->capability >= 70;
     cuda.cuDeviceGetName(adapter->name, sizeof adapter->name, card);
     cuda.cuDriverGetVersion(&version);
+    const char *compiler = cuda_compiler_version(adapter->capability);
+    adapter->is_unusable = !compiler;
     snprintf(adapter->driver, sizeof adapter->driver, "CUDA %d.%d, NVRTC %s, sm_%d", version / 1000,
-             version % 1000 / 10, cuda_compiler_version(), adapter->capability);
+             version % 1000 / 10, compiler ? compiler : "missing", adapter->capability);
     return WF_OK;
 }
 
 static wf_status check_compiler(const struct wf_adapter *adapter) {
-    if (cuda_compiler_supports(adapter->capability)) return WF_OK;
-    return error_set(WF_ERROR_DEVICE, "NVRTC %s cannot compile for %s (sm_%d)",
-                     cuda_compiler_version(), adapter->name, adapter->capability);
+    if (cuda_compiler_check(adapter->capability) == WF_OK) return WF_OK;
+    return error_set(WF_ERROR_DEVICE, "%s: %s", adapter->name, error_message());
 }
 
 // In CUDA's order, so that "cuda:1" means what it does to other libraries.
@@ -72,9 +73,11 @@ static wf_status list(struct wf_adapter *adapters, size_t capacity, size_t *coun
     TRY(cuda_driver_load());
     TRY(cuda_check(cuda.cuDeviceGetCount(&cards), "counting the cards"));
     if (cards <= 0) return error_set(WF_ERROR_DEVICE, "NVIDIA's driver found no card");
-    TRY(cuda_compiler_load(native_cuda_driver_major()));
+    (void)cuda_compiler_load(native_cuda_driver_major()); // a card has the better advice
     *count = MIN((size_t)cards, capacity);
     for (size_t i = 0; i < *count; i++) TRY(describe((int)i, &adapters[i]));
+    for (size_t i = 0; i < *count; i++)
+        if (!adapters[i].is_unusable) return WF_OK;
     return check_compiler(&adapters[0]);
 }
 
@@ -91,14 +94,18 @@ static wf_status create_stream(struct cuda_queue *queue) {
                    "creating a stream"));
     TRY(cuda_check(cuda.cuEventCreate(&queue->ordering, CU_EVENT_DISABLE_TIMING),
                    "creating an event"));
-    return cuda_stage_prepare(queue, 0);
+    return cuda_create_stage(queue, (uint64_t)CUDA_INLINE_CHUNKS * CUDA_INLINE_CHUNK_BYTES, true,
+                             (void **)&queue->inline_memory);
 }
 
-static wf_status open_queue(const struct wf_adapter *adapter, void *own_device, void **result) {
+static wf_status open_queue(const struct wf_adapter *adapter, void *own_device,
+                            struct tickets *tickets, void **result) {
     (void)own_device;
     TRY(check_compiler(adapter));
     struct cuda_queue *queue = *result = mem_zeroed(1, sizeof *queue);
     if (!queue) return WF_ERROR_MEMORY;
+    pthread_mutex_init(&queue->native_lock, NULL);
+    queue->tickets = tickets;
     queue->capability = adapter->capability;
     TRY(cuda_check(cuda.cuDeviceGet(&queue->card, adapter->index), "opening the card"));
     TRY(cuda_check(cuda.cuDevicePrimaryCtxRetain(&queue->context, queue->card),
@@ -115,11 +122,9 @@ static void release_resources(struct cuda_queue *queue) {
     if (queue->stream) cuda.cuStreamSynchronize(queue->stream);
     cuda_drop_replays(queue);
     if (queue->attachment.free_state) queue->attachment.free_state(queue->attachment.state);
-    cuda_drop_programs(queue);
-    for (size_t i = 0; i < CUDA_STAGES; i++) {
-        if (queue->stages[i].memory) cuda.cuMemFreeHost(queue->stages[i].memory);
-        destroy_event(queue->stages[i].drained);
-    }
+    map_clear(&queue->native_programs, cuda_program_free);
+    if (queue->inline_memory) cuda.cuMemFreeHost(queue->inline_memory);
+    for (size_t i = 0; i < CUDA_MARKS; i++) destroy_event(queue->marks[i].event);
     for (size_t i = 0; i < TIMER_COUNT; i++) {
         destroy_event(queue->timers[i][0]);
         destroy_event(queue->timers[i][1]);
@@ -136,16 +141,18 @@ static void close_queue(void *state) {
         cuda_leave(was_pushed, WF_OK);
         cuda.cuDevicePrimaryCtxRelease(queue->card);
     }
+    pthread_mutex_destroy(&queue->native_lock);
     mem_free(queue);
 }
 
-static wf_status submit(void *state, bool wait) {
-    struct cuda_queue *queue = state;
+static wf_status submit(void *queue) {
     bool was_pushed = cuda_enter(queue);
-    wf_status status = cuda_flush(queue);
-    if (status == WF_OK && wait)
-        status = cuda_check(cuda.cuStreamSynchronize(queue->stream), "running queued work");
-    return cuda_leave(was_pushed, status);
+    return cuda_leave(was_pushed, cuda_submit(queue));
+}
+
+static wf_status poll_queue(void *queue) {
+    bool was_pushed = cuda_enter(queue);
+    return cuda_leave(was_pushed, cuda_poll(queue));
 }
 
 // ---- Memory ----
@@ -158,11 +165,9 @@ static wf_status allocate(void *queue, uint64_t bytes, void **block) {
     return cuda_leave(was_pushed, cuda_check(result, "allocating"));
 }
 
-// A failure of the queued work is sticky, so the next call reports it.
-static void free_block(void *queue, void *block, bool was_adopted) {
+static void free_block(void *queue, void *block) {
     bool was_pushed = cuda_enter(queue);
-    (void)submit(queue, true);
-    if (!was_adopted) cuda.cuMemFree((CUdeviceptr)(uintptr_t)block);
+    cuda.cuMemFree((CUdeviceptr)(uintptr_t)block);
     cuda_leave(was_pushed, WF_OK);
 }
 
@@ -185,31 +190,25 @@ static wf_status adopt(void *state, void *block, uint64_t bytes, uint64_t *block
                      (unsigned long long)bytes, block, queue->card);
 }
 
-static wf_status upload(void *queue, struct span target, const void *source) {
-    bool was_pushed = cuda_enter(queue);
-    return cuda_leave(was_pushed, cuda_upload(queue, target, source));
-}
-
-static wf_status download(void *queue, struct span source, void *target) {
-    bool was_pushed = cuda_enter(queue);
-    return cuda_leave(was_pushed, cuda_download(queue, source, target));
-}
-
 static wf_status copy(void *state, struct span target, struct span source) {
     struct cuda_queue *queue = state;
-    TRY(submit(queue, false));
     bool was_pushed = cuda_enter(queue);
-    CUresult result = cuda.cuMemcpyDtoDAsync(cuda_address(target), cuda_address(source),
-                                             target.bytes, queue->stream);
-    return cuda_leave(was_pushed, cuda_check(result, "copying"));
+    wf_status status = cuda_flush(queue);
+    if (status == WF_OK)
+        status = cuda_check(cuda.cuMemcpyDtoDAsync(cuda_address(target), cuda_address(source),
+                                                   target.bytes, queue->stream),
+                            "copying");
+    return cuda_leave(was_pushed, status);
 }
 
 static wf_status zero(void *state, struct span target) {
     struct cuda_queue *queue = state;
-    TRY(submit(queue, false));
     bool was_pushed = cuda_enter(queue);
-    CUresult result = cuda.cuMemsetD8Async(cuda_address(target), 0, target.bytes, queue->stream);
-    return cuda_leave(was_pushed, cuda_check(result, "clearing"));
+    wf_status status = cuda_flush(queue);
+    if (status == WF_OK)
+        status = cuda_check(
+            cuda.cuMemsetD8Async(cuda_address(target), 0, target.bytes, queue->stream), "clearing");
+    return cuda_leave(was_pushed, status);
 }
 
 // ---- Programs ----
@@ -218,17 +217,23 @@ static wf_status compile(void *queue, const struct program_source *source, void 
                          bool *was_on_disk) {
     const struct lang_output *output = source->output;
     struct cuda_program *program = NULL;
-    bool was_pushed = cuda_enter(queue);
-    wf_status status = cuda_program_create(queue, output->source.data, "weft_main",
-                                           source->may_wait, &program, was_on_disk);
-    if (cuda_leave(was_pushed, status) != WF_OK)
-        return error_set(status, "kernel %s: %s", source->name, error_message());
+    wf_status status =
+        cuda_program_create(queue, output->source.data, "weft_main", &program, was_on_disk);
+    if (status != WF_OK) return error_set(status, "kernel %s: %s", source->name, error_message());
     memcpy(program->block, source->block, sizeof program->block);
     // The driver refuses the padding after the last parameter.
     for (size_t i = 0; i < output->field_count; i++)
         program->argument_bytes = output->fields[i].offset + dtype_size(output->fields[i].dtype);
     *result = program;
     return WF_OK;
+}
+
+static void free_program(void *state, void *program) {
+    struct cuda_queue *queue = state;
+    queue->has_stale_replays = true;
+    bool was_pushed = cuda_enter(queue);
+    cuda_program_free(program);
+    cuda_leave(was_pushed, WF_OK);
 }
 
 wf_status cuda_timer_mark(struct cuda_queue *queue, int timer, bool is_end) {
@@ -246,7 +251,6 @@ static wf_status launch(void *queue, const struct dispatch *dispatch) {
 
 static wf_status read_timers(void *state, struct interval *intervals, size_t count) {
     struct cuda_queue *queue = state;
-    TRY(submit(queue, true));
     bool was_pushed = cuda_enter(queue);
     CUresult result = CUDA_SUCCESS;
     double now = 0;
@@ -266,6 +270,8 @@ const struct backend cuda_backend = {
     .dialect = LANG_CUDA,
     .fixed_limits = 1U << WF_LIMIT_BINDING_BYTES | 1U << WF_LIMIT_PUSH_CONSTANT_BYTES |
                     1U << WF_LIMIT_SUBGROUP_SIZE | 1U << WF_LIMIT_INT64,
+    .stage_bytes = CUDA_STAGE_BYTES,
+    .frees_wait = true,
     .state_traits = state_traits,
     .list = list,
     .open = open_queue,
@@ -273,12 +279,19 @@ const struct backend cuda_backend = {
     .allocate = allocate,
     .free = free_block,
     .adopt = adopt,
-    .upload = upload,
-    .download = download,
+    .create_stage = cuda_create_stage,
+    .free_stage = cuda_free_stage,
+    .map_stage = cuda_map_stage,
+    .unmap_stage = cuda_unmap_stage,
+    .send = cuda_send,
+    .fetch = cuda_fetch,
+    .upload_inline = cuda_upload_inline,
     .copy = copy,
     .zero = zero,
     .compile = compile,
+    .free_program = free_program,
     .launch = launch,
     .submit = submit,
+    .poll = poll_queue,
     .read_timers = read_timers,
 };

@@ -105,6 +105,8 @@ static struct replay *find_replay(struct cuda_queue *queue) {
     const void *key[CUDA_BATCH_LAUNCHES];
     size_t key_bytes = batch->count * sizeof *key;
     if (batch->count < LEAST_REPLAYED) return NULL;
+    if (queue->has_stale_replays && atomic_exchange(&queue->has_stale_replays, false))
+        cuda_drop_replays(queue);
     for (size_t i = 0; i < batch->count; i++) key[i] = batch->launches[i].program;
     struct replay *known = map_get(&batch->replays, key, key_bytes);
     if (known && known != &seen_once) return known;
@@ -137,6 +139,7 @@ static CUresult replay_run(const struct cuda_queue *queue, struct replay *replay
 // The program counts on the results of a batch, so a failure to start one is the device's loss.
 static wf_status start_batch(struct cuda_queue *queue) {
     struct cuda_batch *batch = &queue->batch;
+    if (queue->is_unmarked && !batch->failure) batch->failure = cuda_mark_ticket(queue);
     struct replay *replay = batch->failure ? NULL : find_replay(queue);
     if (!replay || replay_run(queue, replay) != CUDA_SUCCESS) {
         for (size_t i = 0; i < batch->count && !batch->failure; i++)
@@ -144,9 +147,7 @@ static wf_status start_batch(struct cuda_queue *queue) {
                                         batch->launches[i].arguments);
     }
     batch->count = 0;
-    if (!batch->failure) return WF_OK;
-    (void)cuda_failure(batch->failure, "running queued work");
-    return error_set(WF_ERROR_DEVICE, "%s", error_message());
+    return batch->failure ? cuda_loss(batch->failure) : WF_OK;
 }
 
 wf_status cuda_flush(struct cuda_queue *queue) {
@@ -154,10 +155,21 @@ wf_status cuda_flush(struct cuda_queue *queue) {
     return start_batch(queue);
 }
 
+static void issue_ticket(struct cuda_queue *queue) {
+    queue->tickets->issued++;
+    queue->is_unmarked = true;
+    queue->batch.since_ticket = 0;
+}
+
+wf_status cuda_submit(struct cuda_queue *queue) {
+    TRY(cuda_flush(queue));
+    issue_ticket(queue);
+    return WF_OK;
+}
+
 static wf_status launch_directly(struct cuda_queue *queue, const struct dispatch *dispatch) {
     struct cuda_program *program = dispatch->program;
     TRY(start_batch(queue));
-    TRY(cuda_program_prepare(queue, program));
     TRY(cuda_timer_mark(queue, dispatch->timer, false));
     TRY(cuda_check(launch_now(queue, program, dispatch->grid, dispatch->arguments),
                    "launching a kernel"));
@@ -168,9 +180,10 @@ static wf_status launch_directly(struct cuda_queue *queue, const struct dispatch
 wf_status cuda_launch(struct cuda_queue *queue, const struct dispatch *dispatch) {
     struct cuda_batch *batch = &queue->batch;
     struct cuda_program *program = dispatch->program;
+    if (++batch->since_ticket > CUDA_LAUNCHES_PER_TICKET && batch->count == 0) issue_ticket(queue);
     // A kernel's first launch is direct too: that is the one which can lack resources.
-    if (batch->run_length++ < DIRECT_LAUNCHES || !program->has_run || queue->waiting ||
-        dispatch->timer != NO_TIMER || program->argument_bytes > CUDA_BATCHED_ARGUMENT_BYTES)
+    if (batch->run_length++ < DIRECT_LAUNCHES || !program->has_run || dispatch->timer != NO_TIMER ||
+        program->argument_bytes > CUDA_BATCHED_ARGUMENT_BYTES)
         return launch_directly(queue, dispatch);
     struct cuda_launch *launch = &batch->launches[batch->count++];
     launch->program = program;

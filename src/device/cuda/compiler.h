@@ -4,12 +4,13 @@
 
 #include "base/text.h"
 
-// Loads the newest NVRTC whose code a driver of this major version runs. The first success lasts.
+// Comes first, and fails unless there is an NVRTC whose code a driver of this major version runs.
 wf_status cuda_compiler_load(int driver_major);
 
-// For a loaded compiler: its version, as in "13.0", and whether it knows a compute capability.
-const char *cuda_compiler_version(void);
-bool cuda_compiler_supports(int capability);
+// Each card gets the newest of those that knows its compute capability. The first says what to
+// install if there is none; the second gives its version, as in "13.0", or NULL.
+wf_status cuda_compiler_check(int capability);
+const char *cuda_compiler_version(int capability);
 
 // Both append the cubin to `cubin`, which starts empty. The first only looks in the disk cache; the
 // second compiles, and stores its result there.

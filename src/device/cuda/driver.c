@@ -39,3 +39,8 @@ wf_status cuda_failure(CUresult result, const char *action) {
     return error_set(code, "CUDA failed %s: %s (%d)", action, reason ? reason : "unknown error",
                      (int)result);
 }
+
+wf_status cuda_loss(CUresult result) {
+    (void)cuda_failure(result, "running queued work");
+    return error_set(WF_ERROR_DEVICE, "%s", error_message());
+}

@@ -28,7 +28,8 @@
     X(cuEventCreate)                  \
     X(cuEventDestroy)                 \
     X(cuEventRecord)                  \
-    X(cuEventSynchronize)             \
+    X(cuEventQuery)                   \
+    X(cuStreamQuery)                  \
     X(cuMemAlloc)                     \
     X(cuMemFree)                      \
     X(cuMemHostAlloc)                 \
@@ -70,6 +71,9 @@ wf_status cuda_driver_load(void);
 
 // Records the driver's error. All but a lack of memory or of registers leave the context unusable.
 wf_status cuda_failure(CUresult result, const char *action);
+
+// For a failure of work that the program counts on: always WF_ERROR_DEVICE.
+wf_status cuda_loss(CUresult result);
 
 static inline wf_status cuda_check(CUresult result, const char *action) {
     return result == CUDA_SUCCESS ? WF_OK : cuda_failure(result, action);

@@ -20,12 +20,17 @@ void *native_cuda_pointer(const struct buffer *buffer) {
     return (char *)span.block + span.offset;
 }
 
+static wf_status check_backend(const wf_device *device) {
+    if (device->backend == &cuda_backend) return WF_OK;
+    return error_set(WF_ERROR_UNSUPPORTED, "%s is not a CUDA device", device->adapter.id);
+}
+
 static wf_status enter(wf_device *device, bool *was_pushed) {
-    if (device->backend != &cuda_backend)
-        return error_set(WF_ERROR_UNSUPPORTED, "%s is not a CUDA device", device->adapter.id);
+    TRY(check_backend(device));
     TRY(device_enter(device));
+    wf_status status = queue_make_room(device);
     *was_pushed = cuda_enter(device->queue);
-    wf_status status = cuda_flush(device->queue);
+    if (status == WF_OK) status = cuda_flush(device->queue);
     return status == WF_OK ? WF_OK : device_leave(device, cuda_leave(*was_pushed, status));
 }
 
@@ -49,14 +54,13 @@ wf_status native_cuda_signal(wf_device *device, void *stream) {
 
 static wf_status run_traced(wf_device *device, const struct native_cuda_call *call) {
     struct cuda_queue *queue = device->queue;
-    int timer;
-    TRY(trace_prepare(device, &timer));
+    int timer = trace_prepare(device);
     TRY(cuda_timer_mark(queue, timer, false));
     TRY(call->run(queue->stream, call->user));
     TRY(cuda_timer_mark(queue, timer, true));
     trace_commit(device, call->name, call->bytes_moved, 0);
     device->stats[WF_STAT_LAUNCHES]++;
-    return WF_OK;
+    return ++queue->batch.since_ticket > CUDA_LAUNCHES_PER_TICKET ? cuda_submit(queue) : WF_OK;
 }
 
 wf_status native_cuda_run(wf_device *device, const struct native_cuda_call *call) {
@@ -65,21 +69,37 @@ wf_status native_cuda_run(wf_device *device, const struct native_cuda_call *call
     return device_leave(device, cuda_leave(was_pushed, run_traced(device, call)));
 }
 
+static wf_status add_program(wf_device *device, const struct native_cuda_kernel *kernel,
+                             const struct text *key, struct cuda_program **program) {
+    struct cuda_queue *queue = device->queue;
+    bool was_on_disk;
+    TRY(cuda_program_create(queue, kernel->source, kernel->entry, program, &was_on_disk));
+    wf_status status = map_put(&queue->native_programs, key->data, key->length, *program);
+    if (status != WF_OK) {
+        bool was_pushed = cuda_enter(queue);
+        cuda_program_free(*program);
+        return cuda_leave(was_pushed, status);
+    }
+    device_lock(device);
+    device->stats[WF_STAT_COMPILES]++;
+    device->stats[WF_STAT_DISK_HITS] += was_on_disk;
+    device_unlock(device);
+    return WF_OK;
+}
+
 static wf_status find_program(wf_device *device, const struct native_cuda_kernel *kernel,
                               struct cuda_program **program) {
     struct cuda_queue *queue = device->queue;
-    struct text *key = &device->kernel_key;
-    if (key->failed) text_free(key);
-    text_truncate(key, 0);
-    text_append_bytes(key, kernel->entry, strlen(kernel->entry) + 1);
-    text_append(key, kernel->source);
-    TRY(text_status(key));
-    if ((*program = map_get(&queue->native_programs, key->data, key->length))) return WF_OK;
-    bool was_on_disk;
-    TRY(cuda_program_create(queue, kernel->source, kernel->entry, false, program, &was_on_disk));
-    device->stats[WF_STAT_COMPILES]++;
-    device->stats[WF_STAT_DISK_HITS] += was_on_disk;
-    return map_put(&queue->native_programs, key->data, key->length, *program);
+    struct text key = {0};
+    text_append_bytes(&key, kernel->entry, strlen(kernel->entry) + 1);
+    text_append(&key, kernel->source);
+    wf_status status = text_status(&key);
+    pthread_mutex_lock(&queue->native_lock);
+    if (status == WF_OK && !(*program = map_get(&queue->native_programs, key.data, key.length)))
+        status = add_program(device, kernel, &key, program);
+    pthread_mutex_unlock(&queue->native_lock);
+    text_free(&key);
+    return status;
 }
 
 struct native_launch {
@@ -106,13 +126,12 @@ static wf_status run_kernel(void *stream, void *user) {
 }
 
 wf_status native_cuda_launch(wf_device *device, const struct native_cuda_kernel *kernel) {
-    bool was_pushed;
-    TRY(enter(device, &was_pushed));
     struct native_launch launch = {.kernel = kernel};
-    struct native_cuda_call call = {kernel->entry, kernel->bytes_moved, run_kernel, &launch};
-    wf_status status = find_program(device, kernel, &launch.program);
-    if (status == WF_OK) status = run_traced(device, &call);
-    return device_leave(device, cuda_leave(was_pushed, status));
+    TRY(check_backend(device));
+    TRY(process_check());
+    TRY(find_program(device, kernel, &launch.program));
+    return native_cuda_run(device, &(struct native_cuda_call){kernel->entry, kernel->bytes_moved,
+                                                              run_kernel, &launch});
 }
 
 struct device_attachment *native_cuda_attachment(wf_device *device) {

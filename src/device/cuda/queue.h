@@ -7,29 +7,34 @@
 #include "device/cuda/driver.h"
 #include "device/device.h"
 
+#include <pthread.h>
+
 enum {
     CUDA_BATCH_LAUNCHES = 16,
     CUDA_BATCHED_ARGUMENT_BYTES = 748,
-    CUDA_STAGES = 4,
+    // The driver's queue holds about 1,000 launches, and blocks when it is full. Tickets let the
+    // device wait before that, without its lock.
+    CUDA_LAUNCHES_PER_TICKET = 6 * CUDA_BATCH_LAUNCHES,
     CUDA_STAGE_BYTES = 8 << 20,
+    // Small uploads fill these in turn. Each takes a ticket, so it is drained before its next turn.
+    CUDA_INLINE_CHUNKS = MAX_IN_FLIGHT + 4,
+    CUDA_INLINE_CHUNK_BYTES = 512 << 10,
+    CUDA_MARKS = 64,
 };
 
-// Pinned host memory that transfers pass through.
-struct cuda_stage {
-    char *memory;
-    CUevent drained;
+// An event in the stream that says when a ticket has finished.
+struct cuda_mark {
+    CUevent event;
+    uint64_t ticket;
 };
 
 struct cuda_program {
-    const char *entry;
-    struct text source; // until it is built
     CUmodule module;
     CUfunction function;
     uint32_t block[3];
     size_t argument_bytes;
     uint32_t dynamic_shared_bytes; // the most that it is allowed so far
     bool has_run;
-    struct cuda_program *next, *next_waiting;
 };
 
 struct cuda_launch {
@@ -44,6 +49,7 @@ struct cuda_batch {
     size_t count;
     uint64_t run_length; // launches since anything else used the stream
     struct map replays;  // by their programs, in order
+    uint64_t since_ticket;
     CUresult failure;
 };
 
@@ -53,15 +59,19 @@ struct cuda_queue {
     CUcontext context;
     CUstream stream;
     CUevent ordering;
-    struct cuda_program *programs;
-    struct cuda_program *waiting; // to be built
     struct cuda_batch batch;
+    atomic_bool has_stale_replays; // a program has gone, and another may take its address
+    pthread_mutex_t native_lock;   // guards native_programs, and is taken before the device's
     struct map native_programs;
     struct device_attachment attachment;
 
-    struct cuda_stage stages[CUDA_STAGES];
-    size_t open_stage; // where uploads go, from `stage_used` on
-    size_t stage_used;
+    struct tickets *tickets;
+    bool is_unmarked; // the newest ticket has no mark, as nothing has followed it yet
+    struct cuda_mark marks[CUDA_MARKS]; // a ring of those that have not finished
+    size_t first_mark, mark_count;
+
+    char *inline_memory; // pinned
+    size_t inline_chunk, inline_used;
 
     CUevent timers[TIMER_COUNT][2];
 };
@@ -78,18 +88,28 @@ static inline CUdeviceptr cuda_address(struct span span) {
     return (CUdeviceptr)(uintptr_t)span.block + span.offset;
 }
 
+// As in struct backend.
+wf_status cuda_upload_inline(void *queue, struct span target, const void *source);
+wf_status cuda_create_stage(void *queue, uint64_t bytes, bool is_upload, void **stage);
+void cuda_free_stage(void *queue, void *stage);
+wf_status cuda_map_stage(void *queue, void *stage, uint64_t bytes, void **memory);
+void cuda_unmap_stage(void *stage);
+wf_status cuda_send(void *queue, struct span target, void *stage);
+wf_status cuda_fetch(void *queue, void *stage, struct span source);
+
+// These need no lock.
+wf_status cuda_program_create(const struct cuda_queue *queue, const char *source, const char *entry,
+                              struct cuda_program **program, bool *was_on_disk);
+void cuda_program_free(void *program); // with the context current
+
 // These need the context to be current.
-wf_status cuda_program_create(struct cuda_queue *queue, const char *source, const char *entry,
-                              bool may_wait, struct cuda_program **program, bool *was_on_disk);
-// Builds it, and all others that wait, so that any failure comes before the launches start.
-wf_status cuda_program_prepare(struct cuda_queue *queue, struct cuda_program *program);
-void cuda_drop_programs(struct cuda_queue *queue);
 wf_status cuda_launch(struct cuda_queue *queue, const struct dispatch *dispatch);
 wf_status cuda_flush(struct cuda_queue *queue); // comes before any other use of the stream
+wf_status cuda_submit(struct cuda_queue *queue);
 void cuda_drop_replays(struct cuda_queue *queue);
 wf_status cuda_timer_mark(struct cuda_queue *queue, int timer, bool is_end);
-wf_status cuda_stage_prepare(struct cuda_queue *queue, size_t index);
-wf_status cuda_upload(struct cuda_queue *queue, struct span target, const char *source);
-wf_status cuda_download(struct cuda_queue *queue, struct span source, char *target);
+// Gives the newest ticket its mark, before anything follows it in the stream.
+CUresult cuda_mark_ticket(struct cuda_queue *queue);
+wf_status cuda_poll(struct cuda_queue *queue);
 
 #endif

@@ -3,6 +3,8 @@
 #define _GNU_SOURCE // NOLINT: for dladdr
 #endif
 
+#include "device/cuda/toolkit.h"
+
 #include "base/memory.h"
 #include "device/cuda/native.h"
 
@@ -13,11 +15,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-enum {
-    NEWEST_MAJOR = 13,
-    OLDEST_MAJOR = 12,
-};
 
 static void *driver_library;
 
@@ -65,7 +62,7 @@ static void *open_in_wheels(const char *name, const char *wheel, int major) {
     return open_in(root, folder, name, major);
 }
 
-static void *open_major(const char *name, const char *wheel, int major) {
+void *toolkit_open(const char *name, const char *wheel, int major) {
     char file[64];
     snprintf(file, sizeof file, "lib%s.so.%d", name, major);
     void *library = dlopen(file, RTLD_LAZY | RTLD_LOCAL);
@@ -79,7 +76,8 @@ static void *open_major(const char *name, const char *wheel, int major) {
 
 void *native_cuda_library(const char *name, const char *wheel, int newest_major) {
     void *library = NULL;
-    for (int major = MIN(newest_major, NEWEST_MAJOR); major >= OLDEST_MAJOR && !library; major--)
-        library = open_major(name, wheel, major);
+    for (int major = MIN(newest_major, CUDA_NEWEST_MAJOR); major >= CUDA_OLDEST_MAJOR && !library;
+         major--)
+        library = toolkit_open(name, wheel, major);
     return library;
 }

@@ -13,6 +13,12 @@ enum {
     MAX_LISTED = 64,
     // Mesa 22's lavapipe gives wrong shuffles, and 26's is the oldest seen to give right ones.
     FIRST_MESA_WITH_SUBGROUPS = 26,
+    // Of Metal's buffers, wgpu takes one for the arguments and one for the arrays' sizes.
+    METAL_OWN_BUFFERS = 2,
+    METAL_BUFFERS = 31,
+    // Metal gives each pipeline a limit of its own, by its registers, and skips a launch past it
+    // without a word. This much is what WebGPU promises on every device.
+    METAL_BLOCK_THREADS = 256,
     LAVAPIPE_LOOP_ROUNDS = 65535,
     // A processor runs a block's warps one after another.
     SOFTWARE_BLOCK_THREADS = 64,
@@ -111,6 +117,11 @@ static void take_limits(const struct all_limits *all, struct wf_adapter *adapter
     limits[WF_LIMIT_FLOAT64] = limits[WF_LIMIT_INT64] = limits[WF_LIMIT_TIMESTAMPS] = 1;
 }
 
+static void narrow_for_metal(uint64_t limits[LIMIT_COUNT]) {
+    limits[WF_LIMIT_BINDINGS] = MIN(limits[WF_LIMIT_BINDINGS], METAL_BUFFERS - METAL_OWN_BUFFERS);
+    limits[WF_LIMIT_BLOCK_THREADS] = MIN(limits[WF_LIMIT_BLOCK_THREADS], METAL_BLOCK_THREADS);
+}
+
 wf_status webgpu_describe(void *wgpu_adapter, void *wgpu_device, struct wf_adapter *adapter) {
     struct all_limits limits;
     WGPUAdapterInfo info = {0};
@@ -123,6 +134,7 @@ wf_status webgpu_describe(void *wgpu_adapter, void *wgpu_device, struct wf_adapt
                                    .id = "webgpu"};
     name_adapter(&info, adapter);
     take_limits(&limits, adapter);
+    if (info.backendType == WGPUBackendType_Metal) narrow_for_metal(adapter->limits);
     adapter->is_nvidia = info.vendorID == VENDOR_NVIDIA;
     adapter->limits[WF_LIMIT_SUBGROUP_SIZE] = fixed_subgroup_size(adapter);
     wgpuAdapterInfoFreeMembers(info);
@@ -173,22 +185,9 @@ wf_status webgpu_list(struct wf_adapter *adapters, size_t capacity, size_t *coun
     return WF_OK;
 }
 
-void webgpu_note_loss(struct webgpu_queue *queue, WGPUStringView message) {
-    if (queue->is_lost) return;
-    webgpu_copy_string(queue->loss, sizeof queue->loss, message);
-    queue->is_lost = true;
-}
-
 static void on_lost(const WGPUDevice *device, WGPUDeviceLostReason reason, WGPUStringView message,
                     void *queue, void *unused) {
     (void)device, (void)reason, (void)unused;
-    webgpu_note_loss(queue, message);
-}
-
-// What failed is unknown, so no later result can be trusted.
-static void on_uncaught(const WGPUDevice *device, WGPUErrorType type, WGPUStringView message,
-                        void *queue, void *unused) {
-    (void)device, (void)type, (void)unused;
     webgpu_note_loss(queue, message);
 }
 
@@ -212,7 +211,7 @@ wf_status webgpu_request_device(const struct wf_adapter *adapter, struct webgpu_
         .deviceLostCallbackInfo = {.mode = WGPUCallbackMode_AllowSpontaneous,
                                    .callback = on_lost,
                                    .userdata1 = queue},
-        .uncapturedErrorCallbackInfo = {.callback = on_uncaught, .userdata1 = queue},
+        .uncapturedErrorCallbackInfo = {.callback = webgpu_on_error, .userdata1 = queue},
     };
     for (size_t i = 0; i < COUNT_OF(optional_features); i++)
         if (adapter->limits[optional_features[i].limit])

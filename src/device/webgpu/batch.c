@@ -15,50 +15,7 @@ enum {
     FIRST_BATCH_LIMIT = 8,
     LAST_BATCH_LIMIT = 512,
     IDLE_MICROSECONDS = 20 * 1000,
-    SPIN_MICROSECONDS = 3000,
 };
-
-// ---- Errors ----
-
-struct caught {
-    WGPUErrorType type;
-    char message[ERROR_MESSAGE_BYTES];
-};
-
-static void on_scope_end(WGPUPopErrorScopeStatus status, WGPUErrorType type, WGPUStringView message,
-                         void *state, void *unused) {
-    (void)status, (void)unused;
-    struct caught *caught = state;
-    if (type == WGPUErrorType_NoError || caught->type != WGPUErrorType_NoError) return;
-    caught->type = type;
-    webgpu_copy_string(caught->message, sizeof caught->message, message);
-}
-
-void webgpu_catch(struct webgpu_queue *queue) {
-    wgpuDevicePushErrorScope(queue->device, WGPUErrorFilter_Validation);
-    wgpuDevicePushErrorScope(queue->device, WGPUErrorFilter_OutOfMemory);
-}
-
-static wf_status check_alive(const struct webgpu_queue *queue) {
-    if (!queue->is_lost) return WF_OK;
-    return error_set(WF_ERROR_DEVICE, "the WebGPU device was lost: %s", queue->loss);
-}
-
-wf_status webgpu_caught(struct webgpu_queue *queue, wf_status refusal_code, const char *action) {
-    struct caught caught;
-    caught.type = WGPUErrorType_NoError;
-    WGPUPopErrorScopeCallbackInfo callback = {
-        .mode = WGPUCallbackMode_AllowSpontaneous, .callback = on_scope_end, .userdata1 = &caught};
-    wgpuDevicePopErrorScope(queue->device, callback);
-    wgpuDevicePopErrorScope(queue->device, callback);
-    if (caught.type == WGPUErrorType_NoError) return check_alive(queue);
-    // Most calls report a lost device as a validation error.
-    if (strstr(caught.message, "device is lost"))
-        webgpu_note_loss(queue, webgpu_string(caught.message));
-    TRY(check_alive(queue));
-    wf_status code = caught.type == WGPUErrorType_OutOfMemory ? WF_ERROR_MEMORY : refusal_code;
-    return error_set(code, "WebGPU failed %s: %s", action, caught.message);
-}
 
 wf_status webgpu_create_buffer(struct webgpu_queue *queue, uint64_t bytes, WGPUBufferUsage usage,
                                WGPUBuffer *result) {
@@ -87,7 +44,7 @@ void webgpu_end_pass(struct webgpu_queue *queue) {
 
 wf_status webgpu_encoder(struct webgpu_queue *queue, WGPUCommandEncoder *encoder) {
     struct webgpu_batch *batch = &queue->batch;
-    TRY(check_alive(queue));
+    TRY(webgpu_check_alive(queue));
     webgpu_end_pass(queue);
     if (!batch->encoder) {
         if (clock_microseconds() - queue->last_submitted_at > IDLE_MICROSECONDS)
@@ -142,53 +99,101 @@ wf_status webgpu_recorded(struct webgpu_queue *queue, uint64_t bytes_moved) {
 
 // ---- Submitting ----
 
-WGPUSubmissionIndex webgpu_last_submission(const struct webgpu_queue *queue) {
-    return queue->in_flight[(queue->submissions - 1) % WEBGPU_BATCHES_IN_FLIGHT];
+static void on_finished(WGPUQueueWorkDoneStatus status, void *queue, void *unused) {
+    (void)status, (void)unused;
+    ((struct webgpu_queue *)queue)->finished++;
 }
 
-wf_status webgpu_submit(struct webgpu_queue *queue) {
+// Results that the program counts on went with a refused batch, so the device counts as lost.
+static void start(struct webgpu_queue *queue, struct webgpu_held batch) {
+    if (batch.inline_used && !queue->is_lost) {
+        webgpu_catch(queue);
+        wgpuQueueWriteBuffer(queue->queue, queue->inline_buffer, 0, batch.inline_data,
+                             batch.inline_used);
+        if (webgpu_caught(queue, WF_ERROR_DEVICE, "starting a batch") != WF_OK)
+            webgpu_note_loss(queue, webgpu_string(error_message()));
+    }
+    queue->started++;
+    if (queue->is_lost) {
+        queue->finished++;
+    } else {
+        wgpuQueueSubmit(queue->queue, 1, &batch.commands);
+        wgpuQueueOnSubmittedWorkDone(
+            queue->queue, (WGPUQueueWorkDoneCallbackInfo){.mode = WGPUCallbackMode_AllowSpontaneous,
+                                                          .callback = on_finished,
+                                                          .userdata1 = queue});
+    }
+    wgpuCommandBufferRelease(batch.commands);
+}
+
+static bool has_held(const struct webgpu_queue *queue) {
+    return queue->started < queue->tickets->issued;
+}
+
+static void start_oldest_held(struct webgpu_queue *queue) {
+    struct webgpu_held batch = queue->held[queue->started % WEBGPU_MAX_HELD];
+    start(queue, batch);
+    mem_free(batch.inline_data);
+}
+
+static void catch_up(struct webgpu_queue *queue) {
+    wgpuDevicePoll(queue->device, false, NULL);
+    if (has_held(queue) && queue->finished == queue->started) start_oldest_held(queue);
+}
+
+// A software driver blocks in a submission until the one before has run. So there a batch is held
+// back for a later poll, unless there is no room to.
+static bool hold(struct webgpu_queue *queue, struct webgpu_held batch) {
+    if (!queue->is_software || queue->finished == queue->tickets->issued) return false;
+    catch_up(queue);
+    if (queue->finished == queue->tickets->issued) return false;
+    if (queue->tickets->issued - queue->started == WEBGPU_MAX_HELD) start_oldest_held(queue);
+    if (!(batch.inline_data = mem_copy(batch.inline_data, batch.inline_used))) return false;
+    queue->held[queue->tickets->issued % WEBGPU_MAX_HELD] = batch;
+    return true;
+}
+
+wf_status webgpu_submit(void *state) {
+    struct webgpu_queue *queue = state;
     struct webgpu_batch *batch = &queue->batch;
     if (!batch->encoder) {
         batch->inline_used = 0;
-        return check_alive(queue);
+        return webgpu_check_alive(queue);
     }
     webgpu_catch(queue);
     webgpu_end_pass(queue);
-    WGPUCommandBuffer commands = wgpuCommandEncoderFinish(batch->encoder, NULL);
-    if (batch->inline_used && !queue->is_lost)
-        wgpuQueueWriteBuffer(queue->queue, queue->inline_buffer, 0, queue->inline_data,
-                             batch->inline_used);
-    wf_status status = webgpu_caught(queue, WF_ERROR_DEVICE, "encoding a batch");
-    if (status == WF_OK) {
-        WGPUSubmissionIndex *oldest =
-            &queue->in_flight[queue->submissions % WEBGPU_BATCHES_IN_FLIGHT];
-        if (queue->is_busy && *oldest) wgpuDevicePoll(queue->device, true, oldest);
-        *oldest = wgpuQueueSubmitForIndex(queue->queue, 1, &commands);
-        queue->submissions++;
-        queue->is_busy = true;
-        queue->last_submitted_at = clock_microseconds();
+    struct webgpu_held finished = {wgpuCommandEncoderFinish(batch->encoder, NULL),
+                                   queue->inline_data, batch->inline_used};
+    if (webgpu_caught(queue, WF_ERROR_DEVICE, "encoding a batch") != WF_OK)
+        webgpu_note_loss(queue, webgpu_string(error_message()));
+    if (queue->is_lost || !hold(queue, finished)) {
+        while (has_held(queue)) start_oldest_held(queue);
+        start(queue, finished);
     }
-    wgpuCommandBufferRelease(commands);
+    queue->tickets->issued++;
+    queue->last_submitted_at = clock_microseconds();
     wgpuCommandEncoderRelease(batch->encoder);
     *batch = (struct webgpu_batch){0};
-    // Results that the program counts on went with a refused batch, so the device counts as lost.
-    if (status != WF_OK) webgpu_note_loss(queue, webgpu_string(error_message()));
-    return check_alive(queue);
+    return webgpu_check_alive(queue);
 }
 
-wf_status webgpu_wait(struct webgpu_queue *queue) {
-    TRY(webgpu_submit(queue));
-    if (!queue->is_busy) return WF_OK;
-    // Waking from the driver's sleep takes longer than a small kernel does.
-    double deadline = queue->is_software ? 0 : clock_microseconds() + SPIN_MICROSECONDS;
-    // The library returns one byte where its header says four.
-    while (clock_microseconds() < deadline &&
-           !(uint8_t)wgpuDevicePoll(queue->device, false, NULL)) {
-    }
-    WGPUSubmissionIndex last = webgpu_last_submission(queue);
-    wgpuDevicePoll(queue->device, true, &last);
-    memset(queue->in_flight, 0, sizeof queue->in_flight);
-    queue->is_busy = false;
-    queue->batch_limit = 0;
-    return check_alive(queue);
+wf_status webgpu_poll(void *state) {
+    struct webgpu_queue *queue = state;
+    catch_up(queue);
+    queue->tickets->finished = queue->finished;
+    if (queue->tickets->finished == queue->tickets->issued && !queue->batch.encoder)
+        queue->batch_limit = 0;
+    return webgpu_check_alive(queue);
+}
+
+void webgpu_settle(struct webgpu_queue *queue) {
+    if (queue->finished < queue->started) wgpuDevicePoll(queue->device, true, NULL);
+    queue->tickets->finished = queue->finished;
+}
+
+void webgpu_discard(struct webgpu_queue *queue) {
+    webgpu_note_loss(queue, webgpu_string("it was closed"));
+    while (has_held(queue)) start_oldest_held(queue);
+    if (queue->batch.pass) wgpuComputePassEncoderRelease(queue->batch.pass);
+    if (queue->batch.encoder) wgpuCommandEncoderRelease(queue->batch.encoder);
 }

@@ -39,5 +39,8 @@ wf_status native_wgpu_buffer(const struct buffer *buffer, void **wgpu_buffer, ui
                          (unsigned long long)device->traits.max_binding_bytes);
     *wgpu_buffer = stored->segments[0].span.block;
     *offset = stored->segments[0].span.offset;
-    return device_submit(device);
+    // The caller's next submission must come after Weft's, which a software device holds back.
+    if (device->adapter.kind != ADAPTER_SOFTWARE) return device_submit(device);
+    TRY(device_enter(device));
+    return device_leave(device, queue_finish(device, UNTIL_DONE));
 }

@@ -29,13 +29,16 @@ void webgpu_drop_bind_groups(struct webgpu_queue *queue) {
     queue->batch.group = NULL;
 }
 
+void webgpu_free_program(void *queue, void *pointer) {
+    (void)queue;
+    struct webgpu_program *program = pointer;
+    wgpuComputePipelineRelease(program->pipeline);
+    mem_free(program);
+}
+
 void webgpu_programs_close(struct webgpu_queue *queue) {
     webgpu_drop_bind_groups(queue);
-    for (struct webgpu_program *program; (program = queue->programs);) {
-        queue->programs = program->next;
-        wgpuComputePipelineRelease(program->pipeline);
-        mem_free(program);
-    }
+    if (queue->mover) webgpu_free_program(queue, queue->mover);
     for (size_t i = 0; i < COUNT_OF(queue->layouts); i++)
         if (queue->layouts[i]) wgpuBindGroupLayoutRelease(queue->layouts[i]);
     if (queue->argument_group) wgpuBindGroupRelease(queue->argument_group);
@@ -55,9 +58,9 @@ static wf_status prepare_layout(struct webgpu_queue *queue, uint32_t count) {
     WGPUBindGroupLayout layout = wgpuDeviceCreateBindGroupLayout(
         queue->device, &(WGPUBindGroupLayoutDescriptor){.entryCount = count, .entries = entries});
     wf_status status = webgpu_caught(queue, WF_ERROR_LIMIT, "laying out bindings");
-    if (status == WF_OK)
-        queue->layouts[count] = layout;
-    else
+    // Another thread's compile may have come first.
+    WGPUBindGroupLayout none = NULL;
+    if (status != WF_OK || !atomic_compare_exchange_strong(&queue->layouts[count], &none, layout))
         wgpuBindGroupLayoutRelease(layout);
     return status;
 }
@@ -112,15 +115,14 @@ wf_status webgpu_compile(void *state, const struct program_source *source, void 
     *program = (struct webgpu_program){.binding_count = (uint32_t)output->binding_count,
                                        .argument_bytes = output->argument_bytes,
                                        .uses_push_constants =
-                                           output->uses_push_constants && output->argument_bytes,
-                                       .next = queue->programs};
+                                           output->uses_push_constants && output->argument_bytes};
     wf_status status = prepare_layout(queue, program->binding_count);
     if (status == WF_OK) status = create_pipeline(queue, &output->source, program);
     if (status != WF_OK) {
         mem_free(program);
         return error_set(status, "kernel %s: %s", source->name, error_message());
     }
-    *result = queue->programs = program;
+    *result = program;
     *was_on_disk = false;
     return WF_OK;
 }
@@ -169,6 +171,8 @@ wf_status webgpu_dispatch(struct webgpu_queue *queue, const struct dispatch *dis
     WGPUBindGroup group;
     WGPUComputePassEncoder pass;
     uint32_t offset = 0;
+    if (batch->work && batch->work + dispatch->work > queue->max_batch_work)
+        TRY(webgpu_submit(queue));
     if (dispatch->timer != NO_TIMER) TRY(prepare_timers(queue));
     TRY(find_bind_group(queue, dispatch->bindings, program->binding_count, &group));
     if (uses_argument_buffer(program))
@@ -185,6 +189,8 @@ wf_status webgpu_dispatch(struct webgpu_queue *queue, const struct dispatch *dis
         wgpuComputePassEncoderSetBindGroup(pass, 1, queue->argument_group, 1, &offset);
     wgpuComputePassEncoderDispatchWorkgroups(pass, dispatch->grid[0], dispatch->grid[1],
                                              dispatch->grid[2]);
+    batch->work += dispatch->work;
+    if (batch->work >= queue->max_batch_work) return webgpu_submit(queue);
     return webgpu_recorded(queue, dispatch->bytes_moved);
 }
 

@@ -6,25 +6,16 @@
 #include "base/map.h"
 #include "device/backend.h"
 
+#include <pthread.h>
 #include <stdatomic.h>
 #include <webgpu.h>
 #include <wgpu.h>
 
 enum {
     WEBGPU_INLINE_BYTES = 1 << 20,
-    WEBGPU_BATCHES_IN_FLIGHT = 4,
     WEBGPU_MOVER_WRITE_BYTES = MAX_ARGUMENT_BYTES - 16,
-    WEBGPU_STAGES = 3,
+    WEBGPU_MAX_HELD = 32,
     WEBGPU_STAGE_BYTES = 16 << 20,
-};
-
-// A buffer that the host can map, to fill or to read.
-struct webgpu_stage {
-    WGPUBuffer buffer;
-    uint64_t bytes;
-    WGPUSubmissionIndex last_use;
-    atomic_int map_status; // 0 while a request is pending; another thread's poll may answer it
-    bool is_requested;
 };
 
 struct webgpu_program {
@@ -32,7 +23,6 @@ struct webgpu_program {
     uint32_t binding_count;
     uint32_t argument_bytes;
     bool uses_push_constants;
-    struct webgpu_program *next;
 };
 
 struct webgpu_batch {
@@ -42,22 +32,36 @@ struct webgpu_batch {
     WGPUBindGroup group;
     uint32_t inline_used;
     uint64_t weight; // its cost, counted in small launches
+    uint64_t work;   // its arithmetic operations
+};
+
+// A batch that has its ticket, and is not with the driver yet.
+struct webgpu_held {
+    WGPUCommandBuffer commands;
+    char *inline_data;
+    uint32_t inline_used;
 };
 
 struct webgpu_queue {
     WGPUDevice device;
     WGPUQueue queue;
     bool is_software;
+    bool is_callers; // the program made the device, and gets the errors that no scope catches
+    pthread_mutex_t scope_lock;
+    uint64_t max_batch_work;
     uint64_t max_binding_bytes;
-    atomic_bool is_lost;
+    atomic_flag has_loss;
+    atomic_bool is_lost; // once `loss` is written
     char loss[ERROR_MESSAGE_BYTES];
 
     struct webgpu_batch batch;
     uint64_t batch_limit;
     double last_submitted_at;
-    uint64_t submissions;
-    bool is_busy;
-    WGPUSubmissionIndex in_flight[WEBGPU_BATCHES_IN_FLIGHT];
+    struct webgpu_held held[WEBGPU_MAX_HELD]; // a ring, by ticket
+    struct tickets *tickets;
+    uint64_t started;          // tickets that are with the driver
+    _Atomic uint64_t finished; // any poll of the device may count one, the program's own too
+    atomic_int map_status;     // likewise; 0 while a request is pending
 
     // Arguments and small uploads, which reach the device in one write before their batch.
     char *inline_data;
@@ -66,14 +70,9 @@ struct webgpu_queue {
     WGPUBindGroup argument_group;
 
     // Bindings are all read_write storage, so kernels with as many of them share groups.
-    WGPUBindGroupLayout layouts[MAX_BINDINGS + 1];
+    _Atomic(WGPUBindGroupLayout) layouts[MAX_BINDINGS + 1];
     struct map bind_groups; // by their spans
-    struct webgpu_program *programs;
-    void *mover; // one of them, once it is needed
-
-    struct webgpu_stage upload_stages[WEBGPU_STAGES];
-    struct webgpu_stage download_stages[WEBGPU_STAGES];
-    size_t next_upload_stage;
+    void *mover;            // its program, once it is needed
 
     WGPUQuerySet timers;
     WGPUBuffer timer_results;
@@ -99,14 +98,21 @@ wf_status webgpu_describe(void *wgpu_adapter, void *wgpu_device, struct wf_adapt
 void webgpu_state_traits(const struct wf_adapter *adapter, struct device_traits *traits);
 wf_status webgpu_list(struct wf_adapter *adapters, size_t capacity, size_t *count);
 wf_status webgpu_request_device(const struct wf_adapter *adapter, struct webgpu_queue *queue);
-void webgpu_note_loss(struct webgpu_queue *queue, WGPUStringView message); // keeps the first
 
-// ---- batch.c ----
+// ---- errors.c ----
 
-// wgpu-native aborts on an error that no scope catches, so every call that can fail lies between
-// these two. A refusal becomes `refusal_code`, with `action` in its message.
+// Every call that can fail lies between these two, on any thread. A refusal becomes
+// `refusal_code`, with `action` in its message.
 void webgpu_catch(struct webgpu_queue *queue);
 wf_status webgpu_caught(struct webgpu_queue *queue, wf_status refusal_code, const char *action);
+
+// The error callback of a device that Weft made.
+void webgpu_on_error(const WGPUDevice *device, WGPUErrorType type, WGPUStringView message,
+                     void *queue, void *unused);
+void webgpu_note_loss(struct webgpu_queue *queue, WGPUStringView message); // keeps the first
+wf_status webgpu_check_alive(const struct webgpu_queue *queue);
+
+// ---- batch.c ----
 
 wf_status webgpu_create_buffer(struct webgpu_queue *queue, uint64_t bytes, WGPUBufferUsage usage,
                                WGPUBuffer *buffer);
@@ -122,9 +128,12 @@ wf_status webgpu_place_inline(struct webgpu_queue *queue, const void *data, size
 
 // Counts one recorded command, and submits the batch once it is worth it.
 wf_status webgpu_recorded(struct webgpu_queue *queue, uint64_t bytes_moved);
-wf_status webgpu_submit(struct webgpu_queue *queue);
-WGPUSubmissionIndex webgpu_last_submission(const struct webgpu_queue *queue);
-wf_status webgpu_wait(struct webgpu_queue *queue);
+wf_status webgpu_submit(void *queue);
+wf_status webgpu_poll(void *queue);
+// Blocks in the driver until what it has is done, which should be next to nothing.
+void webgpu_settle(struct webgpu_queue *queue);
+// Drops all that has not started. Some is left only after a failure, and its buffers may be gone.
+void webgpu_discard(struct webgpu_queue *queue);
 
 // ---- program.c ----
 
@@ -133,6 +142,7 @@ void webgpu_programs_close(struct webgpu_queue *queue);
 void webgpu_drop_bind_groups(struct webgpu_queue *queue);
 wf_status webgpu_compile(void *queue, const struct program_source *source, void **program,
                          bool *was_on_disk);
+void webgpu_free_program(void *queue, void *program);
 wf_status webgpu_launch(void *queue, const struct dispatch *dispatch);
 // Likewise, for a program that reads only the first `argument_bytes` of its arguments.
 wf_status webgpu_dispatch(struct webgpu_queue *queue, const struct dispatch *dispatch,
@@ -140,10 +150,14 @@ wf_status webgpu_dispatch(struct webgpu_queue *queue, const struct dispatch *dis
 
 // ---- transfer.c ----
 
-wf_status webgpu_upload(void *queue, struct span target, const void *source);
-wf_status webgpu_download(void *queue, struct span source, void *target);
+wf_status webgpu_create_stage(void *queue, uint64_t bytes, bool is_upload, void **stage);
+void webgpu_free_stage(void *queue, void *stage);
+wf_status webgpu_map_stage(void *queue, void *stage, uint64_t bytes, void **memory);
+void webgpu_unmap_stage(void *stage);
+wf_status webgpu_send(void *queue, struct span target, void *stage);
+wf_status webgpu_fetch(void *queue, void *stage, struct span source);
+wf_status webgpu_upload_inline(void *queue, struct span target, const void *source);
 wf_status webgpu_record_copy(struct webgpu_queue *queue, struct span target, struct span source);
-void webgpu_transfers_close(struct webgpu_queue *queue);
 
 // ---- mover.c ----
 

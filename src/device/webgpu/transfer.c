@@ -1,24 +1,5 @@
-// Transfers. Small uploads ride in their batch. The others pass through rings of mapped stages,
-// where the host copies one while the bus moves another.
-#include "base/memory.h"
-#include "base/shape.h"
-#include "device/copy_crew.h"
+// Transfers. Small uploads ride in their batch, and the others pass through mapped buffers.
 #include "device/webgpu/queue.h"
-
-enum {
-    MAX_INLINE_UPLOAD = 128 << 10,
-    LEAST_STAGE_BYTES = 64 << 10,
-};
-
-static struct span piece_of(struct span span, uint64_t piece) {
-    uint64_t start = piece * WEBGPU_STAGE_BYTES;
-    return (struct span){span.block, span.offset + start,
-                         MIN(span.bytes - start, WEBGPU_STAGE_BYTES)};
-}
-
-static uint64_t piece_count(struct span span) {
-    return (span.bytes + WEBGPU_STAGE_BYTES - 1) / WEBGPU_STAGE_BYTES;
-}
 
 wf_status webgpu_record_copy(struct webgpu_queue *queue, struct span target, struct span source) {
     WGPUCommandEncoder encoder;
@@ -28,148 +9,69 @@ wf_status webgpu_record_copy(struct webgpu_queue *queue, struct span target, str
     return WF_OK;
 }
 
-// ---- Stages ----
-
-static void stage_release(struct webgpu_stage *stage) {
-    if (!stage->buffer) return;
-    // This answers a request that is still pending, while the stage is there to take the answer.
-    wgpuBufferDestroy(stage->buffer);
-    wgpuBufferRelease(stage->buffer);
-    stage->buffer = NULL;
-    stage->bytes = 0;
-    stage->is_requested = false;
-}
-
-// Stages grow with the transfers, so a program that moves little holds little.
-static wf_status stage_prepare(struct webgpu_queue *queue, struct webgpu_stage *stage,
-                               uint64_t bytes, WGPUBufferUsage usage) {
-    if (stage->bytes >= bytes) return WF_OK;
-    stage_release(stage);
-    bytes = (uint64_t)next_power_of_two((int64_t)MAX(bytes, LEAST_STAGE_BYTES));
-    TRY(webgpu_create_buffer(queue, bytes, usage, &stage->buffer));
-    stage->bytes = bytes;
-    stage->last_use = 0;
-    return WF_OK;
-}
-
-static void on_mapped(WGPUMapAsyncStatus status, WGPUStringView message, void *stage,
-                      void *unused) {
-    (void)message, (void)unused;
-    ((struct webgpu_stage *)stage)->map_status = (int)status;
-}
-
-static wf_status stage_request(struct webgpu_queue *queue, struct webgpu_stage *stage,
-                               WGPUMapMode mode, uint64_t bytes) {
-    stage->map_status = 0;
-    stage->is_requested = true;
-    webgpu_catch(queue);
-    wgpuBufferMapAsync(stage->buffer, mode, 0, webgpu_whole_words(bytes),
-                       (WGPUBufferMapCallbackInfo){.mode = WGPUCallbackMode_AllowSpontaneous,
-                                                   .callback = on_mapped,
-                                                   .userdata1 = stage});
-    return webgpu_caught(queue, WF_ERROR_DEVICE, "mapping a buffer");
-}
-
-static wf_status stage_await(struct webgpu_queue *queue, struct webgpu_stage *stage) {
-    while (!stage->map_status && !queue->is_lost)
-        wgpuDevicePoll(queue->device, stage->last_use != 0,
-                       stage->last_use ? &stage->last_use : NULL);
-    if (stage->map_status == WGPUMapAsyncStatus_Success) return WF_OK;
-    return error_set(WF_ERROR_DEVICE, "WebGPU could not map a buffer: the device is lost");
-}
-
-static void stage_unmap(struct webgpu_stage *stage) {
-    wgpuBufferUnmap(stage->buffer);
-    stage->is_requested = false;
-}
-
-static wf_status submit_with(struct webgpu_queue *queue, struct webgpu_stage *stage) {
-    TRY(webgpu_submit(queue));
-    stage->last_use = webgpu_last_submission(queue);
-    return WF_OK;
-}
-
-void webgpu_transfers_close(struct webgpu_queue *queue) {
-    for (size_t i = 0; i < WEBGPU_STAGES; i++) {
-        stage_release(&queue->upload_stages[i]);
-        stage_release(&queue->download_stages[i]);
-    }
-}
-
-// ---- Uploads ----
-
-static wf_status upload_piece(struct webgpu_queue *queue, struct copy_crew *crew,
-                              struct span target, const char *source) {
-    struct webgpu_stage *stage = &queue->upload_stages[queue->next_upload_stage++ % WEBGPU_STAGES];
-    TRY(stage_prepare(queue, stage, target.bytes,
-                      WGPUBufferUsage_MapWrite | WGPUBufferUsage_CopySrc));
-    TRY(stage_request(queue, stage, WGPUMapMode_Write, target.bytes));
-    TRY(stage_await(queue, stage));
-    crew_copy(crew, wgpuBufferGetMappedRange(stage->buffer, 0, webgpu_whole_words(target.bytes)),
-              source, target.bytes);
-    stage_unmap(stage);
-    TRY(webgpu_record_copy(queue, target, (struct span){stage->buffer, 0, target.bytes}));
-    return submit_with(queue, stage);
-}
-
-wf_status webgpu_upload(void *state, struct span target, const void *source) {
+wf_status webgpu_upload_inline(void *state, struct span target, const void *source) {
     struct webgpu_queue *queue = state;
     if (target.bytes <= WEBGPU_MOVER_WRITE_BYTES && webgpu_mover_pays(queue, target))
         return webgpu_mover_write(queue, target, source);
-    if (target.bytes <= MAX_INLINE_UPLOAD) {
-        uint32_t offset;
-        TRY(webgpu_place_inline(queue, source, target.bytes, &offset));
-        TRY(webgpu_record_copy(queue, target,
-                               (struct span){queue->inline_buffer, offset, target.bytes}));
-        return webgpu_recorded(queue, target.bytes);
-    }
-    struct copy_crew crew;
-    wf_status status = WF_OK;
-    crew_start(&crew, target.bytes);
-    for (uint64_t piece = 0; piece < piece_count(target) && status == WF_OK; piece++)
-        status = upload_piece(queue, &crew, piece_of(target, piece),
-                              (const char *)source + piece * WEBGPU_STAGE_BYTES);
-    crew_dismiss(&crew);
-    return status;
+    uint32_t offset;
+    TRY(webgpu_place_inline(queue, source, target.bytes, &offset));
+    TRY(webgpu_record_copy(queue, target,
+                           (struct span){queue->inline_buffer, offset, target.bytes}));
+    return webgpu_recorded(queue, target.bytes);
 }
 
-// ---- Downloads ----
+// ---- Stages ----
 
-static wf_status fetch_piece(struct webgpu_queue *queue, struct webgpu_stage *stage,
-                             struct span source) {
-    TRY(stage_prepare(queue, stage, source.bytes,
-                      WGPUBufferUsage_MapRead | WGPUBufferUsage_CopyDst));
-    TRY(webgpu_record_copy(queue, (struct span){stage->buffer, 0, source.bytes}, source));
-    TRY(submit_with(queue, stage));
-    return stage_request(queue, stage, WGPUMapMode_Read, source.bytes);
-}
-
-static wf_status download_pieces(struct webgpu_queue *queue, struct copy_crew *crew,
-                                 struct span source, char *target) {
-    uint64_t pieces = piece_count(source);
-    for (uint64_t fetched = 0, piece = 0; piece < pieces; piece++) {
-        for (; fetched < MIN(piece + WEBGPU_STAGES, pieces); fetched++)
-            TRY(fetch_piece(queue, &queue->download_stages[fetched % WEBGPU_STAGES],
-                            piece_of(source, fetched)));
-        struct webgpu_stage *stage = &queue->download_stages[piece % WEBGPU_STAGES];
-        uint64_t bytes = piece_of(source, piece).bytes;
-        if (piece + 1 == pieces) TRY(webgpu_wait(queue));
-        TRY(stage_await(queue, stage));
-        crew_copy(crew, target + piece * WEBGPU_STAGE_BYTES,
-                  wgpuBufferGetConstMappedRange(stage->buffer, 0, webgpu_whole_words(bytes)),
-                  bytes);
-        stage_unmap(stage);
-    }
+wf_status webgpu_create_stage(void *queue, uint64_t bytes, bool is_upload, void **stage) {
+    WGPUBuffer buffer = NULL;
+    TRY(webgpu_create_buffer(queue, bytes,
+                             is_upload ? WGPUBufferUsage_MapWrite | WGPUBufferUsage_CopySrc
+                                       : WGPUBufferUsage_MapRead | WGPUBufferUsage_CopyDst,
+                             &buffer));
+    *stage = buffer;
     return WF_OK;
 }
 
-wf_status webgpu_download(void *state, struct span source, void *target) {
+void webgpu_free_stage(void *queue, void *stage) {
+    (void)queue;
+    wgpuBufferDestroy(stage);
+    wgpuBufferRelease(stage);
+}
+
+static void on_mapped(WGPUMapAsyncStatus status, WGPUStringView message, void *answer,
+                      void *unused) {
+    (void)message, (void)unused;
+    *(atomic_int *)answer = (int)status;
+}
+
+// No work uses the stage, so the next poll answers.
+wf_status webgpu_map_stage(void *state, void *stage, uint64_t bytes, void **memory) {
     struct webgpu_queue *queue = state;
-    struct copy_crew crew;
-    crew_start(&crew, source.bytes);
-    wf_status status = download_pieces(queue, &crew, source, target);
-    crew_dismiss(&crew);
-    for (size_t i = 0; i < WEBGPU_STAGES; i++)
-        if (queue->download_stages[i].is_requested) stage_release(&queue->download_stages[i]);
-    return status;
+    bool is_upload = wgpuBufferGetUsage(stage) & WGPUBufferUsage_MapWrite;
+    bytes = webgpu_whole_words(bytes);
+    queue->map_status = 0;
+    webgpu_catch(queue);
+    wgpuBufferMapAsync(stage, is_upload ? WGPUMapMode_Write : WGPUMapMode_Read, 0, bytes,
+                       (WGPUBufferMapCallbackInfo){.mode = WGPUCallbackMode_AllowSpontaneous,
+                                                   .callback = on_mapped,
+                                                   .userdata1 = &queue->map_status});
+    TRY(webgpu_caught(queue, WF_ERROR_DEVICE, "mapping a buffer"));
+    while (!queue->map_status && !queue->is_lost) wgpuDevicePoll(queue->device, false, NULL);
+    if (queue->map_status != WGPUMapAsyncStatus_Success)
+        return error_set(WF_ERROR_DEVICE, "WebGPU could not map a buffer: the device is lost");
+    *memory = is_upload ? wgpuBufferGetMappedRange(stage, 0, bytes)
+                        : (void *)wgpuBufferGetConstMappedRange(stage, 0, bytes);
+    return WF_OK;
+}
+
+void webgpu_unmap_stage(void *stage) {
+    wgpuBufferUnmap(stage);
+}
+
+wf_status webgpu_send(void *queue, struct span target, void *stage) {
+    return webgpu_record_copy(queue, target, (struct span){stage, 0, target.bytes});
+}
+
+wf_status webgpu_fetch(void *queue, void *stage, struct span source) {
+    return webgpu_record_copy(queue, (struct span){stage, 0, source.bytes}, source);
 }

@@ -3,6 +3,7 @@
 #include "ops/core/expr.h"
 #include "ops/core/handle.h"
 #include "ops/core/number.h"
+#include "ops/host/pointee.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -12,12 +13,6 @@
 enum {
     MAX_INDICES_SEEN_ON_HOST = 1 << 14
 };
-
-static wf_status count_bytes(const wf_shape *shape, wf_dtype dtype, size_t *bytes) {
-    if (!__builtin_mul_overflow(shape_count(shape), dtype_size(dtype), bytes)) return WF_OK;
-    return error_set(WF_ERROR_MEMORY, "shape %s of %s is larger than any memory",
-                     shape_text(shape).text, wf_dtype_name(dtype));
-}
 
 // ---- To the device ----
 
@@ -40,7 +35,7 @@ static int64_t index_bound(const void *data, wf_dtype dtype, int64_t count) {
 struct node *op_upload(wf_device *device, const void *data, wf_dtype dtype, const wf_shape *shape) {
     size_t bytes;
     if (!device || op_check_dtype(dtype) != WF_OK || shape_check(shape) != WF_OK ||
-        count_bytes(shape, dtype, &bytes) != WF_OK)
+        host_count_bytes(shape, dtype, &bytes) != WF_OK)
         return NULL;
     if (!bytes) return op_hold(node_stored(device, NULL, dtype, shape));
     if (!data) return op_fail(WF_ERROR_VALUE, "the data is NULL");
@@ -55,9 +50,14 @@ struct node *op_upload(wf_device *device, const void *data, wf_dtype dtype, cons
     return op_hold(node);
 }
 
-wf_array wf_from_host(const void *data, wf_dtype dtype, wf_shape shape) {
+wf_array wf_from_host_typed(wf_dtype pointee, const void *data, wf_dtype dtype, wf_shape shape) {
     struct op op = op_begin("from_host");
+    if (pointee_check(pointee, dtype) != WF_OK) return op_end(op, NULL);
     return op_end(op, op_upload(op_device(), data, dtype, &shape));
+}
+
+wf_array(wf_from_host)(const void *data, wf_dtype dtype, wf_shape shape) {
+    return wf_from_host_typed(WF_NO_DTYPE, data, dtype, shape);
 }
 
 // ---- To the host ----
@@ -99,21 +99,20 @@ wf_status op_download(struct node *node, void *target) {
     return status;
 }
 
-static wf_status read_elements(wf_array x, void *buffer, size_t room) {
+static wf_status read_elements(wf_array x, struct host_target target) {
     struct node *node = op_host_input(x);
     if (!node) return error_code();
-    size_t bytes;
-    TRY(count_bytes(&node->shape, node->dtype, &bytes));
-    if (bytes > room)
-        return error_set(WF_ERROR_VALUE, "shape %s of %s needs %zu bytes, and the buffer has %zu",
-                         shape_text(&node->shape).text, wf_dtype_name(node->dtype), bytes, room);
-    if (bytes && !buffer) return error_set(WF_ERROR_VALUE, "the buffer is NULL");
-    return op_download(node, buffer);
+    TRY(host_check_target(target, &node->shape, node->dtype));
+    return op_download(node, target.buffer);
 }
 
-wf_status wf_read(wf_array x, void *buffer, size_t bytes) {
+wf_status wf_read_typed(wf_dtype pointee, wf_array x, void *buffer, size_t bytes) {
     struct op op = op_begin("read");
-    return op_end_status(op, read_elements(x, buffer, bytes));
+    return op_end_status(op, read_elements(x, (struct host_target){pointee, buffer, bytes}));
+}
+
+wf_status(wf_read)(wf_array x, void *buffer, size_t bytes) {
+    return wf_read_typed(WF_NO_DTYPE, x, buffer, bytes);
 }
 
 static wf_status read_item(wf_array x, wf_dtype dtype, void *target) {
@@ -206,7 +205,6 @@ wf_status wf_eval_all(wf_list arrays) {
     struct op op = op_begin("eval");
     wf_status status = op_take_deferred_error();
     if (status == WF_OK) status = visit_list(arrays, graph_evaluate);
-    if (status == WF_OK) status = op_take_deferred_error(); // from a write that went astray
     return op_end_status(op, status);
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "device/native.h"
+#include "ops/host/pointee.h"
 #include "ops/host/region.h"
 
 #include <string.h>
@@ -31,11 +32,19 @@ static wf_status check_backend(const wf_device *device, enum foreign_kind kind) 
 
 // ---- Copies ----
 
+// Waits only if a launch that can fault is unchecked.
+static wf_status check_faults(wf_device *device, const struct buffer *buffer) {
+    op_pause();
+    wf_status status = device_check_faults(device);
+    op_resume();
+    return status == WF_OK ? graph_check_faults(device, buffer) : status;
+}
+
 // A buffer that evaluation has just made, for a view, is private already.
 static wf_status private_buffer(struct node *x, struct buffer **buffer) {
     struct buffer *dense = NULL;
     wf_status status = graph_dense_buffer(x, &dense);
-    if (status == WF_OK) status = graph_check_faults(x->device, dense);
+    if (status == WF_OK) status = check_faults(x->device, dense);
     *buffer = NULL;
     if (status == WF_OK && dense && !dense->is_shared && dense->references == 1) {
         *buffer = dense;
@@ -65,7 +74,10 @@ static struct node *snapshot(struct node *x) {
     if (!x || private_buffer(x, &buffer) != WF_OK) return NULL;
     struct node *copy = node_of_buffer(x, buffer);
     op_pause();
+    // The source may change once this returns, so even an interrupted wait is seen through.
     wf_status status = device_wait(x->device);
+    while (status == WF_ERROR_INTERRUPTED && device_wait(x->device) == WF_ERROR_INTERRUPTED) {
+    }
     op_resume();
     return status == WF_OK ? copy : NULL;
 }
@@ -161,9 +173,14 @@ static wf_status start_of_span(const struct foreign_memory *memory, struct span 
     return WF_OK;
 }
 
+static void tell_no_one(void *user) {
+    (void)user;
+}
+
 static struct node *import_from_device(wf_device *device, struct foreign_memory *memory,
                                        struct span *span, wf_sharing sharing) {
-    struct native_owner owner = {0};
+    // A copy is waited for here, so letting go of its source need not wait again.
+    struct native_owner owner = {tell_no_one, NULL};
     if (sharing == WF_SHARE)
         owner = (struct native_owner){memory->owner.release, memory->owner.user};
     void *start;
@@ -202,12 +219,18 @@ wf_array interop_finish_import(struct op op, struct node *result, wf_owner owner
     return array;
 }
 
-wf_array wf_from_cuda(void *pointer, wf_dtype dtype, wf_shape shape, wf_sharing sharing,
-                      void *stream, wf_owner owner) {
+wf_array wf_from_cuda_typed(wf_dtype pointee, void *pointer, wf_dtype dtype, wf_shape shape,
+                            wf_sharing sharing, void *stream, wf_owner owner) {
     struct op op = op_begin("from_cuda");
     struct foreign_memory memory = {FOREIGN_CUDA, pointer, 0, dtype, shape, NULL, stream, owner};
-    struct node *result = interop_import(&memory, sharing);
+    struct node *result =
+        pointee_check(pointee, dtype) == WF_OK ? interop_import(&memory, sharing) : NULL;
     return interop_finish_import(op, result, memory.owner);
+}
+
+wf_array(wf_from_cuda)(void *pointer, wf_dtype dtype, wf_shape shape, wf_sharing sharing,
+                       void *stream, wf_owner owner) {
+    return wf_from_cuda_typed(WF_NO_DTYPE, pointer, dtype, shape, sharing, stream, owner);
 }
 
 wf_array wf_from_wgpu(struct WGPUBufferImpl *buffer, uint64_t byte_offset, wf_dtype dtype,
@@ -224,7 +247,7 @@ wf_status interop_export(struct node *x, wf_sharing sharing, void *stream, struc
     TRY(check_sharing(sharing));
     wf_status status =
         sharing == WF_COPY ? private_buffer(x, buffer) : graph_dense_buffer(x, buffer);
-    if (status == WF_OK) status = graph_check_faults(x->device, *buffer);
+    if (status == WF_OK) status = check_faults(x->device, *buffer);
     if (status == WF_OK) status = order_streams(native_cuda_signal, x->device, stream);
     if (status == WF_OK) status = device_submit(x->device);
     if (status != WF_OK) {

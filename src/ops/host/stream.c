@@ -4,6 +4,7 @@
 #include "base/shape.h"
 #include "device/native.h"
 #include "ops/core/op.h"
+#include "ops/host/pointee.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -29,6 +30,7 @@ struct stream {
 
 struct wf_download {
     struct stream stream;
+    wf_dtype dtype;
 };
 
 struct wf_upload {
@@ -139,9 +141,14 @@ wf_upload *wf_upload_begin(wf_dtype dtype, wf_shape shape) {
     return upload;
 }
 
-bool wf_upload_write(wf_upload *upload, const void *data, size_t bytes) {
+bool wf_upload_write_typed(wf_dtype pointee, wf_upload *upload, const void *data, size_t bytes) {
     if (!upload || upload->status != WF_OK) return false;
-    return upload_note(upload, move(&upload->stream, TO_DEVICE, (char *)data, bytes));
+    return upload_note(upload, pointee_check(pointee, upload->dtype)) &&
+           upload_note(upload, move(&upload->stream, TO_DEVICE, (char *)data, bytes));
+}
+
+bool(wf_upload_write)(wf_upload *upload, const void *data, size_t bytes) {
+    return wf_upload_write_typed(WF_NO_DTYPE, upload, data, bytes);
 }
 
 void *wf_upload_cuda_pointer(wf_upload *upload) {
@@ -186,7 +193,7 @@ static wf_status download_begin(wf_array x, wf_download **download) {
     if (!node) return error_code();
     struct stream stream = {.size = (uint64_t)node->count * dtype_size(node->dtype)};
     TRY(op_finished_buffer(node, &stream.buffer));
-    *download = mem_copy(&(wf_download){stream}, sizeof **download);
+    *download = mem_copy(&(wf_download){stream, node->dtype}, sizeof **download);
     if (*download) return WF_OK;
     stream_free(&stream);
     return WF_ERROR_MEMORY;
@@ -197,10 +204,16 @@ wf_status wf_download_begin(wf_array x, wf_download **download) {
     return op_end_status(op, download_begin(x, download));
 }
 
-wf_status wf_download_read(wf_download *download, void *buffer, size_t bytes) {
+wf_status wf_download_read_typed(wf_dtype pointee, wf_download *download, void *buffer,
+                                 size_t bytes) {
     if (!download) return wf_fail(WF_ERROR_VALUE, "download: the stream is NULL");
-    wf_status status = move(&download->stream, TO_HOST, buffer, bytes);
+    wf_status status = pointee_check(pointee, download->dtype);
+    if (status == WF_OK) status = move(&download->stream, TO_HOST, buffer, bytes);
     return status == WF_OK ? WF_OK : wf_fail(status, "download: %s", error_message());
+}
+
+wf_status(wf_download_read)(wf_download *download, void *buffer, size_t bytes) {
+    return wf_download_read_typed(WF_NO_DTYPE, download, buffer, bytes);
 }
 
 wf_status wf_download_cuda_pointer(wf_download *download, const void **pointer) {
