@@ -7,7 +7,8 @@
 
 WF_BEGIN_DECLARATIONS
 
-// Copies dense, row-major elements. `data` is free for reuse on return.
+// Copies dense, row-major elements. `data` is free for reuse on return. A pointer to the elements
+// of another dtype is refused: see weft/pointee.h.
 WF_API wf_array wf_from_host(const void *data, wf_dtype dtype, wf_shape shape);
 
 // `value` is a number, or an array that broadcasts to the shape. With WF_NO_DTYPE it gives its own.

@@ -71,7 +71,11 @@ class Info:
 
     def default_dtypes(self, *, device: Device | str | None = None) -> dict[str, DType]:
         integer = DTYPES["int64"]
-        return {"real floating": _weft._default_float(device), "integral": integer, "indexing": integer}
+        return {
+            "real floating": _weft._default_float(device),
+            "integral": integer,
+            "indexing": integer,
+        }
 
     def dtypes(
         self, *, device: Device | str | None = None, kind: Kind | None = None

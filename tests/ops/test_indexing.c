@@ -57,7 +57,8 @@ TEST(masks_read_through_views) {
 
 TEST(an_index_on_the_device_is_checked) {
     wf_array x = INTS(5, 6, 7);
-    assert_fails(wf_print(wf_take(x, wf_add(INTS(0, 2), 1), 0)), WF_ERROR_INDEX, "");
+    assert_fails(wf_print(wf_take(x, wf_add(INTS(0, 2), 1), 0)), WF_ERROR_INDEX,
+                 "take: index 3 is out of range for an axis of size 3");
     assert_fails(wf_print(wf_take(x, VECTOR_OF(uint64_t, WF_UINT64, UINT64_MAX), 0)),
                  WF_ERROR_INDEX, "");
     assert_array(wf_take(x, INTS(0, -3), 0), "[5 5]");

@@ -140,7 +140,7 @@ def test_exception(expression: str) -> None:
 
 def test_an_index_on_the_device_fails_when_the_result_is_needed() -> None:
     picked = weft.arange(3.0)[weft.arange(1, 4)]
-    with pytest.raises(IndexError):
+    with pytest.raises(IndexError, match="index 3 is out of range for an axis of size 3"):
         np.asarray(picked)
     weft.sync()
 
@@ -167,6 +167,15 @@ def test_the_binding_counts_references_to_singletons() -> None:
     before = sys.getrefcount(NotImplemented)
     assert not any(x == other for _ in range(100))
     assert sys.getrefcount(NotImplemented) == before
+
+
+def test_eval_takes_nests_of_arrays_and_moves_nothing() -> None:
+    with weft.Device():
+        w1, w2, w3 = (weft.arange(1000) * factor for factor in (2, 3, 4))
+        weft.eval(w1.sum(), [w1, (w2, None)], {"layer": {"w": w3}})
+        stats = weft.stats()
+        assert stats["bytes_in_use"] >= 3 * w1.nbytes
+        assert stats["bytes_downloaded"] == stats["bytes_uploaded"] == 0
 
 
 def test_functions_that_numpy_lacks() -> None:

@@ -63,6 +63,7 @@ def test_a_number_is_searched_for_as_it_is(dtype: str) -> None:
         assert weft.isin(x, number).tolist() == [value == number for value in values]
         assert weft.isin(number, x).item() == (number in values)
     assert weft.searchsorted(x, math.nan).item() == len(values)
+    assert weft.searchsorted([0, 0.1, 0.2], 0.1, "right").item() == 2 and weft.isin(0.1, [0.1])
 
 
 @pytest.mark.usefixtures("either_device")
@@ -82,7 +83,7 @@ IMPLY_FLOAT64 = """
 (x < 3).mean(), xp.ones(3) + 1, xp.zeros(2), xp.full(2, 0.5), xp.eye(2), xp.asarray(1.5)
 x / np.sqrt(64), i / 2, i * 0.5, i + v[:3], xp.sqrt(i), i.var(), xp.add(1.5, 2)
 xp.arange(3.0), xp.linspace(0, 1, 5), xp.concat([i, v]), xp.where(i > 0, i, 0.5)
-i.astype("u8") + i
+i.astype("u8") + i, xp.asarray([[0.5, 1]]), v * [0.5, 1, 2, 3], xp.asarray(np.float64(2))
 """
 
 

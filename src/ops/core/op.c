@@ -21,8 +21,15 @@ struct op op_begin(const char *name) {
     struct thread_state *thread = &handle_thread;
     struct op op = {name, (uint32_t)thread->held_count, !thread->is_in_operation,
                     thread->input_failure != NULL};
-    if (op.is_outermost) enter(thread);
+    if (op.is_outermost) {
+        enter(thread);
+        thread->operation = name;
+    }
     return op;
+}
+
+const char *op_name(void) {
+    return handle_operating_thread()->operation;
 }
 
 void op_pause(void) {

@@ -27,6 +27,9 @@ struct op {
 // Operations may nest. An error's message gets the prefix "name: ", unless it came from an input.
 struct op op_begin(const char *name);
 
+// Of the outermost operation in progress.
+const char *op_name(void);
+
 // ---- Ending: exactly one of these ----
 
 // A handle in the current scope for `result`, or an error array if it is NULL.

@@ -1,6 +1,7 @@
 #include "ops/indexing/selection.h"
 
 #include "base/memory.h"
+#include "lang/lang.h"
 #include "ops/algorithms/algorithms.h"
 #include "ops/core/number.h"
 #include "ops/indexing/slice_string.h"
@@ -164,8 +165,9 @@ struct node *expr_checked_index(struct node *indices, int64_t size) {
     if (size == 0 && indices->count)
         return op_fail(WF_ERROR_INDEX, "every index is out of range for an axis of size 0");
     struct node *wide = signed_indices(indices);
-    return op_hold(
-        node_elementwise(OP_CHECK_INDEX, WF_INT64, (struct node *[]){wide, expr_int(wide, size)}));
+    struct node *inputs[] = {wide, expr_int(wide, size),
+                             expr_int(wide, lang_number_name(op_name()))};
+    return op_hold(node_elementwise(OP_CHECK_INDEX, WF_INT64, inputs));
 }
 
 static wf_status download_extreme(enum reduce_op op, struct node *x, int64_t *extreme) {
