@@ -88,6 +88,8 @@ static inline wf_geometry wf_geometry_of(wf_shape grid, wf_shape block, bool cou
 
 // A thread for each element of the first result. With a block of two axes, x runs along the
 // result's last axis and y along the rest; with three, y takes the second to last and z the rest.
+// It is refused where the kernel shows that this may be too few: if it gives an element to several
+// threads, or scatters into a result that is smaller than another array or is its only one.
 #define WF_COVER wf_geometry_of(WF_SHAPE(), WF_SHAPE(), false)
 #define WF_THREADS(...) wf_geometry_of(WF_SHAPE(__VA_ARGS__), WF_SHAPE(), true)
 #define WF_BLOCKS(...) wf_geometry_of(WF_SHAPE(__VA_ARGS__), WF_SHAPE(), false)
@@ -116,12 +118,13 @@ WF_API WF_MUST_CHECK wf_status wf_function_build(wf_source source, const char *n
                                                  const wf_function **function);
 
 // The function as an elementwise operation, which broadcasts and fuses like the built-in ones. It
-// takes 1 to 8 operands, converted as in a C call; host numbers get the arrays' promoted dtype.
-// That is the result's dtype too, if `dtype` is WF_NO_DTYPE: wf_apply(smooth, WF_NO_DTYPE, x, 0.5).
+// takes 1 to 8 operands, converted to its parameters' types as in a C call; a host integer must
+// fit. With WF_NO_DTYPE the result has the return type: wf_apply(smooth, WF_NO_DTYPE, x, 0.5).
 WF_API wf_array wf_apply(const wf_function *function, wf_dtype dtype, wf_list operands);
 
 // Reduces with a function of two elements that is associative and commutative. `identity` is the
-// host number that it leaves any element unchanged by.
+// host number that it leaves any element unchanged by. The elements, like the result, take the
+// function's return type, here and in a scan.
 WF_API wf_array wf_reduce(const wf_function *function, wf_array identity, wf_array x, wf_axes axes);
 
 // The inclusive scan with a function of two elements, which need only be associative.

@@ -58,7 +58,8 @@ class Kernel:
         """The new value of the array that the kernel writes, or a tuple if it writes several.
 
         No argument changes. Sizes run x, y, z. With neither `threads` (the least number) nor
-        `blocks`, there is a thread for each element of the first result.
+        `blocks`, there is a thread for each element of the first result; that is refused if the
+        kernel shows it to be too few, as one that scatters a larger array does.
         """
         counts_threads = threads != ()
         if counts_threads and blocks != ():
@@ -79,7 +80,10 @@ class Function:
         self.name = name
 
     def __call__(self, *operands: Any, dtype: Any = None) -> Array:
-        """Elementwise: it broadcasts and fuses like the built-in operations."""
+        """Elementwise: it broadcasts and fuses like the built-in operations.
+
+        Operands take the parameters' types, and the result the return type unless `dtype` is given.
+        """
         return _weft._apply(self._function, operands, dtype)
 
     def reduce(

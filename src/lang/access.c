@@ -160,6 +160,7 @@ static struct access resolve(struct compiler *compiler, const struct term *place
     access.element->token = place->token;
     access.element->variable = variable;
     access.element->chunk = place->chunk;
+    access.element->is_loaded |= lang_is_memory(variable) || variable->holds_loaded;
     for (int axis = 0; axis < variable->rank; axis++)
         access.element->is_guarded |= lang_is_memory(variable) || !lang_is_constant(indices[axis]);
     return access;
@@ -271,6 +272,7 @@ void lang_write(struct compiler *compiler, struct term *place, struct term *valu
     struct access access = resolve(compiler, place);
     lang_check_ownership(compiler, place, true);
     variable->write_widths |= (uint8_t)access.element->type.width;
+    variable->is_scattered |= place->is_loaded && !place->chunk;
     struct term *target = picked(compiler, place, access.element);
     if (is_always_valid(access)) {
         lang_emit_assign(compiler, target, value);

@@ -21,6 +21,7 @@ struct term *lang_term(struct compiler *compiler, enum term_kind kind, struct ty
         term->operands[i] = operand;
         term->depth = (uint8_t)MAX(term->depth, operand->depth + 1);
         term->is_guarded |= operand->is_guarded;
+        term->is_loaded |= operand->is_loaded;
     }
     return term;
 }
@@ -75,6 +76,7 @@ struct variable *lang_variable(struct compiler *compiler, const struct token *na
 struct term *lang_use(struct compiler *compiler, struct variable *variable) {
     struct term *term = lang_term(compiler, TERM_VARIABLE, variable->type, 0, NULL);
     term->variable = variable;
+    term->is_loaded = variable->holds_loaded;
     return term;
 }
 
@@ -122,6 +124,7 @@ struct statement *lang_emit(struct compiler *compiler, enum statement_kind kind,
 
 void lang_emit_declare(struct compiler *compiler, struct variable *variable, struct term *value) {
     variable->initial = value;
+    variable->holds_loaded = value && value->is_loaded;
     lang_emit(compiler, STATEMENT_DECLARE, value)->variable = variable;
 }
 
@@ -129,6 +132,7 @@ void lang_emit_assign(struct compiler *compiler, struct term *target, struct ter
     struct variable *variable =
         (target->kind == TERM_COMPONENT ? target->operands[0] : target)->variable;
     variable->is_assigned = true;
+    target->is_loaded = variable->holds_loaded |= value->is_loaded;
     variable->changes_in_loop |= variable->name && compiler->frame.loop_depth;
     lang_emit(compiler, STATEMENT_ASSIGN, value)->target = target;
 }

@@ -54,6 +54,13 @@ static struct term *parse_bare_cast(struct compiler *compiler, const struct buil
     return term;
 }
 
+// Whether the target has a flaw in a type, as in _flushes(real).
+static struct term *parse_flaw(struct compiler *compiler, const struct builtin *builtin) {
+    if (!compiler->target) lang_error(compiler, lang_peek(compiler), "the target is not yet known");
+    uint32_t flaw = lang_flaw_of((uint32_t)builtin->detail, lang_parse_type(compiler).dtype);
+    return lang_bool(compiler, compiler->target->flaws & flaw);
+}
+
 static struct term *parse_vector_place(struct compiler *compiler, const struct builtin *builtin) {
     struct term *array = lang_parse_operand(compiler);
     struct term *index;
@@ -176,6 +183,10 @@ static const struct builtin builtins[] = {
     {"as_short", parse_bitcast, WF_INT16},
     {"as_ushort", parse_bitcast, WF_UINT16},
     {"_bare_cast", parse_bare_cast, 0},
+    {"_splits_fma", parse_flaw, LANG_SPLITS_FMA},
+    {"_divides_roughly", parse_flaw, LANG_ROUGH_DIVISION},
+    {"_roots_roughly", parse_flaw, LANG_ROUGH_ROOT},
+    {"_flushes", parse_flaw, LANG_FLUSHES_SUBNORMALS},
     {"load2", parse_load, 2},
     {"load4", parse_load, 4},
     {"store2", parse_store, 2},

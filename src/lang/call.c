@@ -96,6 +96,19 @@ static struct term *call(struct compiler *compiler, const void *callee, size_t c
     return lang_nothing(compiler);
 }
 
+// Whether a function of the library was chosen for floats only for want of an argument with a type.
+static bool is_weak_call(const struct compiler *compiler, const struct function *function,
+                         struct arguments arguments) {
+    if (function->declaration->unit != compiler->library) return false;
+    for (size_t i = 0; i < arguments.count; i++) {
+        const struct term *value = arguments.values[i];
+        if (function->parameters[i]->type.dtype != WF_FLOAT32 || value->type.width != 1 ||
+            (!value->is_weak && dtype_is_float(value->type.dtype)))
+            return false;
+    }
+    return lang_same_type(function->result, lang_scalar(WF_FLOAT32));
+}
+
 static struct term *call_declared(struct compiler *compiler, const struct token *name,
                                   const struct declaration *declaration,
                                   struct arguments arguments) {
@@ -112,16 +125,37 @@ static struct term *call_declared(struct compiler *compiler, const struct token 
     if (function->is_being_parsed)
         lang_error(compiler, name, "'%s' calls itself, and there is no recursion; use a loop",
                    text);
+    if (is_weak_call(compiler, function, arguments)) {
+        struct term *weak = lang_weak_term(compiler, TERM_CALL, arguments.count, arguments.values);
+        weak->function = function;
+        return weak;
+    }
     if (whole) return call(compiler, function, arguments.count, arguments.values);
     return lang_map(compiler, call, function, arguments.count, arguments.values);
+}
+
+struct term *lang_call_library(struct compiler *compiler, const struct token *name, size_t count,
+                               struct term *arguments[]) {
+    return call_declared(compiler, name, name->symbol->declarations,
+                         (struct arguments){arguments, count});
+}
+
+// What stands in for a native function where the target feigns flaws, but for inside itself.
+static const struct declaration *find_feigned(struct compiler *compiler, const char *name) {
+    if (!compiler->target->feigns_flaws || compiler->target->dialect == LANG_CUDA) return NULL;
+    const struct declaration *found =
+        lang_unit_find(compiler->library, lang_format(compiler, "_feigned_%s", name));
+    return found && found->name == compiler->frame.declaration->name ? NULL : found;
 }
 
 static struct term *call_native(struct compiler *compiler, const struct token *name,
                                 struct arguments arguments) {
     if (!arguments.count) lang_error(compiler, name, "a native function needs an argument");
+    const char *own_name = name->symbol->name + strlen(NATIVE_PREFIX);
+    const struct declaration *feigned = find_feigned(compiler, own_name);
+    if (feigned) return call_declared(compiler, name, feigned, arguments);
     for (size_t i = 0; i < COUNT_OF(bare_operators); i++) {
-        if (strcmp(name->symbol->name + strlen(NATIVE_PREFIX), bare_operators[i].name) != 0)
-            continue;
+        if (strcmp(own_name, bare_operators[i].name) != 0) continue;
         if (arguments.count != 2) lang_error(compiler, name, "this operator takes two arguments");
         struct term *term =
             lang_operate(compiler, bare_operators[i].operation, 2, arguments.values);

@@ -192,6 +192,18 @@ typedef struct term *lang_scalar_function(struct compiler *compiler, const void 
 struct term *lang_map(struct compiler *compiler, lang_scalar_function *function,
                       const void *context, size_t count, struct term *operands[]);
 
+// ---- weak.c ----
+
+// Whether an operation on these is weak too: one is, and the others are weak or integers.
+bool lang_stay_weak(size_t count, struct term *const operands[]);
+struct term *lang_weak_term(struct compiler *compiler, enum term_kind kind, size_t count,
+                            struct term *const operands[]);
+struct term *lang_weaken(struct compiler *compiler, struct term *value);
+// For a weak value that is not a constant.
+struct term *lang_compute_weak(struct compiler *compiler, const struct term *weak, wf_dtype dtype);
+// Makes a value of the block `inner`, which is yet to be emitted, usable after it and still weak.
+struct term *lang_carry_out(struct compiler *compiler, struct term *value, struct block *inner);
+
 // ---- access.c: places ----
 
 struct term *lang_place(struct compiler *compiler, struct variable *variable,
@@ -227,6 +239,8 @@ struct variable *lang_extern(struct compiler *compiler, const struct declaration
 struct function *lang_signature(struct compiler *compiler, const struct declaration *declaration);
 void lang_define_function(struct compiler *compiler, struct function *function);
 struct term *lang_parse_call(struct compiler *compiler, const struct token *name);
+struct term *lang_call_library(struct compiler *compiler, const struct token *name, size_t count,
+                               struct term *arguments[]);
 bool lang_is_callable(struct compiler *compiler, const struct token *name);
 
 // ---- Built-in functions. Each parses its arguments, between the parentheses. ----

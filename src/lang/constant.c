@@ -17,23 +17,23 @@ static uint64_t short_infinity(wf_dtype dtype) {
     return 0x7fffu >> fraction_bits(dtype) << fraction_bits(dtype);
 }
 
-static long double short_float_value(wf_dtype dtype, uint64_t bits) {
+static double short_float_value(wf_dtype dtype, uint64_t bits) {
     uint64_t size = bits & 0x7fff;
     int fraction = fraction_bits(dtype);
     int binade = MAX((int)(size >> fraction) - 1, 0);
-    long double value = ldexpl((long double)(size - ((uint64_t)binade << fraction)),
-                               binade + least_exponent(dtype) - fraction);
+    double value = ldexp((double)(size - ((uint64_t)binade << fraction)),
+                         binade + least_exponent(dtype) - fraction);
     if (size >= short_infinity(dtype)) value = size == short_infinity(dtype) ? INFINITY : NAN;
     return bits & 0x8000 ? -value : value;
 }
 
-static uint64_t short_float_bits(wf_dtype dtype, long double value) {
+static uint64_t short_float_bits(wf_dtype dtype, double value) {
     uint64_t sign = signbit(value) ? 0x8000 : 0;
     int fraction = fraction_bits(dtype);
     if (isnan(value)) return sign | short_infinity(dtype) | 1u << (fraction - 1);
     if (isinf(value)) return sign | short_infinity(dtype);
-    int exponent = MAX(ilogbl(value), least_exponent(dtype));
-    uint64_t size = (uint64_t)nearbyintl(ldexpl(fabsl(value), fraction - exponent)) +
+    int exponent = MAX(ilogb(value), least_exponent(dtype));
+    uint64_t size = (uint64_t)nearbyint(ldexp(fabs(value), fraction - exponent)) +
                     ((uint64_t)(exponent - least_exponent(dtype)) << fraction);
     return sign | MIN(size, short_infinity(dtype));
 }
@@ -45,7 +45,7 @@ uint64_t lang_wrap(wf_dtype dtype, uint64_t bits) {
     return bits << spare >> spare;
 }
 
-long double lang_constant_value(wf_dtype dtype, uint64_t bits) {
+double lang_constant_value(wf_dtype dtype, uint64_t bits) {
     union {
         uint32_t bits;
         float value;
@@ -53,23 +53,23 @@ long double lang_constant_value(wf_dtype dtype, uint64_t bits) {
     if (dtype == WF_FLOAT32) return single.value;
     if (dtype == WF_FLOAT64) return ((union scalar){.u = bits}).f;
     if (dtype_is_float(dtype)) return short_float_value(dtype, bits);
-    return dtype_kind(dtype) == KIND_SIGNED ? (long double)(int64_t)bits : (long double)bits;
+    return dtype_kind(dtype) == KIND_SIGNED ? (double)(int64_t)bits : (double)bits;
 }
 
-static uint64_t saturate(wf_dtype dtype, long double value) {
+static uint64_t saturate(wf_dtype dtype, double value) {
     bool is_signed = dtype_kind(dtype) == KIND_SIGNED;
     uint64_t most = UINT64_MAX >> (64 - 8 * dtype_size(dtype) + is_signed);
     if (isnan(value)) return 0;
-    if (value >= (long double)most) return most;
+    if (value >= (double)most) return most;
     if (value >= 0) return (uint64_t)value;
     if (!is_signed) return 0;
-    return value <= -(long double)most - 1 ? ~most : (uint64_t)(int64_t)value;
+    return value <= (double)(int64_t)~most ? ~most : (uint64_t)(int64_t)value;
 }
 
-uint64_t lang_constant_from_value(wf_dtype dtype, long double value) {
+uint64_t lang_constant_from_value(wf_dtype dtype, double value) {
     if (dtype == WF_BOOL) return value != 0;
     if (!dtype_is_float(dtype)) return saturate(dtype, value);
-    if (dtype == WF_FLOAT64) return ((union scalar){.f = (double)value}).u;
+    if (dtype == WF_FLOAT64) return ((union scalar){.f = value}).u;
     if (dtype != WF_FLOAT32) return short_float_bits(dtype, value);
     union {
         float value;
@@ -78,9 +78,20 @@ uint64_t lang_constant_from_value(wf_dtype dtype, long double value) {
     return single.bits;
 }
 
+// Keeps what a double holds of an integer and lets its last bit stand for the rest, so that
+// rounding the result to a narrower float is the same as rounding the integer.
+static double rounded_to_odd(wf_dtype dtype, uint64_t bits) {
+    bool is_negative = dtype_kind(dtype) == KIND_SIGNED && (int64_t)bits < 0;
+    uint64_t size = is_negative ? -bits : bits, dropped = size >> 53 ? 0x7ff : 0;
+    if (size & dropped) size = (size & ~dropped) | (dropped + 1);
+    return is_negative ? -(double)size : (double)size;
+}
+
 uint64_t lang_constant_cast(wf_dtype from, uint64_t bits, wf_dtype to) {
-    if (to != WF_BOOL && !dtype_is_float(from) && !dtype_is_float(to)) return lang_wrap(to, bits);
-    return lang_constant_from_value(to, lang_constant_value(from, bits));
+    if (dtype_is_float(from) || to == WF_BOOL || to == WF_FLOAT64)
+        return lang_constant_from_value(to, lang_constant_value(from, bits));
+    if (dtype_is_float(to)) return lang_constant_from_value(to, rounded_to_odd(from, bits));
+    return lang_wrap(to, bits);
 }
 
 // Rounding to double and then to float is the same as rounding once, for all of these but fma.
@@ -110,6 +121,10 @@ static uint64_t fold_integer(enum operation operation, wf_dtype dtype, uint64_t 
     int width = 8 * (int)dtype_size(dtype);
     uint64_t top = a << (64 - width);
     switch (operation) {
+    case OPERATION_LESS: return is_less;
+    case OPERATION_AT_MOST: return is_less || a == b;
+    case OPERATION_EQUAL: return a == b;
+    case OPERATION_NOT_EQUAL: return a != b;
     case OPERATION_ADD: return a + b;
     case OPERATION_SUBTRACT: return a - b;
     case OPERATION_MULTIPLY: return a * b;
@@ -133,8 +148,10 @@ static uint64_t fold_integer(enum operation operation, wf_dtype dtype, uint64_t 
 }
 
 uint64_t lang_fold(enum operation operation, wf_dtype dtype, const uint64_t operands[3]) {
-    long double a = lang_constant_value(dtype, operands[0]);
-    long double b = lang_constant_value(dtype, operands[1]);
+    if (!dtype_is_float(dtype))
+        return lang_wrap(dtype, fold_integer(operation, dtype, operands[0], operands[1]));
+    double a = lang_constant_value(dtype, operands[0]);
+    double b = lang_constant_value(dtype, operands[1]);
     switch (operation) {
     case OPERATION_LESS: return a < b;
     case OPERATION_AT_MOST: return a <= b;
@@ -143,9 +160,6 @@ uint64_t lang_fold(enum operation operation, wf_dtype dtype, const uint64_t oper
     case OPERATION_IS_NAN: return isnan(a) != 0;
     default: break;
     }
-    if (!dtype_is_float(dtype))
-        return lang_wrap(dtype, fold_integer(operation, dtype, operands[0], operands[1]));
-    double c = (double)lang_constant_value(dtype, operands[2]);
-    return lang_constant_from_value(
-        dtype, fold_float(operation, dtype == WF_FLOAT32, (double)a, (double)b, c));
+    double c = lang_constant_value(dtype, operands[2]);
+    return lang_constant_from_value(dtype, fold_float(operation, dtype == WF_FLOAT32, a, b, c));
 }

@@ -126,7 +126,7 @@ static const char *literal(struct printer *printer, wf_dtype dtype, uint64_t bit
     if (dtype == WF_UINT32) return print_uint(printer, (uint32_t)bits);
     if (dtype == WF_INT32 && bits <= INT32_MAX) return print_number(printer, bits);
     if (DTYPE_BIT(dtype) & REALS) {
-        if (isfinite((double)lang_constant_value(dtype, bits)))
+        if (isfinite(lang_constant_value(dtype, bits)))
             return print_decimal(printer, dtype, bits, dtype == WF_FLOAT32 ? "f" : "");
         return print_from_bits(printer, dtype,
                                literal(printer, lang_unsigned(dtype_size(dtype)), bits));

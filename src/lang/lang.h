@@ -64,6 +64,22 @@ const struct lang_parameter *lang_parameters(const struct lang_module *module, s
 // Whether the kernel can tell the grid's axes apart, so that a long grid cannot be folded.
 bool lang_sees_grid_shape(const struct lang_module *module);
 
+// What the size of an array that the kernel writes says about the threads that it needs.
+enum lang_coverage {
+    LANG_THREAD_FOR_EACH,  // as far as the text shows
+    LANG_SEVERAL_FOR_EACH, // a warp or block owns fewer elements than it has threads
+    LANG_SCATTERED,        // nothing: the array is atomic, or written at indices that were loaded
+};
+
+enum lang_coverage lang_coverage(const struct lang_module *module, size_t parameter);
+
+// Whether code that is not trusted has a loop that is not unrolled.
+bool lang_has_loop(const struct lang_module *module);
+
+// The dtypes of the result and then the parameters of the overload that the kernel calls first.
+// Its first statement must be that call, on constants.
+void lang_first_call(const struct lang_module *module, wf_dtype *dtypes);
+
 // Appends the names of the source's kernels in their order, each with its closing zero.
 wf_status lang_list_kernels(const struct lang_request *request, struct text *names);
 
@@ -82,8 +98,8 @@ enum lang_flaw {
     LANG_COMPARES_NAN_WRONGLY = 1 << 8,
 };
 
-static inline uint32_t lang_flaw_of(enum lang_flaw flaw, wf_dtype dtype) {
-    return (uint32_t)flaw << (dtype == WF_FLOAT64);
+static inline uint32_t lang_flaw_of(uint32_t flaws, wf_dtype dtype) {
+    return flaws << (dtype == WF_FLOAT64);
 }
 
 struct lang_target {
@@ -91,7 +107,7 @@ struct lang_target {
     // The rest is for WGSL alone.
     bool has_int64;
     bool has_float64; // counts only together with has_int64
-    bool is_software;
+    bool is_software; // in the one way that matters here: it cuts a thread's loops short
     // That driver never splits an fma, which makes guards free, and converts halves as IEEE says.
     bool is_nvidia;
     uint32_t flaws;

@@ -31,7 +31,8 @@ struct term *lang_map(struct compiler *compiler, lang_scalar_function *function,
     int width = common_width(compiler, count, operands);
     if (width == 1) return function(compiler, context, count, operands);
     for (size_t i = 0; i < count; i++)
-        if (operands[i]->kind != TERM_VECTOR) operands[i] = lang_share(compiler, operands[i]);
+        if (operands[i]->kind != TERM_VECTOR && !operands[i]->is_weak)
+            operands[i] = lang_share(compiler, operands[i]);
     struct term *results[4];
     struct term **components = lang_alloc(compiler, count, sizeof(struct term *));
     for (int lane = 0; lane < width; lane++) {
@@ -73,10 +74,7 @@ struct term *lang_cast(struct compiler *compiler, struct term *value, wf_dtype d
     wf_dtype from = value->type.dtype;
     if (lang_is_constant(value) && (from != dtype || value->is_weak))
         return lang_constant(compiler, dtype, lang_constant_cast(from, value->bits, dtype));
-    if (value->is_weak)
-        return lang_select(compiler, value->operands[2],
-                           lang_cast(compiler, value->operands[0], dtype),
-                           lang_cast(compiler, value->operands[1], dtype));
+    if (value->is_weak) return lang_compute_weak(compiler, value, dtype);
     if (from == dtype) return value;
     if (value->kind == TERM_CAST && value->operands[0]->type.dtype == dtype &&
         is_widening(dtype, from))
@@ -158,24 +156,23 @@ struct type lang_common_type(struct compiler *compiler, const struct term *a,
     return type;
 }
 
+static struct term *weak_operation(struct compiler *compiler, enum operation operation,
+                                   size_t count, struct term *const operands[]) {
+    struct term *term = lang_weak_term(compiler, TERM_OPERATION, count, operands);
+    term->detail = (int)operation;
+    return term;
+}
+
 static struct term *select_scalar(struct compiler *compiler, struct term *operands[]) {
     struct term *condition = operands[2] = lang_cast(compiler, operands[2], WF_BOOL);
-    bool is_weak;
-    arithmetic_dtype(2, operands, &is_weak);
-    is_weak |= operands[0]->is_weak && operands[1]->is_weak &&
-               MAX(operands[0]->depth, operands[1]->depth) < 4;
-    wf_dtype dtype =
-        is_weak ? WF_FLOAT64 : lang_common_type(compiler, operands[0], operands[1]).dtype;
-    for (int i = 0; i < 2; i++) {
-        if (is_weak && operands[i]->is_weak) continue;
-        operands[i] = lang_cast(compiler, operands[i], dtype);
-        if (is_weak) operands[i]->is_weak = true;
-    }
+    bool is_weak = lang_stay_weak(2, operands);
+    wf_dtype dtype = lang_common_type(compiler, operands[0], operands[1]).dtype;
+    for (int i = 0; i < 2; i++)
+        operands[i] =
+            is_weak ? lang_weaken(compiler, operands[i]) : lang_cast(compiler, operands[i], dtype);
     if (lang_is_constant(condition)) return operands[!condition->bits];
-    if (is_weak) operands[2] = lang_share(compiler, condition);
-    struct term *term = operation_term(compiler, OPERATION_SELECT, dtype, 3, operands);
-    term->is_weak = is_weak;
-    return term;
+    if (is_weak) return weak_operation(compiler, OPERATION_SELECT, 3, operands);
+    return operation_term(compiler, OPERATION_SELECT, dtype, 3, operands);
 }
 
 static bool needs_integers(enum operation operation) {
@@ -248,6 +245,8 @@ static struct term *operate_on_scalars(struct compiler *compiler, const void *co
                            : "cast the value, or use as_uint for its bits");
     bool is_weak;
     wf_dtype dtype = working_dtype(operation, count, operands, &is_weak);
+    if (!is_weak && lang_stay_weak(count, operands) && result_dtype(operation, dtype) == dtype)
+        return weak_operation(compiler, operation, count, operands);
     uint64_t bits[3] = {0};
     bool is_constant = true;
     for (size_t i = 0; i < count; i++) {

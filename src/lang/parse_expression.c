@@ -57,7 +57,7 @@ static struct term *target_constant(struct compiler *compiler, const char *name)
     } facts[] = {
         {"TARGET_CUDA", is_cuda},
         {"TARGET_WGSL", !is_cuda},
-        {"TARGET_SOFTWARE", !is_cuda && target->is_software},
+        {"TARGET_CUTS_LOOPS", !is_cuda && target->is_software},
         {"TARGET_NVIDIA", is_cuda || target->is_nvidia},
         {"TARGET_INT64", is_cuda || target->has_int64},
         {"TARGET_FLOAT64", is_cuda || (target->has_int64 && target->has_float64)},
@@ -346,21 +346,29 @@ static struct term *parse_binary(struct compiler *compiler, int precedence) {
 }
 
 static struct term *choose(struct compiler *compiler, struct term *condition, struct arm arms[2]) {
+    struct term *values[] = {arms[0].value, arms[1].value};
+    bool is_weak = values[0] && values[1] && lang_stay_weak(2, values);
     if (lang_is_constant(condition)) {
         const struct arm *live = &arms[!condition->bits];
         lang_splice(compiler, &live->block);
         const struct term *dead = arms[condition->bits].value;
         if (!dead) return live->value;
-        if (lang_is_constant(dead) && lang_is_constant(live->value))
+        if (is_weak || (lang_is_constant(dead) && lang_is_constant(live->value)))
             return lang_select(compiler, condition, arms[0].value, arms[1].value);
         return lang_convert(compiler, live->value, lang_common_type(compiler, live->value, dead));
     }
-    if (condition->type.width > 1 || (is_cheap(&arms[0]) && is_cheap(&arms[1])) ||
-        (arms[0].value->is_weak && arms[1].value->is_weak && !arms[0].block.first &&
-         !arms[1].block.first)) {
+    if (condition->type.width > 1 || (is_cheap(&arms[0]) && is_cheap(&arms[1]))) {
         lang_splice(compiler, &arms[0].block);
         lang_splice(compiler, &arms[1].block);
         return lang_select(compiler, condition, arms[0].value, arms[1].value);
+    }
+    if (is_weak) {
+        condition = lang_temporary(compiler, condition);
+        for (int i = 0; i < 2; i++) values[i] = lang_carry_out(compiler, values[i], &arms[i].block);
+        struct statement *branch = lang_emit(compiler, STATEMENT_IF, condition);
+        branch->body = arms[0].block;
+        branch->other = arms[1].block;
+        return lang_select(compiler, condition, values[0], values[1]);
     }
     struct type type = lang_common_type(compiler, arms[0].value, arms[1].value);
     struct term *result = lang_temporary(compiler, lang_zero(compiler, type));

@@ -106,7 +106,7 @@ const char *print_uint(struct printer *printer, uint32_t number) {
 // printf's follows the locale.
 const char *print_decimal(struct printer *printer, wf_dtype dtype, uint64_t bits,
                           const char *suffix) {
-    double value = (double)lang_constant_value(dtype, bits);
+    double value = lang_constant_value(dtype, bits);
     char written[48];
     snprintf(written, sizeof written, "%.*e", dtype == WF_FLOAT32 ? 8 : 16, __builtin_fabs(value));
     const char *exponent = strrchr(written, 'e');

@@ -273,7 +273,9 @@ static int target_conditions(const struct lang_target *target) {
     if (target->dialect == LANG_CUDA) return ALWAYS;
     return (target->has_int64 ? 0 : LACKS_INT64) |
            (target->has_int64 && target->has_float64 ? 0 : LACKS_FLOAT64) |
-           (target->is_nvidia ? ON_NVIDIA : 0);
+           (target->is_nvidia ? ON_NVIDIA : 0) | (target->feigns_flaws ? FEIGNS_FLAWS : 0) |
+           (target->flaws & LANG_FLUSHES_SUBNORMALS ? FLUSHES_FLOATS : 0) |
+           (target->flaws & LANG_ROUGH_DIVISION ? CORRECTS_QUOTIENTS : 0);
 }
 
 wf_status lang_print(const struct lang_module *module, const struct lang_target *target,

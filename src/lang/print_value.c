@@ -1,6 +1,8 @@
 // Expressions as text. They have no side effects, so a part may be computed on an earlier line.
 #include "lang/printer.h"
 
+#include <float.h>
+#include <math.h>
 #include <string.h>
 
 // These apply where the dialect has no rule of its own.
@@ -59,9 +61,20 @@ static void need_dtype(struct printer *printer, wf_dtype dtype) {
                     "this device has no float64 arithmetic; cast the array to float32 first");
 }
 
+// The library takes care of subnormal numbers where they matter.
+static bool goes_by_bits(const struct printer *printer, enum operation operation, wf_dtype dtype,
+                         int conditions) {
+    uint32_t flaws = printer->target->flaws;
+    bool compares = operation != OPERATION_ABS && operation != OPERATION_NEGATE;
+    if (compares && flaws & lang_flaw_of(LANG_COMPARES_NAN_WRONGLY, dtype)) return true;
+    return flaws & lang_flaw_of(LANG_FLUSHES_SUBNORMALS, dtype) && !(conditions & BESIDE_NORMAL) &&
+           printer->function->declaration->unit != printer->compiler.library;
+}
+
 const char *print_operation(struct printer *printer, enum operation operation, wf_dtype dtype,
                             int conditions, const char *const operands[]) {
     if (operation != OPERATION_SELECT) need_dtype(printer, dtype);
+    if (goes_by_bits(printer, operation, dtype, conditions)) conditions |= BY_BITS;
     const struct operation_rule *rule = NULL;
     if (!(conditions & IS_BARE))
         rule = find_operation(printer->dialect->operations, operation, dtype,
@@ -196,10 +209,18 @@ static const char **print_operands(struct printer *printer, const struct term *t
     return operands;
 }
 
+static bool is_normal_constant(const struct term *term) {
+    if (!lang_is_constant(term) || !dtype_is_float(term->type.dtype)) return false;
+    return fabs(lang_constant_value(term->type.dtype, term->bits)) >= FLT_MIN;
+}
+
 static int operation_conditions(const struct term *term) {
     const struct term *last = term->operands[term->count - 1];
     bool is_safe = lang_is_constant(last) && last->bits && last->bits != UINT64_MAX;
-    return (term->is_bare ? IS_BARE : 0) | (is_safe ? SAFE_DIVISOR : 0);
+    bool is_comparison = term->detail >= OPERATION_LESS && term->detail <= OPERATION_NOT_EQUAL;
+    bool has_normal = is_normal_constant(term->operands[0]) || is_normal_constant(last);
+    return (term->is_bare ? IS_BARE : 0) | (is_comparison && has_normal ? BESIDE_NORMAL : 0) |
+           (is_safe ? SAFE_DIVISOR : 0);
 }
 
 static const char *print_call(struct printer *printer, const char *start, const struct term *term) {

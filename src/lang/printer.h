@@ -38,6 +38,11 @@ enum condition {
     ON_NVIDIA = 4,
     SAFE_DIVISOR = 8, // a constant other than 0 and -1
     IS_BARE = 16,
+    FEIGNS_FLAWS = 32,
+    FLUSHES_FLOATS = 64,
+    CORRECTS_QUOTIENTS = 128, // of floats
+    BESIDE_NORMAL = 256,      // an operand is a constant that is neither zero nor subnormal
+    BY_BITS = 512,            // the driver's own operation could miss a subnormal number or NaN
 };
 
 // The first rule that fits is taken. A table ends with a zeroed rule.

@@ -36,6 +36,8 @@ struct variable {
     uint8_t read_widths;
     uint8_t write_widths;
     bool changes_in_loop;
+    bool holds_loaded; // as far as the parser has read
+    bool is_scattered; // written at an index that was loaded
     uint32_t shared_index;
     const struct chunk *last_link; // of the chain on an array parameter
     const struct term *initial;
@@ -117,7 +119,8 @@ struct term {
     int detail;
     uint8_t count;
     uint8_t depth;
-    bool is_weak;      // a literal that has yet to take a float type
+    bool is_weak;      // it has yet to take a float type: see weak.c
+    bool is_loaded;    // it depends on what memory holds
     bool is_bare;      // printed as the target's operator, with no guard
     bool is_guarded;   // may not be, or is too costly to be, computed ahead of its condition
     uint8_t agreement; // the value is known to be the same within warps of this size
@@ -233,9 +236,9 @@ static inline bool lang_same_type(struct type a, struct type b) {
 // ---- constant.c: values as the bits that a TERM_CONSTANT holds ----
 
 uint64_t lang_wrap(wf_dtype dtype, uint64_t bits);
-long double lang_constant_value(wf_dtype dtype, uint64_t bits);
+double lang_constant_value(wf_dtype dtype, uint64_t bits);
 uint64_t lang_constant_cast(wf_dtype from, uint64_t bits, wf_dtype to);
-uint64_t lang_constant_from_value(wf_dtype dtype, long double value);
+uint64_t lang_constant_from_value(wf_dtype dtype, double value);
 uint64_t lang_fold(enum operation operation, wf_dtype dtype, const uint64_t operands[3]);
 
 #endif

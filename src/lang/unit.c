@@ -7,6 +7,9 @@
 
 #define LIBRARY_FILES(FILE) \
     FILE(lang_support)      \
+    FILE(lang_feigned)      \
+    FILE(math_subnormal)    \
+    FILE(math_division)     \
     FILE(math_basic)        \
     FILE(math_integer)      \
     FILE(math_exact)        \

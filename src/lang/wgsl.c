@@ -28,7 +28,7 @@ static const char *type_name(struct printer *printer, struct type type) {
 // Zeros, infinities and NaN are hidden, since the driver would fold them by the rules of algebra.
 // So are 1 and 2: as a factor they turn an fma into a sum, which the driver then reassociates.
 static const char *float_literal(struct printer *printer, wf_dtype dtype, uint64_t bits) {
-    double value = (double)lang_constant_value(dtype, bits);
+    double value = lang_constant_value(dtype, bits);
     bool is_single = dtype == WF_FLOAT32;
     bool splits_fma = printer->target->is_nvidia && (fabs(value) == 1 || fabs(value) == 2);
     if (isfinite(value) && fabs(value) >= (is_single ? 0x1p-126 : 0x1p-1022) && !splits_fma)

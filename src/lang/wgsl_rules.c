@@ -11,37 +11,51 @@
 
 #define HIDE32(value) "bitcast<f32>(bitcast<u32>(" value ") + zero)"
 #define HIDE64(value) "bitcast<f64>(bitcast<u64>(" value ") + u64(zero))"
+#define SIGN64 "(0x8000000000000000lu + u64(zero))"
 #define IS_NAN32(value) "((bitcast<u32>(" value ") << 1u) > 0xff000000u)"
 #define IS_NAN64(value) "((bitcast<u64>(" value ") << 1u) > 0xffe0000000000000lu)"
 
 // clang-format off
-#define FLOAT_RULES(dtypes, HIDE, IS_NAN, ONE, MINUS_ZERO)                               \
-    {OPERATION_ADD, dtypes, ON_NVIDIA, "fma($0, " ONE ", $1)"},                                 \
-    {OPERATION_SUBTRACT, dtypes, ON_NVIDIA, "fma(-$1, " ONE ", $0)"},                           \
-    {OPERATION_MULTIPLY, dtypes, ON_NVIDIA, "fma($0, $1, " MINUS_ZERO ")"},                     \
-    {OPERATION_FMA, dtypes, ON_NVIDIA, "fma($0, $1, $2)"},                                      \
-    {OPERATION_NEGATE, dtypes, ON_NVIDIA, "(-$0)"},                                             \
-    {OPERATION_ADD, dtypes, ALWAYS, HIDE("$0 + $1")},                                           \
-    {OPERATION_SUBTRACT, dtypes, ALWAYS, HIDE("$0 - " HIDE("$1"))},                             \
-    {OPERATION_MULTIPLY, dtypes, ALWAYS, HIDE("$0 * $1")},                                      \
-    {OPERATION_FMA, dtypes, ALWAYS, HIDE("fma($0, $1, $2)")},                                   \
-    {OPERATION_NEGATE, dtypes, ALWAYS, HIDE("-$0")},                                            \
-    {OPERATION_LESS, dtypes, ALWAYS, "(($0 < $1) != never)"},                                   \
-    {OPERATION_AT_MOST, dtypes, ALWAYS, "(($0 <= " HIDE("$1") ") != never)"},                   \
-    {OPERATION_EQUAL, dtypes, ALWAYS, "(($0 == " HIDE("$1") ") != never)"},                     \
-    {OPERATION_NOT_EQUAL, dtypes, ALWAYS, "(($0 == " HIDE("$1") ") == never)"},                 \
-    {OPERATION_MIN, dtypes, ALWAYS, "select($1, $0, (($0 < $1) != never) | " IS_NAN("$0") ")"}, \
-    {OPERATION_MAX, dtypes, ALWAYS, "select($1, $0, (($1 < $0) != never) | " IS_NAN("$0") ")"}, \
-    {OPERATION_ABS, dtypes, ALWAYS, "abs($0)"},                                                 \
+#define FLOAT_RULES(dtypes, HIDE, IS_NAN, ONE, MINUS_ZERO)                                       \
+    {OPERATION_LESS, dtypes, BY_BITS, "@_exact_less($0, $1)"},                                   \
+    {OPERATION_AT_MOST, dtypes, BY_BITS, "@_exact_at_most($0, $1)"},                             \
+    {OPERATION_EQUAL, dtypes, BY_BITS, "@_exact_equal($0, $1)"},                                 \
+    {OPERATION_NOT_EQUAL, dtypes, BY_BITS, "(!@_exact_equal($0, $1))"},                          \
+    {OPERATION_MIN, dtypes, BY_BITS, "@_exact_min($0, $1)"},                                     \
+    {OPERATION_MAX, dtypes, BY_BITS, "@_exact_max($0, $1)"},                                     \
+    {OPERATION_FMA, dtypes, FEIGNS_FLAWS, HIDE(HIDE("$0 * $1") " + $2")},                        \
+    {OPERATION_LESS, dtypes, FEIGNS_FLAWS, "(($1 <= $0) == never)"},                             \
+    {OPERATION_DIVIDE, dtypes, ALWAYS, HIDE("@divide($0, " HIDE("$1") ")")},                     \
+    {OPERATION_ADD, dtypes, ON_NVIDIA, "fma($0, " ONE ", $1)"},                                  \
+    {OPERATION_SUBTRACT, dtypes, ON_NVIDIA, "fma(-$1, " ONE ", $0)"},                            \
+    {OPERATION_MULTIPLY, dtypes, ON_NVIDIA, "fma($0, $1, " MINUS_ZERO ")"},                      \
+    {OPERATION_FMA, dtypes, ON_NVIDIA, "fma($0, $1, $2)"},                                       \
+    {OPERATION_NEGATE, dtypes, ON_NVIDIA, "(-$0)"},                                              \
+    {OPERATION_ADD, dtypes, ALWAYS, HIDE("$0 + $1")},                                            \
+    {OPERATION_SUBTRACT, dtypes, ALWAYS, HIDE("$0 - " HIDE("$1"))},                              \
+    {OPERATION_MULTIPLY, dtypes, ALWAYS, HIDE("$0 * $1")},                                       \
+    {OPERATION_FMA, dtypes, ALWAYS, HIDE("fma($0, $1, $2)")},                                    \
+    {OPERATION_NEGATE, dtypes, ALWAYS, HIDE("-$0")},                                             \
+    {OPERATION_LESS, dtypes, ALWAYS, "(($0 < $1) != never)"},                                    \
+    {OPERATION_AT_MOST, dtypes, ALWAYS, "(($0 <= " HIDE("$1") ") != never)"},                    \
+    {OPERATION_EQUAL, dtypes, ALWAYS, "(($0 == " HIDE("$1") ") != never)"},                      \
+    {OPERATION_NOT_EQUAL, dtypes, ALWAYS, "(($0 == " HIDE("$1") ") == never)"},                  \
+    {OPERATION_MIN, dtypes, ALWAYS, "select($1, $0, (($0 < $1) != never) | " IS_NAN("$0") ")"},  \
+    {OPERATION_MAX, dtypes, ALWAYS, "select($1, $0, (($1 < $0) != never) | " IS_NAN("$0") ")"},  \
+    {OPERATION_ABS, dtypes, ALWAYS, "abs($0)"},                                                  \
     {OPERATION_IS_NAN, dtypes, ALWAYS, IS_NAN("$0")}
 // clang-format on
 
 const struct operation_rule wgsl_operations[] = {
     {OPERATION_SELECT, ANY, ALWAYS, "select($1, $0, $2)"},
+    {OPERATION_ABS, FLOATS, BY_BITS, "bitcast<f32>(bitcast<u32>($0) & (0x7fffffffu + zero))"},
+    {OPERATION_NEGATE, FLOATS, BY_BITS, "bitcast<f32>(bitcast<u32>($0) ^ (0x80000000u + zero))"},
+    {OPERATION_ABS, DOUBLES, BY_BITS, "bitcast<f64>(bitcast<u64>($0) & ~" SIGN64 ")"},
+    {OPERATION_NEGATE, DOUBLES, BY_BITS, "bitcast<f64>(bitcast<u64>($0) ^ " SIGN64 ")"},
+    // The correction hides the operands and the result already.
+    {OPERATION_DIVIDE, FLOATS, ON_NVIDIA | CORRECTS_QUOTIENTS, "@divide($0, $1)"},
     FLOAT_RULES(FLOATS, HIDE32, IS_NAN32, "one", "minus_zero"),
     FLOAT_RULES(DOUBLES, HIDE64, IS_NAN64, "f64(one)", "f64(minus_zero)"),
-    {OPERATION_DIVIDE, FLOATS, ALWAYS, HIDE32("@divide($0, " HIDE32("$1") ")")},
-    {OPERATION_DIVIDE, DOUBLES, ALWAYS, HIDE64("$0 / " HIDE64("$1"))},
 
     {OPERATION_ADD, WIDE, LACKS_INT64, "@_pair_add($0, $1)"},
     {OPERATION_SUBTRACT, WIDE, LACKS_INT64, "@_pair_subtract($0, $1)"},
@@ -130,6 +144,11 @@ const struct cast_rule wgsl_casts[] = {
     {WORDS | WIDE, DOUBLES, LACKS_FLOAT64, "@_integer_to_double($0)", 0},
     {FLOATS, DOUBLES, LACKS_FLOAT64, "@_float_to_double($0)", 0},
     {DOUBLES, FLOATS, LACKS_FLOAT64, "@_double_to_float($0)", 0},
+    {FLOATS, DOUBLES, FLUSHES_FLOATS, HIDE64("@_exact_widen($0)"), 0},
+    {DOUBLES, FLOATS, FLUSHES_FLOATS, HIDE32("@_exact_narrow($0)"), 0},
+    {UINTS, FLOATS, ON_NVIDIA, HIDE32("f32($0)"), 0},
+    // SwiftShader's own conversion rounds twice.
+    {UINTS, FLOATS, ALWAYS, HIDE32("f32($0 >> 16u) * 65536.0f + f32($0 & 0xffffu)"), 0},
     {ANY, FLOATS, ALWAYS, HIDE32("f32($0)"), 0},
     {ANY, DOUBLES, ALWAYS, HIDE64("f64($0)"), 0},
     {0},

@@ -106,8 +106,14 @@ static void print_for_all(const struct lang_module *module, const struct lang_re
     static uint32_t segment_counts[1024] = {2, 3, 2};
     static const struct lang_target targets[] = {
         {.dialect = LANG_CUDA},
-        {.has_int64 = true, .has_float64 = true, .is_nvidia = true, .subgroup_size = 32},
+        {.has_int64 = true,
+         .has_float64 = true,
+         .is_nvidia = true,
+         .subgroup_size = 32,
+         .flaws = LANG_ROUGH_DIVISION | LANG_ROUGH_ROOT | LANG_FLUSHES_SUBNORMALS},
         {.is_software = true,
+         .flaws = UINT32_MAX,
+         .feigns_flaws = true,
          .max_bindings = 8,
          .segment_counts = segment_counts,
          .segment_bytes = 4096},

@@ -221,6 +221,31 @@ TEST(extensions_add_parameters_that_their_functions_use) {
     assert_message("there is no 'extern'");
 }
 
+TEST(a_fault_tells_the_values_of_one_thread) {
+    struct job job = {
+        .source = "kernel void look(const long at[], long name) {"
+                  "  long i = at[thread_id.x];"
+                  "  if (i < 0) fail_index(\"{name}: {} is not {}.\", name, i, -i);"
+                  "}",
+        .block = {4},
+        .trusted = true,
+    };
+    for (int i = 0; i < device_count; i++) {
+        int64_t at[] = {0, 1, -(INT64_C(1) << 40), 3};
+        job.operands[0] = (struct operand)ARRAY(at);
+        job.operands[1].value.u = lang_number_name("look up");
+        assert_int_equal(run(devices[i], &job), WF_ERROR_INDEX);
+        assert_string_equal(error_message(), "look up: -1099511627776 is not 1099511627776.");
+        at[2] = 2;
+        assert_ok(run(devices[i], &job));
+    }
+    struct lang_request request = job_request(&job);
+    struct text cuda = {0};
+    assert_ok(append_as_cuda(&cuda, &request));
+    if (has_nvrtc()) assert_ok(compile_with_nvrtc(&cuda));
+    text_free(&cuda);
+}
+
 TEST(a_long_loop_runs_to_its_end_or_is_reported) {
     for (uint32_t rounds = 1000; rounds <= 1000000; rounds *= 10) {
         uint32_t out[1] = {0};
@@ -253,6 +278,7 @@ int main(void) {
         cmocka_unit_test(warps_of_any_size_work_with_and_without_subgroups),
         cmocka_unit_test(a_bad_access_is_skipped_and_reported),
         cmocka_unit_test(extensions_add_parameters_that_their_functions_use),
+        cmocka_unit_test(a_fault_tells_the_values_of_one_thread),
         cmocka_unit_test(a_long_loop_runs_to_its_end_or_is_reported),
     };
     return cmocka_run_group_tests(tests, open_devices, close_devices);

@@ -11,36 +11,40 @@ enum {
 
 // Every pair of edge cases comes up, and then random values of every magnitude.
 static uint64_t sample(wf_dtype dtype, int index, uint64_t *seed) {
-    static const long double edges[] = {
+    static const double edges[] = {
         0,
         1,
         -1,
         2,
         -7,
         768,
-        -0x1p31L,
-        0x1p31L - 1,
-        -0x1p63L,
-        0x1p63L,
-        0x1p32L,
-        0x1p64L,
+        -0x1p31,
+        0x1p31 - 1,
+        -0x1p63,
+        0x1p63,
+        0x1p32,
+        0x1p64,
         -0.0,
         NAN,
         INFINITY,
         -INFINITY,
         65519.99,
         65520,
-        0x1.0100001p30L,
-        0x1.00200000001p0L,
+        0x1.0100001p30,
+        0x1.00200000001p0,
         0x1.8p-24,
         255.5,
+        0x1.8p-140,
+        -0x1p-149,
+        0x1.8p-1060,
+        -0x1p-1074,
     };
     if (index < (int)COUNT_OF(edges)) return lang_constant_from_value(dtype, edges[index]);
     uint64_t bits = random_next(seed);
     if (!dtype_is_float(dtype))
         return lang_wrap(dtype, (uint64_t)((int64_t)bits >> random_below(seed, 64)));
-    return lang_constant_from_value(dtype,
-                                    ldexpl((int64_t)bits, (int)random_below(seed, 100) - 90));
+    return lang_constant_from_value(
+        dtype, ldexp((double)(int64_t)bits, (int)random_below(seed, 100) - 90));
 }
 
 static void store_bits(void *array, wf_dtype dtype, size_t index, uint64_t bits) {
@@ -77,7 +81,7 @@ static void check_casts(wf_device *device, wf_dtype from) {
     for (int i = 0; i < COUNT; i++)
         for (wf_dtype to = 0; to < WF_DTYPE_COUNT; to++)
             if (!is_same(to, results[i][to], lang_constant_cast(from, values[i], to)))
-                fail_msg("%s %La as %s gave %#" PRIx64, wf_dtype_name(from),
+                fail_msg("%s %a as %s gave %#" PRIx64, wf_dtype_name(from),
                          lang_constant_value(from, values[i]), wf_dtype_name(to), results[i][to]);
 }
 
@@ -122,7 +126,7 @@ static const struct formula formulas[] = {
 
 enum {
     FLOAT_FORMULAS = 13,
-    EDGES = 22
+    EDGES = 26
 };
 
 static uint64_t expected(enum operation operation, wf_dtype dtype, uint64_t a, uint64_t b) {
@@ -136,6 +140,11 @@ static uint64_t expected(enum operation operation, wf_dtype dtype, uint64_t a, u
     return is_comparison ? lang_constant_cast(WF_BOOL, result, dtype) : lang_wrap(dtype, result);
 }
 
+static bool is_subnormal(wf_dtype dtype, uint64_t bits) {
+    double size = fabs(lang_constant_value(dtype, bits));
+    return size > 0 && size < (dtype == WF_FLOAT32 ? 0x1p-126 : 0x1p-1022);
+}
+
 static void check_operators(wf_device *device, wf_dtype dtype) {
     static uint64_t left[COUNT], right[COUNT], values[COUNT][2],
         results[COUNT_OF(formulas) * COUNT];
@@ -144,7 +153,7 @@ static void check_operators(wf_device *device, wf_dtype dtype) {
     for (int i = 0; i < COUNT; i++) {
         store_bits(left, dtype, (size_t)i, values[i][0] = sample(dtype, i / EDGES, &seed));
         store_bits(right, dtype, (size_t)i,
-                   values[i][1] = sample(dtype, i < 600 ? i % EDGES : i, &seed));
+                   values[i][1] = sample(dtype, i < EDGES * EDGES ? i % EDGES : i, &seed));
     }
     struct text source = {0};
     text_append(&source, "unchecked kernel void operators(const T x[], const T y[], T out[]) {"
@@ -170,8 +179,14 @@ static void check_operators(wf_device *device, wf_dtype dtype) {
         enum operation operation = formulas[i / COUNT].operation;
         if (is_tie && (operation == OPERATION_MIN || operation == OPERATION_MAX) && got == pair[0])
             continue;
-        if (!is_same(dtype, got, expected(operation, dtype, pair[0], pair[1])))
-            fail_msg("%s: %s at %Lg, %Lg gave %#" PRIx64, wf_dtype_name(dtype),
+        uint64_t wanted = expected(operation, dtype, pair[0], pair[1]);
+        bool has_subnormal = is_subnormal(dtype, pair[0]) || is_subnormal(dtype, pair[1]) ||
+                             is_subnormal(dtype, wanted);
+        if (has_subnormal && operation <= OPERATION_MULTIPLY &&
+            device_traits(device)->uses_bindings)
+            continue;
+        if (!is_same(dtype, got, wanted))
+            fail_msg("%s: %s at %g, %g gave %#" PRIx64, wf_dtype_name(dtype),
                      formulas[i / COUNT].text, lang_constant_value(dtype, pair[0]),
                      lang_constant_value(dtype, pair[1]), got);
     }
@@ -276,6 +291,52 @@ TEST(double_arithmetic_is_rounded_step_by_step) {
     check_traps(devices[FULL_DEVICE], true);
 }
 
+TEST(unsuffixed_literals_are_computed_in_the_type_that_is_wanted) {
+    if (!device_traits(devices[FULL_DEVICE])->has_float64) skip();
+    // With n = 3, k = {7}, and one a double.
+    const struct {
+        const char *text;
+        double wanted;
+    } cases[] = {
+        {"1.0 / n", 1.0 / 3},
+        {"one * sqrt(2.0)", sqrt(2)},
+        {"one * sqrt(n)", sqrt(3)},
+        {"-max(0.1 * n, 0) / (n + 0.5)", -(0.1 * 3) / 3.5},
+        {"n > 0 ? 1.0 / n : 0", 1.0 / 3},
+        {"n < 4 ? sqrt(1.0 / k[n - 3]) : k[n] + 0.1", sqrt(1.0 / 7)},
+        {"n > 4 ? k[n] : n > 2 ? 0.1 * k[0] : 0.2", 0.1 * 7},
+        {"true ? 0.1 * n : n", 0.1 * 3},
+        {"(double2(one) * (1.0 / n)).y", 1.0 / 3},
+        {"0.1 * n + n + n + n + n + n + n + n + n + n + n + n - 33", 0.1 * 3 + 33 - 33},
+        {"(float)(1.0 / n)", 1.0f / 3},
+        {"1.0f / n", 1.0f / 3},
+        {"sizeof(sqrt(2.0) * n)", 4},
+    };
+    struct text source = {0};
+    text_append(&source,
+                "unchecked kernel void weak(double out[], int n, const int k[], double one) {");
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        text_format(&source, "out[%zu] = %s;", i, cases[i].text);
+    text_append(&source, "}");
+    double out[COUNT_OF(cases)] = {0};
+    int32_t k[] = {7};
+    struct job job = {.source = text_string(&source),
+                      .operands = {ARRAY(out), {.value.i = 3}, ARRAY(k), {.value.f = 1}}};
+    assert_ok(run(devices[FULL_DEVICE], &job));
+    text_free(&source);
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        if (!(fabs(out[i] - cases[i].wanted) < 1e-14))
+            fail_msg("%s is %.17g", cases[i].text, out[i]);
+}
+
+TEST(integer_constants_keep_all_their_bits) {
+    const uint64_t large = UINT64_C(1) << 53, past_tie = (UINT64_C(0x1000001) << 36) + 1;
+    assert_false(lang_fold(OPERATION_EQUAL, WF_INT64, (uint64_t[3]){large + 1, large}));
+    assert_true(lang_fold(OPERATION_LESS, WF_UINT64, (uint64_t[3]){UINT64_MAX - 1, UINT64_MAX}));
+    assert_true(lang_constant_value(WF_FLOAT32, lang_constant_cast(WF_INT64, -past_tie,
+                                                                   WF_FLOAT32)) == -0x1.000002p60);
+}
+
 TEST(arithmetic_in_double_needs_the_feature) {
     if (device_count == 1) skip();
     double x[] = {1.5};
@@ -367,6 +428,8 @@ int main(void) {
         cmocka_unit_test(operators_on_edge_cases),
         cmocka_unit_test(float_arithmetic_is_rounded_step_by_step),
         cmocka_unit_test(double_arithmetic_is_rounded_step_by_step),
+        cmocka_unit_test(unsuffixed_literals_are_computed_in_the_type_that_is_wanted),
+        cmocka_unit_test(integer_constants_keep_all_their_bits),
         cmocka_unit_test(arithmetic_in_double_needs_the_feature),
         cmocka_unit_test(scalar_arguments_of_every_size_arrive),
         cmocka_unit_test(statements_mean_what_they_mean_in_c),

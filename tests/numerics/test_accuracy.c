@@ -116,7 +116,7 @@ static const struct function functions[] = {
 // ---- Points ----
 
 enum {
-    SPECIALS = 28,
+    SPECIALS = 32,
     QUICK_POINTS = 8000,
 };
 
@@ -137,6 +137,8 @@ static number special_point(size_t index, wf_dtype dtype) {
                                   NAN,
                                   largest,
                                   smallest_normal(dtype),
+                                  smallest_normal(dtype) / 3,
+                                  last_place(0, dtype),
                                   0x1.6ac5b262ca1ffp849};
     return round_to_float(index % 2 ? -sizes[index / 2] : sizes[index / 2], dtype);
 }
@@ -187,8 +189,7 @@ static struct points points_new(wf_dtype dtype, size_t count) {
         points.x[i] = special_point(i % SPECIALS, dtype);
         points.y[i] = special_point(i / SPECIALS % SPECIALS, dtype);
         if (i < (size_t)SPECIALS * SPECIALS) continue;
-        do random_pair(&seed, dtype, &points.x[i], &points.y[i]);
-        while (may_flush(points.x[i], dtype) || may_flush(points.y[i], dtype));
+        random_pair(&seed, dtype, &points.x[i], &points.y[i]);
     }
     points.operands[0] = numbers_upload(points.x, dtype, WF_SHAPE(count));
     points.operands[1] = numbers_upload(points.y, dtype, WF_SHAPE(count));
@@ -196,6 +197,21 @@ static struct points points_new(wf_dtype dtype, size_t count) {
 }
 
 // ---- Errors ----
+
+// The list has names between spaces.
+static bool is_listed(const char *list, const struct function *function) {
+    char word[32];
+    (void)snprintf(word, sizeof word, " %s ", function->name);
+    return strstr(list, word);
+}
+
+// These take a subnormal operand at its value on every device.
+static bool reads_subnormals(const struct function *function) {
+    return is_listed(
+        " floor ceil trunc round sign isfinite isinf isnan signbit copysign sqrt rsqrt "
+        "log log1p log2 log10 pow ",
+        function);
+}
 
 // In the units of the function's bound. A wrong special value or sign is an infinite error.
 static number error_at(const struct function *function, wf_dtype dtype, number x, number y,
@@ -205,7 +221,9 @@ static number error_at(const struct function *function, wf_dtype dtype, number x
     if (isnan(wanted) || isnan(got)) return isnan(wanted) == isnan(got) ? 0 : INFINITY;
     if (isinf(rounded) || isinf(got)) return got == rounded ? 0 : INFINITY;
     if (signbit(got) != signbit(wanted) && function->bound != LOG_OF_SUM) return INFINITY;
-    if (got == 0 && may_flush(wanted, dtype)) return 0;
+    if (got == 0 && may_flush(wanted, dtype) &&
+        (wanted != x || !reads_subnormals(function) || function->bound == POWER))
+        return 0;
     number miss = fabsl(got - wanted);
     if (function->bound == ACTIVATION && dtype_size(dtype) > 2)
         return ldexpl(miss / fmaxl(4e-6L * fabsl(wanted), 1e-7L), float_format(dtype).digits - 24);
@@ -234,7 +252,11 @@ static bool sweep_function(const struct function *function, const struct points 
     number *got = numbers_download(result);
     number worst = 0;
     size_t at = 0;
+    bool takes_all = reads_subnormals(function);
     for (size_t i = 0; i < points->count; i++) {
+        if (!takes_all && (may_flush(points->x[i], points->dtype) ||
+                           (function->binary && may_flush(points->y[i], points->dtype))))
+            continue;
         number error = error_at(function, points->dtype, points->x[i], points->y[i], got[i]);
         if (error <= worst) continue;
         worst = error;
@@ -251,18 +273,16 @@ static bool sweeps_every_float(void) {
     return setting && strcmp(setting, "all") == 0;
 }
 
-// `only` lists names between spaces; NULL takes every function.
+// A NULL list takes every function.
 static void sweep(wf_dtype dtype, const char *only) {
     if (sweeps_every_float()) skip();
     const char *setting = getenv("WEFT_SWEEP");
     wf_scope scope = wf_scope_begin();
     struct points points = points_new(dtype, setting ? strtoul(setting, NULL, 10) : QUICK_POINTS);
     int failures = 0;
-    for (size_t i = 0; i < COUNT_OF(functions); i++) {
-        char word[32];
-        (void)snprintf(word, sizeof word, " %s ", functions[i].name);
-        if (!only || strstr(only, word)) failures += !sweep_function(&functions[i], &points);
-    }
+    for (size_t i = 0; i < COUNT_OF(functions); i++)
+        if (!only || is_listed(only, &functions[i]))
+            failures += !sweep_function(&functions[i], &points);
     free(points.x);
     free(points.y);
     wf_scope_end(scope);

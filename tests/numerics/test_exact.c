@@ -34,7 +34,9 @@ static number cast(number x, wf_dtype from, wf_dtype to) {
 static number cast_point(uint64_t *seed, wf_dtype dtype) {
     if (dtype == WF_BOOL) return random_below(seed, 2);
     wf_dtype narrow = WF_FLOAT16 + random_below(seed, 4);
-    number x = round_to_float(ldexpl(random_unit(seed), (int)random_below(seed, 96) - 28), narrow);
+    int exponent = random_below(seed, 8) ? (int)random_below(seed, 96) - 28
+                                         : -122 - (int)random_below(seed, 30);
+    number x = round_to_float(ldexpl(random_unit(seed), exponent), narrow);
     if (isfinite(x)) x += last_place(x, narrow) / 2;
     if (random_below(seed, 4) == 0) x = ldexpl(1, (int)random_below(seed, 66));
     x = nearest(random_below(seed, 2) ? x : -x, dtype);
@@ -43,13 +45,13 @@ static number cast_point(uint64_t *seed, wf_dtype dtype) {
 }
 
 static void check_casts_from(wf_dtype from) {
-    static const number specials[] = {0, -0.0L, INFINITY, -INFINITY, NAN, 65504, 65520, -0.5};
+    static const number specials[] = {
+        0,    -0.0L,  INFINITY,     -INFINITY,        NAN,     65504, 65520,
+        -0.5, 1e-40L, -0x1.8p-149L, 0x1.fffffep-127L, -1e-310L};
     number x[POINTS];
     uint64_t seed = from;
-    for (size_t i = 0; i < POINTS; i++) {
+    for (size_t i = 0; i < POINTS; i++)
         x[i] = i < COUNT_OF(specials) ? nearest(specials[i], from) : cast_point(&seed, from);
-        if (may_flush(x[i], from)) x[i] = 0;
-    }
     wf_array source = numbers_upload(x, from, WF_SHAPE(POINTS));
     wf_array results[WF_DTYPE_COUNT];
     for (wf_dtype to = 0; to < WF_DTYPE_COUNT; to++) results[to] = wf_astype(source, to);
@@ -58,7 +60,7 @@ static void check_casts_from(wf_dtype from) {
         number *got = numbers_download(results[to]);
         for (size_t i = 0; i < POINTS; i++) {
             number wanted = cast(x[i], from, to);
-            if (!numbers_identical(got[i], wanted) && !(got[i] == 0 && may_flush(wanted, to)))
+            if (!numbers_identical(got[i], wanted))
                 fail_msg("%s %.21Lg as %s is %.21Lg, not %.21Lg", wf_dtype_name(from), x[i],
                          wf_dtype_name(to), got[i], wanted);
         }
@@ -134,6 +136,67 @@ TEST(a_negative_integer_exponent_on_the_device_is_an_error) {
     wf_scope_end(scope);
 }
 
+// Lavapipe ends every loop of a thread after 65,535 rounds in all, those of the prelude too.
+TEST(functions_of_many_steps_are_right_in_long_sums) {
+    wf_scope scope = wf_scope_begin();
+    wf_shape shape = WF_SHAPE(8, 2000000);
+    wf_array tens = wf_full(10, WF_FLOAT32, shape), threes = wf_full(3, WF_INT32, shape);
+    wf_array large = wf_full(0x1p100, WF_FLOAT32, shape),
+             longs = wf_full(3l << 60, WF_INT64, shape);
+    const struct {
+        wf_array terms;
+        number each;
+    } cases[] = {
+        {wf_remainder(tens, 7), 3},
+        {wf_remainder(large, 7), 2},
+        {wf_pow(threes, threes), 27},
+        {wf_remainder(longs, 7), 3},
+        {wf_round(wf_mul(wf_sin(large), 4)), -3},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        number *sums = numbers_download(wf_sum(cases[i].terms, WF_AXES(1)));
+        for (int row = 0; row < 8; row++)
+            if (sums[row] != 2000000 * cases[i].each) fail_msg("case %zu gives %Lg", i, sums[row]);
+        free(sums);
+    }
+    wf_scope_end(scope);
+}
+
+TEST(subnormal_numbers_compare_and_order_at_their_values) {
+    wf_scope scope = wf_scope_begin();
+    wf_dtype last = wf_device_limit(NULL, WF_LIMIT_FLOAT64) ? WF_FLOAT64 : WF_FLOAT32;
+    for (wf_dtype dtype = WF_BFLOAT16; dtype <= last; dtype++) {
+        number tiny = float_from_bits(1, dtype);
+        wf_array x = numbers_upload((number[]){tiny, 0, 3 * tiny, -tiny, tiny}, dtype, WF_SHAPE(5));
+        const struct {
+            wf_array got;
+            number wanted[5];
+        } cases[] = {
+            {wf_equal(x, 0), {0, 1, 0, 0, 0}},
+            {wf_greater(x, 0), {1, 0, 1, 0, 1}},
+            {wf_where(x, 1, 0), {1, 0, 1, 1, 1}},
+            {wf_relu(x), {tiny, 0, 3 * tiny, 0, tiny}},
+            {wf_abs(x), {tiny, 0, 3 * tiny, tiny, tiny}},
+            {wf_negative(x), {-tiny, 0, -3 * tiny, tiny, -tiny}},
+            {wf_max(x, WF_ALL), {3 * tiny}},
+            {wf_min(x, WF_ALL), {-tiny}},
+            {wf_argmax(x, WF_ALL), {2}},
+            {wf_argmin(x, WF_ALL), {3}},
+            {wf_sort(x, 0, WF_ASCENDING), {-tiny, 0, tiny, tiny, 3 * tiny}},
+            {wf_unique_values(x), {-tiny, 0, tiny, 3 * tiny}},
+            {wf_searchsorted(wf_sort(x, 0, WF_ASCENDING), x, WF_LEFT), {2, 1, 4, 0, 2}},
+        };
+        for (size_t i = 0; i < COUNT_OF(cases); i++) {
+            number *got = numbers_download(cases[i].got);
+            for (int64_t j = 0; j < wf_size(cases[i].got); j++)
+                if (got[j] != cases[i].wanted[j])
+                    fail_msg("%s case %zu has %La", wf_dtype_name(dtype), i, got[j]);
+            free(got);
+        }
+    }
+    wf_scope_end(scope);
+}
+
 TEST(nextafter_takes_one_step_in_each_float_dtype) {
     wf_scope scope = wf_scope_begin();
     wf_dtype last = wf_device_limit(NULL, WF_LIMIT_FLOAT64) ? WF_FLOAT64 : WF_FLOAT32;
@@ -161,6 +224,8 @@ int main(void) {
         cmocka_unit_test(casts_between_all_dtypes_round_once_wrap_and_saturate),
         cmocka_unit_test(integer_functions_match_numpy_in_every_width),
         cmocka_unit_test(a_negative_integer_exponent_on_the_device_is_an_error),
+        cmocka_unit_test(functions_of_many_steps_are_right_in_long_sums),
+        cmocka_unit_test(subnormal_numbers_compare_and_order_at_their_values),
         cmocka_unit_test(nextafter_takes_one_step_in_each_float_dtype),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

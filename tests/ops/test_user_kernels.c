@@ -146,7 +146,13 @@ static const wf_function *function(const char *name) {
         "    return a;\n"
         "}\n"
         "int newest(int old, int next) { return next != 0 ? next : old; }\n"
-        "int broken(int a) { return missing; }\n";
+        "int broken(int a) { return missing; }\n"
+        "int second(float x, int n) { return n; }\n"
+        "double exactly(float x, double d) { return d; }\n"
+        "int amplify(uchar p, int gain) { return p * gain; }\n"
+        "int total(int a, int b) { return a + b; }\n"
+        "int size(float a, float b) { return 4; } int size(double a, double b) { return 8; }\n"
+        "float2 pair(float a) { return a; }\n";
     const wf_function *built;
     assert_ok(wf_function_build(wf_source_text(source), name, &built));
     return built;
@@ -167,6 +173,51 @@ TEST(a_function_reduces_and_scans) {
     assert_array(wf_reduce(function("gcd"), 0, multiples, WF_AXES(1)), "[6 6]");
     assert_array(wf_reduce(function("gcd"), 0, wf_slice(multiples, ":0"), WF_ALL), "0");
     assert_array(wf_scan(function("newest"), INTS(0, 3, 0, 0, 5, 0), 0), "[0 3 3 3 5 5]");
+}
+
+TEST(the_declared_types_decide) {
+    wf_array bytes = wf_astype(INTS(200, 100), WF_UINT8), x = FLOATS(1);
+    assert_array(wf_apply(function("second"), WF_NO_DTYPE, x, 123456789), "[123456789]");
+    assert_array(wf_apply(function("amplify"), WF_NO_DTYPE, bytes, 1000), "[200000 100000]");
+    double tenth;
+    assert_ok(wf_read(wf_apply(function("exactly"), WF_NO_DTYPE, x, 0.1), &tenth, sizeof tenth));
+    assert_true(tenth == 0.1);
+    assert_array(wf_apply(function("size"), WF_NO_DTYPE, x, 0.1), "[4]");
+    assert_array(wf_apply(function("size"), WF_NO_DTYPE, wf_astype(x, WF_FLOAT64), 0.1), "[8]");
+    assert_array(wf_reduce(function("total"), 0, bytes, WF_ALL), "300");
+    assert_array(wf_scan(function("total"), bytes, 0), "[200 300]");
+    assert_error(wf_apply(function("amplify"), WF_NO_DTYPE, 256, INTS(1)), WF_ERROR_OVERFLOW,
+                 "256");
+    assert_error(wf_apply(function("pair"), WF_NO_DTYPE, x), WF_ERROR_COMPILE, "float2");
+}
+
+TEST(a_launch_is_not_sized_by_a_result_that_says_too_little) {
+    wf_kernel *deposit = build(WF_KERNEL(kernel void deposit(const int cell[], atomic int out[]) {
+                                   if (global_id.x < len(cell))
+                                       atomic_add(out[cell[global_id.x]], 1);
+                               }),
+                               NULL);
+    wf_kernel *mark = build(WF_KERNEL(unchecked kernel void mark(const int cell[], int out[]) {
+                                int at = global_id.x < len(cell) ? cell[global_id.x] : 0;
+                                out[at] = 1;
+                            }),
+                            NULL);
+    wf_kernel *by_warps = build(WF_KERNEL(kernel void by_warps(int out[]) {
+                                    chunk ours = chunk_of(out, GRID, WARP(32), map_continuous(1));
+                                    chunk mine = chunk_of(ours, WARP(32), THREAD, map_linear(1));
+                                    if (has(mine, 0)) mine[0] = 1;
+                                }),
+                                NULL);
+    wf_array cells = wf_remainder(wf_arange(0, 20000, 1, WF_INT32), 256);
+    wf_array grid = wf_zeros(WF_INT32, WF_SHAPE(256));
+    assert_error(wf_launch(deposit, WF_COVER, cells, grid), WF_ERROR_VALUE, "scatters into it");
+    assert_error(wf_launch(mark, WF_COVER, cells, grid), WF_ERROR_VALUE, "scatters into it");
+    assert_error(wf_launch(by_warps, WF_COVER, grid), WF_ERROR_VALUE, "several threads");
+    assert_array(wf_sum(wf_launch(deposit, WF_THREADS(20000), cells, grid), WF_ALL), "20000");
+    assert_array(wf_sum(wf_launch(deposit, WF_COVER, wf_slice(cells, ":9"), grid), WF_ALL), "9");
+    wf_kernel_free(deposit);
+    wf_kernel_free(mark);
+    wf_kernel_free(by_warps);
 }
 
 TEST(a_wrong_function_is_refused_at_the_call) {
@@ -191,6 +242,8 @@ int main(void) {
         SCOPED_TEST(a_kernel_may_come_from_a_file),
         SCOPED_TEST(a_function_fuses_like_any_operation),
         SCOPED_TEST(a_function_reduces_and_scans),
+        SCOPED_TEST(the_declared_types_decide),
+        SCOPED_TEST(a_launch_is_not_sized_by_a_result_that_says_too_little),
         SCOPED_TEST(a_wrong_function_is_refused_at_the_call),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -12,7 +12,12 @@ struct wf_function {
     struct user_function code;
     struct lang_request origin;
     struct arena arena;
-    struct map checked; // the lists of dtypes that it is known to take
+    struct map signatures; // by the lists of dtypes that it is known to take
+};
+
+// The result's dtype, then the parameters'.
+struct signature {
+    wf_dtype dtypes[1 + APPLY_MAX_INPUTS];
 };
 
 // By name, place and source. Guarded by graph_lock.
@@ -22,7 +27,7 @@ static struct map functions;
 
 // Compiles the user's source with a kernel after it, so that errors name their own file and line.
 static wf_status compile_with_kernel(const wf_function *function, const struct text *kernel,
-                                     size_t import_count) {
+                                     size_t import_count, struct signature *signature) {
     TRY(text_status(kernel));
     struct text source = {0};
     text_format(&source, "%s\n%s", function->code.source, text_string(kernel));
@@ -35,6 +40,7 @@ static wf_status compile_with_kernel(const wf_function *function, const struct t
     struct lang_module *module = NULL;
     wf_status status = text_status(&source);
     if (status == WF_OK) status = lang_compile(&request, &module);
+    if (status == WF_OK && signature) lang_first_call(module, signature->dtypes);
     lang_module_free(module);
     text_free(&source);
     return status;
@@ -43,28 +49,30 @@ static wf_status compile_with_kernel(const wf_function *function, const struct t
 static wf_status check_exists(const wf_function *function) {
     struct text kernel = {0};
     text_append(&kernel, "kernel void weft_call() {}");
-    wf_status status = compile_with_kernel(function, &kernel, 1);
+    wf_status status = compile_with_kernel(function, &kernel, 1, NULL);
     text_free(&kernel);
     return status;
 }
 
-// Refuses at the call what would otherwise fail inside a fused kernel, far from it.
-static wf_status check_call(const wf_function *function, wf_dtype result,
-                            struct node *const *inputs, size_t count) {
-    uint8_t dtypes[1 + APPLY_MAX_INPUTS] = {(uint8_t)result};
-    for (size_t i = 0; i < count; i++) dtypes[1 + i] = (uint8_t)inputs[i]->dtype;
-    if (map_get(&function->checked, dtypes, 1 + count)) return WF_OK;
+// Finds the overload for these dtypes. Refuses at the call what would otherwise fail inside a fused
+// kernel, far from it.
+static const struct signature *resolve(const wf_function *function, const wf_dtype *dtypes,
+                                       size_t count) {
+    struct signature *signature = map_get(&function->signatures, dtypes, count * sizeof *dtypes);
+    if (signature) return signature;
     struct text kernel = {0};
-    text_format(&kernel, "kernel void weft_call() { %s weft_result = %s(",
-                dtype_table[result].kernel_name, function->code.name);
+    text_format(&kernel, "kernel void weft_call() { bool weft_result = %s(", function->code.name);
     for (size_t i = 0; i < count; i++)
-        text_format(&kernel, "%s(%s)1", i ? ", " : "", dtype_table[dtypes[1 + i]].kernel_name);
+        text_format(&kernel, "%s(%s)1", i ? ", " : "", dtype_table[dtypes[i]].kernel_name);
     text_append(&kernel, "); }");
-    wf_status status = compile_with_kernel(function, &kernel, 0);
+    struct signature found = {0};
+    wf_status status = compile_with_kernel(function, &kernel, 0, &found);
     text_free(&kernel);
-    TRY(status);
     wf_function *record = (wf_function *)function;
-    return map_put(&record->checked, dtypes, 1 + count, record);
+    if (status == WF_OK) signature = arena_copy(&record->arena, &found, sizeof found);
+    if (!signature) return NULL;
+    status = map_put(&record->signatures, dtypes, count * sizeof *dtypes, signature);
+    return status == WF_OK ? signature : NULL;
 }
 
 // ---- Building ----
@@ -124,15 +132,21 @@ static struct node *apply(const wf_function *function, wf_dtype dtype, wf_list l
     }
     wf_dtype promoted = promotion_dtype(&promotion);
     wf_device *device = promotion.device ? promotion.device : op_device();
-    struct node *inputs[APPLY_MAX_INPUTS];
+    // A number asks for an overload as the arrays do, and then takes the type declared there.
+    wf_dtype given[APPLY_MAX_INPUTS];
     for (size_t i = 0; i < list.count; i++) {
-        inputs[i] =
-            operands[i].node ? operands[i].node : operand_as(&operands[i], device, promoted);
-        if (!inputs[i]) return NULL;
+        struct operand operand = operands[i];
+        given[i] = operand.node                            ? operand.node->dtype
+                   : number_fits(operand.number, promoted) ? promoted
+                                                           : number_dtype(operand.number);
     }
-    if (dtype == WF_NO_DTYPE) dtype = promoted;
-    if (op_check_dtype(dtype) != WF_OK || check_call(function, dtype, inputs, list.count) != WF_OK)
-        return NULL;
+    const struct signature *signature = resolve(function, given, list.count);
+    if (!signature) return NULL;
+    struct node *inputs[APPLY_MAX_INPUTS];
+    for (size_t i = 0; i < list.count; i++)
+        if (!(inputs[i] = operand_as(&operands[i], device, signature->dtypes[1 + i]))) return NULL;
+    if (dtype == WF_NO_DTYPE) dtype = signature->dtypes[0];
+    if (op_check_dtype(dtype) != WF_OK) return NULL;
     return op_hold(node_apply(&function->code, dtype, inputs, list.count));
 }
 
@@ -141,16 +155,20 @@ wf_array(wf_apply)(const wf_function *function, wf_dtype dtype, wf_list operands
     return op_end(op, apply(function, dtype, operands));
 }
 
-// Gives `x` back if the function combines two of its elements.
-static struct node *check_operator(const wf_function *function, struct node *x) {
+// Gives `x` in the type that the function returns, if that combines two such elements.
+static struct node *operator_input(const wf_function *function, struct node *x) {
     if (!x) return NULL;
     if (!function) return refuse_null();
-    return check_call(function, x->dtype, (struct node *[]){x, x}, 2) == WF_OK ? x : NULL;
+    const struct signature *signature = resolve(function, (wf_dtype[]){x->dtype, x->dtype}, 2);
+    if (!signature) return NULL;
+    wf_dtype dtype = signature->dtypes[0];
+    return resolve(function, (wf_dtype[]){dtype, dtype}, 2) ? expr_cast(x, dtype) : NULL;
 }
 
 static struct node *reduce(const wf_function *function, wf_array identity, struct node *x,
                            const wf_axes *listed) {
-    uint32_t axes = op_axes(check_operator(function, x), listed);
+    x = operator_input(function, x);
+    uint32_t axes = op_axes(x, listed);
     if (axes == AXES_FAILED) return NULL;
     if (!is_number(identity)) return op_fail(WF_ERROR_VALUE, "the identity must be a host number");
     return op_hold(
@@ -164,6 +182,6 @@ wf_array(wf_reduce)(const wf_function *function, wf_array identity, wf_array x, 
 
 wf_array wf_scan(const wf_function *function, wf_array x, int axis) {
     struct op op = op_begin("scan");
-    struct node *node = check_operator(function, op_input(x));
+    struct node *node = operator_input(function, op_input(x));
     return op_end(op, node ? expr_scan_with(&function->code, node, op_axis(node, axis)) : NULL);
 }

@@ -11,6 +11,7 @@
 enum {
     DEFAULT_BLOCK_THREADS = 256,
     MAX_KERNEL_PARAMETERS = 64,
+    WORK_WITHOUT_LOOPS = 32, // roughly, a thread's operations
 };
 
 struct wf_kernel {
@@ -88,6 +89,9 @@ static wf_status check_one(wf_source source, wf_kernel_options options, const ch
                                    .has_float64 = true,
                                    .subgroup_size = 32,
                                    .push_constant_bytes = 128};
+        // The flaws of a typical card.
+        if (full.dialect == LANG_WGSL)
+            full.flaws = LANG_ROUGH_DIVISION | LANG_ROUGH_ROOT | LANG_FLUSHES_SUBNORMALS;
         status = lang_print(kernel.module, &full, &output);
         if (status == WF_OK) write(text_string(&output.source), user);
     }
@@ -139,6 +143,7 @@ wf_parameter wf_kernel_parameter(const wf_kernel *kernel, size_t index) {
 // Refers to nothing of the wf_kernel, which may be gone when it runs.
 struct pending_launch {
     struct kernel *compiled;
+    uint64_t work;
     uint32_t grid[3];
     uint32_t parameter_count;
     struct {
@@ -159,12 +164,18 @@ static wf_status run_launch(const struct routine_call *call) {
         arguments[i].buffer = tensor->buffer;
         arguments[i].shape = &tensor->layout.shape;
     }
-    struct launch launch = {.arguments = arguments, .argument_count = pending->parameter_count};
+    struct launch launch = {
+        .arguments = arguments, .argument_count = pending->parameter_count, .work = pending->work};
     memcpy(launch.grid, pending->grid, sizeof launch.grid);
     return kernel_launch(pending->compiled, &launch);
 }
 
-static const struct routine launch_routine = {.name = "a user's kernel", .run = run_launch};
+static void free_launch(void *settings) {
+    kernel_release(((struct pending_launch *)settings)->compiled);
+}
+
+static const struct routine launch_routine = {
+    .name = "a user's kernel", .run = run_launch, .free_settings = free_launch};
 
 // ---- Arguments ----
 
@@ -256,11 +267,38 @@ static void cover(const wf_shape *shape, const uint32_t block[3], int64_t thread
         threads[MIN(back, last_used)] *= shape->dims[shape->rank - 1 - back];
 }
 
+// Whether the kernel has other arrays, and none is larger than its first result.
+static bool is_result_largest(const struct launch_plan *plan) {
+    int64_t most = -1;
+    for (size_t i = 0; i < plan->call.input_count; i++) most = MAX(most, plan->inputs[i]->count);
+    for (size_t i = 1; i < plan->call.output_count; i++)
+        most = MAX(most, plan->outputs[i].initial->count);
+    return most >= 0 && most <= plan->outputs[0].initial->count;
+}
+
+// Refuses to size a launch by a result that does not tell how much work there is.
+static wf_status check_cover(const wf_kernel *kernel, const struct launch_plan *plan) {
+    size_t first = 0;
+    while (!is_written(kernel->parameters[first].access)) first++;
+    enum lang_coverage coverage = lang_coverage(kernel->module, first);
+    if (coverage == LANG_THREAD_FOR_EACH || (coverage == LANG_SCATTERED && is_result_largest(plan)))
+        return WF_OK;
+    return error_set(WF_ERROR_VALUE,
+                     "a thread for each element of %s may be too few, since %s; give the number "
+                     "of threads or blocks",
+                     kernel->parameters[first].name,
+                     coverage == LANG_SCATTERED ? "the kernel scatters into it"
+                                                : "several threads share each one");
+}
+
 static wf_status choose_grid(const wf_kernel *kernel, const wf_geometry *geometry,
                              const uint32_t block[3], struct launch_plan *plan) {
     int64_t sizes[3];
     TRY(read_sizes(&geometry->grid, "grid", 0, sizes));
-    if (geometry->grid.rank == 0) cover(&plan->outputs[0].shape, block, sizes);
+    if (geometry->grid.rank == 0) {
+        TRY(check_cover(kernel, plan));
+        cover(&plan->outputs[0].shape, block, sizes);
+    }
     bool counts_threads = geometry->counts_threads || geometry->grid.rank == 0;
     for (int axis = 0; axis < 3 && counts_threads; axis++)
         sizes[axis] = ceil_div(sizes[axis], block[axis]);
@@ -300,6 +338,7 @@ static wf_status record_call(struct launch_plan *plan, struct node **results) {
     call->settings = &plan->pending;
     call->settings_bytes = sizeof plan->pending;
     TRY(node_call(call, results));
+    kernel_retain(plan->pending.compiled);
     for (size_t i = 0; i < call->output_count; i++) results[i] = op_hold(results[i]);
     return WF_OK;
 }
@@ -315,6 +354,9 @@ static wf_status record_launch(const wf_kernel *kernel, const wf_geometry *geome
     TRY(take_arguments(kernel, arguments, &plan));
     TRY(choose_block(&geometry->block, request.block));
     TRY(choose_grid(kernel, geometry, request.block, &plan));
+    plan.pending.work = lang_has_loop(kernel->module) ? 0 : WORK_WITHOUT_LOOPS;
+    for (int axis = 0; axis < 3; axis++)
+        plan.pending.work *= (uint64_t)plan.pending.grid[axis] * request.block[axis];
     op_pause();
     wf_status status = kernel_get(plan.call.device, &request, &plan.pending.compiled);
     op_resume();
