@@ -31,7 +31,7 @@ WF_API wf_array wf_snapshot(wf_array x);
 
 // Takes host memory (WF_COPY only), or CUDA or WebGPU memory of the current device, with any
 // strides. The tensor's deleter is called exactly once, also on failure: before the call returns,
-// or with WF_SHARE from inside whichever Weft call lets go of the memory.
+// or with WF_SHARE from inside a Weft call, once the work that used the memory has finished.
 WF_API wf_array wf_from_dlpack(struct DLManagedTensorVersioned *tensor, wf_sharing sharing,
                                void *stream);
 

@@ -2,9 +2,7 @@
 #ifndef WEFT_DEVICE_NATIVE_H
 #define WEFT_DEVICE_NATIVE_H
 
-#include "device/cuda/native.h"
 #include "device/device.h"
-#include "device/webgpu/native.h"
 
 // Who to tell when a wrapped buffer ends. `release` may be NULL. It runs with no device lock held,
 // in the first call that finds the work which used the memory finished. Without it, releasing the

@@ -12,6 +12,10 @@
 #include <sys/syscall.h>
 #endif
 
+enum {
+    EXIT_PATIENCE_MILLISECONDS = 1000
+};
+
 static bool is_forked;
 static atomic_bool is_exiting;
 static pthread_mutex_t devices_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -45,12 +49,23 @@ wf_status process_check(void) {
 
 // ---- exit ----
 
-static void come_to_rest(wf_device *device) {
-    device_lock(device);
-    if (device->backend->needs_idle_exit || device->trace) {
-        while (device->kernels.building) pthread_cond_wait(&device->kernels.built, &device->lock);
-        if (queue_finish(device, UNTIL_DONE) == WF_OK) (void)trace_flush(device);
+// A signal handler may call exit in the middle of a call of Weft's, which then never ends.
+static bool lock_between_calls(wf_device *device) {
+    bool is_locked = false;
+    device->contenders++;
+    for (int tries = 0; tries < EXIT_PATIENCE_MILLISECONDS && !is_locked; tries++) {
+        if (tries) usleep(1000);
+        if (pthread_mutex_trylock(&device->lock) != 0) continue;
+        is_locked = !device->kernels.building;
+        if (!is_locked) device_unlock(device);
     }
+    device->contenders--;
+    return is_locked;
+}
+
+static void come_to_rest(wf_device *device) {
+    if (!(device->backend->needs_idle_exit || device->trace) || !lock_between_calls(device)) return;
+    if (queue_finish(device, UNTIL_DONE) == WF_OK) (void)trace_flush(device);
     device_unlock(device);
 }
 

@@ -10,6 +10,7 @@
 enum {
     // Waking from a nap takes longer than a small kernel does.
     SPIN_MICROSECONDS = 10 * 1000,
+    SOFTWARE_SPIN_MICROSECONDS = 100,
     // A nap is such a part of the wait so far, which bounds what it adds.
     NAP_DIVISOR = 256,
     SOFTWARE_NAP_DIVISOR = 16, // there, polling takes processor time from the work itself
@@ -101,7 +102,9 @@ wf_status queue_poll(wf_device *device) {
 
 static void pause_briefly(const wf_device *device, double waited) {
     bool is_software = device->adapter.kind == ADAPTER_SOFTWARE;
-    if (is_software || waited > SPIN_MICROSECONDS) {
+    if (is_software && waited < SOFTWARE_SPIN_MICROSECONDS) {
+        sched_yield();
+    } else if (is_software || waited > SPIN_MICROSECONDS) {
         double nap = waited / (is_software ? SOFTWARE_NAP_DIVISOR : NAP_DIVISOR);
         nanosleep(&(struct timespec){0, 1000 + (long)(MIN(nap, MAX_NAP_MICROSECONDS) * 1e3)}, NULL);
     }

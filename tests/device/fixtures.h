@@ -20,6 +20,16 @@
 
 #define assert_between(value, least, most) assert_true((value) >= (least) && (value) <= (most))
 
+// The drivers synchronise in ways that the sanitizer cannot see, since they were built without it.
+__attribute__((visibility("default"))) const char *__tsan_default_suppressions(void) { // NOLINT
+    return "called_from_lib:libwgpu_native.so\n"
+           "called_from_lib:libvulkan_lvp.so\n"
+           "called_from_lib:libLLVM\n"
+           "called_from_lib:libvulkan.so\n"
+           "called_from_lib:libgcc_s.so\n" // it locks for the driver, and unlocks in a tail call
+           "race:libcuda.so\n";
+}
+
 static inline wf_device *open_device(const char *options) {
     wf_device *device = NULL;
     assert_ok(wf_device_open(options, &device));

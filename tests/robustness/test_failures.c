@@ -1,6 +1,7 @@
 // A lost device, fork, mixed devices and errors that arrive late: each is an error, and no more.
 #include "arrays.h"
-#include "device/native.h"
+#include "device/cuda/native.h"
+#include "device/webgpu/native.h"
 
 #include <sys/wait.h>
 #include <unistd.h>

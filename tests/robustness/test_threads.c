@@ -9,16 +9,6 @@ enum {
     COUNT = 3000,
 };
 
-// The drivers synchronise in ways that the sanitizer cannot see, since they were built without it.
-__attribute__((visibility("default"))) const char *__tsan_default_suppressions(void) { // NOLINT
-    return "called_from_lib:libwgpu_native.so\n"
-           "called_from_lib:libvulkan_lvp.so\n"
-           "called_from_lib:libLLVM\n"
-           "called_from_lib:libvulkan.so\n"
-           "called_from_lib:libgcc_s.so\n" // it locks for the driver, and unlocks in a tail call
-           "race:libcuda.so\n";
-}
-
 struct worker {
     pthread_t thread;
     int64_t number;

@@ -158,7 +158,7 @@ wf_status cuda_flush(struct cuda_queue *queue) {
 static void issue_ticket(struct cuda_queue *queue) {
     queue->tickets->issued++;
     queue->is_unmarked = true;
-    queue->batch.since_ticket = 0;
+    queue->weight_since_ticket = 0;
 }
 
 wf_status cuda_submit(struct cuda_queue *queue) {
@@ -177,18 +177,25 @@ static wf_status launch_directly(struct cuda_queue *queue, const struct dispatch
     return cuda_timer_mark(queue, dispatch->timer, true);
 }
 
+static wf_status launch_in_batch(struct cuda_queue *queue, const struct dispatch *dispatch) {
+    struct cuda_batch *batch = &queue->batch;
+    struct cuda_launch *launch = &batch->launches[batch->count++];
+    launch->program = dispatch->program;
+    memcpy(launch->grid, dispatch->grid, sizeof launch->grid);
+    memcpy(launch->arguments, dispatch->arguments, launch->program->argument_bytes);
+    bool is_due = batch->count == CUDA_BATCH_LAUNCHES || dispatch->bytes_moved > LARGE_LAUNCH_BYTES;
+    return is_due ? start_batch(queue) : WF_OK;
+}
+
 wf_status cuda_launch(struct cuda_queue *queue, const struct dispatch *dispatch) {
     struct cuda_batch *batch = &queue->batch;
     struct cuda_program *program = dispatch->program;
-    if (++batch->since_ticket > CUDA_LAUNCHES_PER_TICKET && batch->count == 0) issue_ticket(queue);
     // A kernel's first launch is direct too: that is the one which can lack resources.
-    if (batch->run_length++ < DIRECT_LAUNCHES || !program->has_run || dispatch->timer != NO_TIMER ||
-        program->argument_bytes > CUDA_BATCHED_ARGUMENT_BYTES)
-        return launch_directly(queue, dispatch);
-    struct cuda_launch *launch = &batch->launches[batch->count++];
-    launch->program = program;
-    memcpy(launch->grid, dispatch->grid, sizeof launch->grid);
-    memcpy(launch->arguments, dispatch->arguments, program->argument_bytes);
-    bool is_due = batch->count == CUDA_BATCH_LAUNCHES || dispatch->bytes_moved > LARGE_LAUNCH_BYTES;
-    return is_due ? start_batch(queue) : WF_OK;
+    bool is_batched = batch->run_length++ >= DIRECT_LAUNCHES && program->has_run &&
+                      dispatch->timer == NO_TIMER &&
+                      program->argument_bytes <= CUDA_BATCHED_ARGUMENT_BYTES;
+    bool needs_ticket = cuda_weigh(queue, dispatch->bytes_moved, dispatch->work, is_batched);
+    TRY((is_batched ? launch_in_batch : launch_directly)(queue, dispatch));
+    if (needs_ticket && batch->count == 0) issue_ticket(queue);
+    return WF_OK;
 }

@@ -60,7 +60,7 @@ static wf_status run_traced(wf_device *device, const struct native_cuda_call *ca
     TRY(cuda_timer_mark(queue, timer, true));
     trace_commit(device, call->name, call->bytes_moved, 0);
     device->stats[WF_STAT_LAUNCHES]++;
-    return ++queue->batch.since_ticket > CUDA_LAUNCHES_PER_TICKET ? cuda_submit(queue) : WF_OK;
+    return cuda_weigh(queue, call->bytes_moved, 0, false) ? cuda_submit(queue) : WF_OK;
 }
 
 wf_status native_cuda_run(wf_device *device, const struct native_cuda_call *call) {

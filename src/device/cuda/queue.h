@@ -12,9 +12,6 @@
 enum {
     CUDA_BATCH_LAUNCHES = 16,
     CUDA_BATCHED_ARGUMENT_BYTES = 748,
-    // The driver's queue holds about 1,000 launches, and blocks when it is full. Tickets let the
-    // device wait before that, without its lock.
-    CUDA_LAUNCHES_PER_TICKET = 6 * CUDA_BATCH_LAUNCHES,
     CUDA_STAGE_BYTES = 8 << 20,
     // Small uploads fill these in turn. Each takes a ticket, so it is drained before its next turn.
     CUDA_INLINE_CHUNKS = MAX_IN_FLIGHT + 4,
@@ -49,7 +46,6 @@ struct cuda_batch {
     size_t count;
     uint64_t run_length; // launches since anything else used the stream
     struct map replays;  // by their programs, in order
-    uint64_t since_ticket;
     CUresult failure;
 };
 
@@ -66,6 +62,7 @@ struct cuda_queue {
     struct device_attachment attachment;
 
     struct tickets *tickets;
+    uint64_t weight_since_ticket;
     bool is_unmarked; // the newest ticket has no mark, as nothing has followed it yet
     struct cuda_mark marks[CUDA_MARKS]; // a ring of those that have not finished
     size_t first_mark, mark_count;
@@ -108,6 +105,8 @@ wf_status cuda_flush(struct cuda_queue *queue); // comes before any other use of
 wf_status cuda_submit(struct cuda_queue *queue);
 void cuda_drop_replays(struct cuda_queue *queue);
 wf_status cuda_timer_mark(struct cuda_queue *queue, int timer, bool is_end);
+// Counts a launch, and says whether the next submission is due a ticket.
+bool cuda_weigh(struct cuda_queue *queue, uint64_t bytes_moved, uint64_t work, bool is_batched);
 // Gives the newest ticket its mark, before anything follows it in the stream.
 CUresult cuda_mark_ticket(struct cuda_queue *queue);
 wf_status cuda_poll(struct cuda_queue *queue);

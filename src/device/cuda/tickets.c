@@ -2,6 +2,21 @@
 // ticket gets one only if more work follows it; until then the stream itself answers.
 #include "device/cuda/queue.h"
 
+// The driver's queue holds about 1,000 entries, and blocks when it is full. Tickets let the device
+// wait before that, without its lock, and for a few milliseconds of work at a time.
+enum {
+    TICKET_WEIGHT = 384,
+    DIRECT_WEIGHT = 4, // a launch in a batch counts as 1
+    BYTES_PER_WEIGHT = 32 << 20,
+    WORK_PER_WEIGHT = 1 << 30,
+};
+
+bool cuda_weigh(struct cuda_queue *queue, uint64_t bytes_moved, uint64_t work, bool is_batched) {
+    queue->weight_since_ticket +=
+        (is_batched ? 1 : DIRECT_WEIGHT) + bytes_moved / BYTES_PER_WEIGHT + work / WORK_PER_WEIGHT;
+    return queue->weight_since_ticket >= TICKET_WEIGHT;
+}
+
 CUresult cuda_mark_ticket(struct cuda_queue *queue) {
     // In a full ring, the newest mark moves on to stand for this ticket too.
     if (queue->mark_count < CUDA_MARKS) queue->mark_count++;

@@ -1,7 +1,9 @@
 #include "ops/host/interop.h"
 
 #include "base/memory.h"
+#include "device/cuda/native.h"
 #include "device/native.h"
+#include "device/webgpu/native.h"
 #include "ops/host/pointee.h"
 #include "ops/host/region.h"
 

@@ -1,6 +1,6 @@
 // DLPack's tensors, read into and written from the descriptions in interop.h.
 #include "base/memory.h"
-#include "device/native.h"
+#include "device/cuda/native.h"
 #include "ops/host/interop.h"
 
 #include <dlpack/dlpack.h>

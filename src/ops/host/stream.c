@@ -2,7 +2,7 @@
 #include "base/memory.h"
 #include "base/report.h"
 #include "base/shape.h"
-#include "device/native.h"
+#include "device/cuda/native.h"
 #include "ops/core/op.h"
 #include "ops/host/pointee.h"
 
