@@ -52,8 +52,8 @@ const struct operation_rule wgsl_operations[] = {
     {OPERATION_NEGATE, FLOATS, BY_BITS, "bitcast<f32>(bitcast<u32>($0) ^ (0x80000000u + zero))"},
     {OPERATION_ABS, DOUBLES, BY_BITS, "bitcast<f64>(bitcast<u64>($0) & ~" SIGN64 ")"},
     {OPERATION_NEGATE, DOUBLES, BY_BITS, "bitcast<f64>(bitcast<u64>($0) ^ " SIGN64 ")"},
-    // The correction hides the operands and the result already.
-    {OPERATION_DIVIDE, FLOATS, ON_NVIDIA | CORRECTS_QUOTIENTS, "@divide($0, $1)"},
+    // The correction hides the result already. In plain sight, x / x would become 1.
+    {OPERATION_DIVIDE, FLOATS, ON_NVIDIA | CORRECTS_QUOTIENTS, "@divide($0, " HIDE32("$1") ")"},
     FLOAT_RULES(FLOATS, HIDE32, IS_NAN32, "one", "minus_zero"),
     FLOAT_RULES(DOUBLES, HIDE64, IS_NAN64, "f64(one)", "f64(minus_zero)"),
 
