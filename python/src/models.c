@@ -1,29 +1,5 @@
-// Random numbers, and the layers of neural networks.
+// The layers of neural networks.
 #include "binding.h"
-
-// ---- Random numbers ----
-
-static wf_key as_key(PyObject *object) {
-    unsigned long long seed = 0, stream = 0;
-    if (!PyErr_Occurred())
-        PyArg_Parse(object, "(KK);a key comes from weft.random.key", &seed, &stream);
-    return wf_key_of(seed, stream);
-}
-
-static wf_array uniform(PyObject *const *arg) {
-    return wf_random_uniform(as_key(arg[0]), as_dtype(arg[2], WF_FLOAT32), as_shape(arg[1]));
-}
-
-static wf_array normal(PyObject *const *arg) {
-    return wf_random_normal(as_key(arg[0]), as_dtype(arg[2], WF_FLOAT32), as_shape(arg[1]));
-}
-
-static wf_array integers(PyObject *const *arg) {
-    return wf_random_integers(as_key(arg[0]), as_int64(arg[1]), as_int64(arg[2]),
-                              as_dtype(arg[4], WF_INT64), as_shape(arg[3]));
-}
-
-// ---- Layers ----
 
 static wf_array leaky_relu(PyObject *const *arg) {
     wf_array x = as_array(arg[0]);
@@ -83,14 +59,6 @@ static wf_array cached_attention(PyObject *const *arg) {
 }
 
 const struct function model_functions[] = {
-    {DOC("_uniform(key, shape, dtype=None, *, device=None)", "In [0, 1); float32 by default."),
-     .create = uniform},
-    {DOC("_normal(key, shape, dtype=None, *, device=None)",
-         "With mean 0 and variance 1; float32 by default."),
-     .create = normal},
-    {DOC("_integers(key, low, high, shape, dtype=None, *, device=None)",
-         "In [low, high); int64 by default."),
-     .create = integers},
     {DOC("leaky_relu(x, /, slope=0.01)", "Elementwise, x above zero, else slope * x."),
      .compute = leaky_relu},
     {DOC("softmax(x, /, axis=-1)", "exp(x) over its sum along the axis."), .along = wf_softmax},

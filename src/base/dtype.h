@@ -13,7 +13,7 @@ enum dtype_kind {
 
 struct dtype_info {
     const char *name;
-    const char *kernel_name; // in the kernel language
+    const char *kernel_name, *vector_name; // in the kernel language: of one, and of four
     enum dtype_kind kind;
     uint8_t size;
 };

@@ -44,6 +44,13 @@ bool shape_equal(const wf_shape *a, const wf_shape *b) {
     return true;
 }
 
+wf_shape shape_squeezed(const wf_shape *shape) {
+    wf_shape result = {0};
+    for (int axis = 0; axis < shape->rank; axis++)
+        if (shape->dims[axis] != 1) result.dims[result.rank++] = shape->dims[axis];
+    return result;
+}
+
 bool shape_is_last_axis(const wf_shape *shape, int axis) {
     while (++axis < shape->rank)
         if (shape->dims[axis] != 1) return false;

@@ -30,6 +30,7 @@ int64_t shape_count(const wf_shape *shape);
 // Checks the shape, and that its dense elements take fewer than 2^63 bytes.
 wf_status shape_bytes(const wf_shape *shape, size_t element_bytes, uint64_t *bytes);
 bool shape_equal(const wf_shape *a, const wf_shape *b);
+wf_shape shape_squeezed(const wf_shape *shape); // without its axes of size 1
 // Whether every later axis has size 1.
 bool shape_is_last_axis(const wf_shape *shape, int axis);
 // The shape that is left by reducing `axes`. Returns how many elements make each of its own.

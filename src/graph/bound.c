@@ -8,18 +8,25 @@ enum {
     MAX_NODES_AWAITING_RHYTHM = 320,
     EXPANDED_NODE_LIMIT = 1024,
     MIN_CUT_DEPTH = 8, // a shallower node holds too little to be worth storing
+    // Fresh bytes for each node between two measurements, which keeps their time in proportion.
+    BYTES_PER_NODE_MEASURED = 1024,
+    PINNING_VIEW_SHRINKAGE = 2,
 };
 
 static const uint64_t MAX_PINNED_BYTES = 1ULL << 30;
 
-// Stored arrays that only pending nodes keep alive.
+// Stored arrays that only pending nodes keep alive. Marks the nodes that do.
 OUT_OF_LINE static uint64_t pinned_bytes(const struct graph *graph) {
+    struct node *node = graph->newest;
+    while (node && node->older) node = node->older;
     uint64_t bytes = 0;
-    for (const struct node *node = graph->newest; node; node = node->older) {
+    for (; node; node = node->newer) {
+        node->pins = false;
         for (size_t i = 0; i < node->input_count; i++) {
             const struct node *input = node->inputs[i];
-            if (input->kind == NODE_STORED && !node_has_handle(input))
-                bytes += node_bytes(input) / input->consumers;
+            bool is_pinned = input->kind == NODE_STORED && !node_has_handle(input);
+            if (is_pinned) bytes += node_bytes(input) / input->consumers;
+            node->pins |= is_pinned || (input->kind != NODE_STORED && input->pins);
         }
     }
     return bytes;
@@ -27,10 +34,13 @@ OUT_OF_LINE static uint64_t pinned_bytes(const struct graph *graph) {
 
 static bool pins_too_much(struct graph *graph) {
     if (graph->fresh_bytes == 0) return false;
-    uint64_t limit = MIN(MAX_PINNED_BYTES, device_traits(graph->device)->heap_cap / 4);
-    if (graph->fresh_bytes < limit / 4) return false;
+    const struct device_traits *traits = device_traits(graph->device);
+    uint64_t limit = MIN(MAX_PINNED_BYTES, traits->heap_cap / 4);
+    if (graph->fresh_bytes < MAX(limit / 4, graph->node_count * BYTES_PER_NODE_MEASURED))
+        return false;
     graph->fresh_bytes = 0;
-    return pinned_bytes(graph) >= limit;
+    // Up to a quarter more is pinned before the next measurement.
+    return pinned_bytes(graph) >= limit - limit / 4;
 }
 
 // A cut waits for the same run of operations that came before the last one. In a loop it then
@@ -43,22 +53,31 @@ static bool is_time_to_cut(const struct graph *graph) {
            graph->recent_count >= limit + MAX_NODES_AWAITING_RHYTHM;
 }
 
-static bool is_worth_storing(const struct node *node, uint32_t min_depth) {
+static bool is_worth_storing(const struct node *node, bool frees_memory) {
     const struct node *base = node->kind == NODE_VIEW ? node->inputs[0] : node;
     return node_has_handle(node) && (node->anchors > 0 || node->consumers == 0) &&
-           base->depth >= min_depth && !node_is_expanded(base);
+           (frees_memory ? node->pins : base->depth >= MIN_CUT_DEPTH) && !node_is_expanded(base);
 }
 
-OUT_OF_LINE static void cut(struct graph *graph, uint32_t min_depth) {
-    struct node **roots = mem_zeroed(graph->recent_count, sizeof(struct node *));
+// Stores the recent nodes that are deep, or all that pin memory. What fails stays pending.
+OUT_OF_LINE static void cut(struct graph *graph, bool frees_memory) {
+    size_t most = frees_memory ? graph->node_count : graph->recent_count, count = 0;
+    struct node **roots = mem_zeroed(most, sizeof(struct node *));
     if (!roots) return;
-    size_t count = 0;
-    while (graph->newest) {
-        if (is_worth_storing(graph->newest, min_depth)) roots[count++] = graph->newest;
-        node_forget_recent(graph->newest);
+    for (struct node *node = graph->newest; node && (frees_memory || node->is_recent);
+         node = node->older) {
+        if (is_worth_storing(node, frees_memory)) roots[count++] = node_retain(node);
+        node->is_recent = false;
     }
-    (void)graph_evaluate(roots, count); // what fails stays pending
+    graph->recent_count = 0;
+    if (count > 0) {
+        graph_claim(graph);
+        (void)graph_evaluate_claimed(graph, roots, count,
+                                     frees_memory ? PINNING_VIEW_SHRINKAGE : VIEW_SHRINKAGE);
+        graph_unclaim(graph);
+    }
     graph->was_cut = true;
+    while (count > 0) node_release(roots[--count]);
     mem_free((void *)roots);
 }
 
@@ -67,8 +86,8 @@ void graph_bound(wf_device *device) {
     if (!graph) return;
     if (is_time_to_cut(graph)) {
         graph->cut_rhythm = graph->rhythm;
-        cut(graph, MIN_CUT_DEPTH);
+        cut(graph, false);
     } else if (pins_too_much(graph)) {
-        cut(graph, 1);
+        cut(graph, true);
     }
 }

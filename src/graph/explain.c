@@ -1,5 +1,5 @@
 // Puts a plan into words.
-#include "graph/epilogue.h"
+#include "graph/plan.h"
 
 #include <inttypes.h>
 
@@ -7,6 +7,7 @@ static const char *const reasons[CUT_COUNT] = {
     [CUT_REQUESTED] = "it was asked for",
     [CUT_NEEDS_MEMORY] = "indexing, an assignment or a tuned kernel needs it in memory",
     [CUT_NOT_FUSABLE] = "its consumers cannot compute it in passing",
+    [CUT_READ_BY_ROUTINE] = "a tuned kernel would compute it many times, or copy what it changes",
     [CUT_NOT_AFFINE] = "it is reshaped in a way that strides cannot follow",
     [CUT_NESTED_REDUCTION] = "it is a long reduction inside another",
     [CUT_OTHER_ROWS] = "it is reduced along other rows than its consumer's",
@@ -29,9 +30,9 @@ static const char *operation_name(const struct node *node) {
     static const char *const reductions[] = {"sum",    "prod",   "min",   "max",
                                              "argmin", "argmax", "reduce"};
     static const char *const kinds[] = {
-        [NODE_CONSTANT] = "constant", [NODE_FIXED] = "constant",   [NODE_SWITCH] = "concat",
-        [NODE_IOTA] = "range",        [NODE_BLANK] = "empty",      [NODE_VIEW] = "view",
-        [NODE_GATHER] = "gather",     [NODE_UPDATE] = "assignment"};
+        [NODE_CONSTANT] = "constant", [NODE_FIXED] = "constant",    [NODE_SWITCH] = "concat",
+        [NODE_IOTA] = "range",        [NODE_BLANK] = "empty",       [NODE_VIEW] = "view",
+        [NODE_GATHER] = "gather",     [NODE_UPDATE] = "assignment", [NODE_PRODUCT] = "matmul"};
     static const char *const scans[] = {"cumsum", "cumprod", "cumulative_min", "cumulative_max"};
     if (node->kind == NODE_REDUCE) return reductions[node->op];
     if (node->kind == NODE_SCAN) return scans[node->op];
@@ -41,13 +42,9 @@ static const char *operation_name(const struct node *node) {
 
 static void explain_step(const struct fusion *fusion, const struct step *step, int *kernels,
                          struct text *text) {
-    if (step->call != NO_NODE) {
-        text_format(text, "// routine %s: runs as tuned kernels, which %s\n%s\n",
-                    fusion_node(fusion, step->call)->call->routine->name,
-                    step->epilogue ? "also do this to each result" : "do not fuse",
-                    step->epilogue ? step->epilogue->text.statements : "");
-        return;
-    }
+    if (step->routine)
+        text_format(text, "// routine %s: runs as tuned kernels%s\n", step->routine->name,
+                    step->ports ? ", which load and store through these functions" : "");
     for (int i = 0; i < step->buffer_count; i++) {
         const struct planned_buffer *buffer = &step->buffers[i];
         if (buffer->node == NO_NODE) {
@@ -60,6 +57,7 @@ static void explain_step(const struct fusion *fusion, const struct step *step, i
                     buffer->donor == NO_NODE ? "" : ", in place",
                     reasons[fusion->facts[buffer->node].cut]);
     }
+    if (step->ports) text_format(text, "%s\n", step->ports->code.request.source);
     for (int i = 0; i < step->launch_count; i++) {
         const struct fused_kernel *fused = &step->launches[i].fused;
         text_format(text,
@@ -69,9 +67,9 @@ static void explain_step(const struct fusion *fusion, const struct step *step, i
     }
 }
 
-wf_status graph_explain(struct node *const *nodes, size_t count, struct text *text) {
+static wf_status explain(struct node *const *nodes, size_t count, struct text *text) {
     struct walk walk;
-    TRY(walk_graph(nodes, count, &walk));
+    TRY(walk_graph(nodes[0]->graph, nodes, count, VIEW_SHRINKAGE, &walk));
     if (walk.count == 0) {
         text_append(text, "// already stored: nothing to launch\n");
         return text_status(text);
@@ -86,4 +84,11 @@ wf_status graph_explain(struct node *const *nodes, size_t count, struct text *te
     plan_free(plan);
     arena_free(&fusion.arena);
     return status == WF_OK ? text_status(text) : status;
+}
+
+wf_status graph_explain(struct node *const *nodes, size_t count, struct text *text) {
+    graph_claim(nodes[0]->graph);
+    wf_status status = explain(nodes, count, text);
+    graph_unclaim(nodes[0]->graph);
+    return status;
 }

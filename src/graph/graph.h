@@ -19,6 +19,7 @@ enum node_kind {
     NODE_VIEW,
     NODE_ELEMENTWISE,
     NODE_REDUCE,
+    NODE_PRODUCT,
     NODE_SCAN,
     NODE_SWITCH,
     NODE_GATHER,
@@ -49,10 +50,12 @@ struct node {
     wf_device *device;
     wf_dtype dtype;
     uint8_t kind;
-    uint8_t op;
+    uint8_t op;    // an enum elementwise_op, or a reduction's or scan's enum reduce_op
+    uint8_t place; // of a switch along its axis, or of a result among its call's
     uint8_t input_count;
     bool was_computed; // inside some kernel, without being stored
-    bool is_recent;
+    bool is_recent;    // made since the graph was last cut to its bounds
+    bool pins;         // it kept a stored array alive when that was last measured
     uint32_t references;
     uint32_t consumers; // the references that pending nodes hold
     uint32_t anchors;
@@ -65,7 +68,7 @@ struct node {
     int64_t index_bound; // 0, or a size of axis in which every element was found to be an index
     struct node **inputs;
     struct node *inline_inputs[ELEMENTWISE_MAX_ARITY];
-    struct node *older, *newer; // among the device's recent pending nodes
+    struct node *older, *newer; // among the device's pending nodes
     struct graph *graph;
     union {
         struct buffer *buffer;
@@ -73,7 +76,7 @@ struct node {
         struct call *call;
         const struct user_function *function;
     };
-    uint32_t axes; // of a reduction, scan or switch, as bits; a result's index
+    uint32_t axes; // of a reduction, product, scan or switch, as bits
     wf_shape shape;
     // A view's or an update's region, over the dense layout of inputs[0].
     int64_t offset;
@@ -161,10 +164,15 @@ struct node *node_reduce(enum reduce_op op, struct node *input, uint32_t axes, b
 struct node *node_reduce_with(const struct user_function *function, struct node *identity,
                               struct node *input, uint32_t axes, bool keep_dims);
 
-// Whether one kernel can hold the whole of that axis in `dtype`, which node_scan needs.
-bool node_can_scan(const struct node *input, int axis, wf_dtype dtype);
+// The sum of a * b over the axes whose bits are set, which the result lacks. The operands have one
+// dtype and rank, and elements. They have equal sizes along those axes, and broadcast along the
+// others. Narrow dtypes are summed in 32 bits, and a sum of bools is true if any term is.
+struct node *node_product(struct node *a, struct node *b, uint32_t axes);
+
 // The running sum, product, minimum or maximum along an axis longer than 1, in the input's dtype.
 struct node *node_scan(enum reduce_op op, struct node *input, int axis);
+// `function` is associative.
+struct node *node_scan_with(const struct user_function *function, struct node *input, int axis);
 
 // Has `before` at the first `place` indices of an axis of at most 32, and `after` at the rest. Both
 // broadcast to `shape`. A thread takes the whole axis, so the choice costs nothing.
@@ -213,7 +221,8 @@ wf_status node_call(const struct call_request *request, struct node **results);
 // pending graph bounded. A failure leaves the nodes pending, to fail again when they are needed.
 void graph_bound(wf_device *device);
 
-// Queues the work that stores these nodes, all of one device. A view only has its base stored.
+// Queues the work that stores these nodes, all of one device. A view only has its base stored,
+// unless it is a tiny part of that. These two pause (see lock.h), so the caller holds the nodes.
 wf_status graph_evaluate(struct node *const *nodes, size_t count);
 
 // Evaluates, and gives a new reference to a buffer that holds the elements densely, or NULL when

@@ -81,12 +81,30 @@ struct access nest_span(struct nest *nest, const struct layout *layout) {
     return access;
 }
 
+int nest_split(struct nest *nest, int axis, int64_t inner_extent) {
+    uint32_t used = 0;
+    for (int role = 0; role < AXIS_ROLE_COUNT; role++) used |= nest->roles[role];
+    int outer = __builtin_ctz(~used);
+    if (outer == NEST_MAX_AXES || nest->extents[axis] % inner_extent != 0) return -1;
+    nest->axis_count = MAX(nest->axis_count, outer + 1);
+    nest->roles[AXIS_PARALLEL] |= 1U << outer;
+    nest->extents[outer] = nest->extents[axis] / inner_extent;
+    nest->extents[axis] = inner_extent;
+    for (int i = 0; i < nest->access_count; i++)
+        nest->accesses[i].strides[outer] = nest->accesses[i].strides[axis] * inner_extent;
+    return outer;
+}
+
 void nest_narrow(struct nest *nest, int axis, int64_t start, int64_t extent) {
     nest->extents[axis] = extent;
     for (int i = 0; i < nest->access_count; i++)
         nest->accesses[i].offset += start * nest->accesses[i].strides[axis];
     // What follows a part belongs to another.
     for (int i = 0; i < nest->store_count; i++) nest->stores[i].is_padded = false;
+}
+
+void nest_derive(struct nest *nest) {
+    for (int i = 0; i < nest->value_count; i++) derive(nest, &nest->values[i]);
 }
 
 void nest_tidy(struct nest *nest) {

@@ -37,7 +37,7 @@ enum axis_role {
 // A position in a node's dense layout: offset + the sum of stride * loop index.
 struct access {
     int64_t offset;
-    int64_t slides_with; // 1 + the family (see walk.h) whose anchor the offset follows, or 0
+    int64_t slides_with; // 1 + the lineage (see walk.h) whose origin the offset follows, or 0
     int64_t strides[NEST_MAX_AXES];
 };
 
@@ -114,10 +114,15 @@ int nest_add_value(struct nest *nest, const struct value *value);
 // Gives the nest one parallel axis for each of the layout's, and returns the layout's access.
 struct access nest_span(struct nest *nest, const struct layout *layout);
 
+// Leaves a parallel axis with `inner_extent`, and returns a new one for the rest of it. Gives -1 if
+// that does not divide it, or no axis is free. Call nest_derive afterwards.
+int nest_split(struct nest *nest, int axis, int64_t inner_extent);
+
 // Keeps only a part of an axis.
 void nest_narrow(struct nest *nest, int axis, int64_t start, int64_t extent);
 
-// Drops values that no store needs, and derives each value's axes and phase anew.
+// Derives each value's axes and phase anew. Tidying also drops the values that no store needs.
+void nest_derive(struct nest *nest);
 void nest_tidy(struct nest *nest);
 
 // The product of the extents, saturating.

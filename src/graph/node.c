@@ -18,6 +18,7 @@ static int spare_count;
 
 static void free_graph(void *state) {
     graph_forget_plans(state);
+    graph_forget_walks(state);
     faults_forget(state);
     mem_free(state);
 }
@@ -52,7 +53,7 @@ static void recycle_node(struct node *node) {
     spare_count++;
 }
 
-static void remember_recent(struct node *node) {
+static void list_as_pending(struct node *node) {
     struct graph *graph = node->graph;
     node->is_recent = true;
     node->older = graph->newest;
@@ -62,12 +63,11 @@ static void remember_recent(struct node *node) {
     graph->rhythm = (graph->rhythm << 2) ^ ((node->kind * 131U + node->op + 1) * 40503U & 0xffff);
 }
 
-void node_forget_recent(struct node *node) {
-    if (!node->is_recent) return;
-    node->is_recent = false;
+static void unlist(struct node *node) {
+    if (node->kind == NODE_STORED) return;
     if (node->older) node->older->newer = node->newer;
     *(node->newer ? &node->newer->older : &node->graph->newest) = node->older;
-    node->graph->recent_count--;
+    node->graph->recent_count -= node->is_recent;
 }
 
 struct node *node_create(wf_device *device, enum node_kind kind, int op, wf_dtype dtype,
@@ -102,7 +102,7 @@ struct node *node_create(wf_device *device, enum node_kind kind, int op, wf_dtyp
         node->expanded_depth = MAX(node->expanded_depth, input->expanded_depth);
         node->footprint = MAX(node->footprint, input->footprint);
     }
-    if (kind != NODE_STORED) remember_recent(node);
+    if (kind != NODE_STORED) list_as_pending(node);
     if (graph->node_count++ == 0) device_retain(device);
     return node;
 }
@@ -125,13 +125,13 @@ struct node *node_retain(struct node *node) {
 
 static void drop_reference(struct node *node, struct node **dead) {
     if (--node->references > 0) return;
-    node_forget_recent(node);
+    unlist(node);
     node->older = *dead;
     *dead = node;
 }
 
 static void drop_inputs(struct node *node, struct node **dead) {
-    if (node->kind == NODE_RESULT) node->inputs[0]->call->results[node->axes].node = NULL;
+    if (node->kind == NODE_RESULT) node->inputs[0]->call->results[node->place].node = NULL;
     for (size_t i = 0; i < node->input_count; i++) {
         node->inputs[i]->consumers--;
         drop_reference(node->inputs[i], dead);
@@ -170,7 +170,7 @@ void node_release(struct node *node) {
 void node_settle(struct node *node, struct buffer *buffer) {
     struct node *dead = NULL;
     drop_inputs(node, &dead);
-    node_forget_recent(node);
+    unlist(node);
     node->kind = NODE_STORED;
     node->op = 0;
     node->buffer = buffer;

@@ -4,7 +4,7 @@
 #include "graph/codegen/interior.h"
 #include "graph/codegen/pieces.h"
 #include "graph/codegen/split.h"
-#include "graph/epilogue.h"
+#include "graph/plan_routine.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -26,6 +26,14 @@ struct builder {
     size_t launch_capacity;
 };
 
+void plan_follow_origins(const struct walk *walk, struct fused_kernel *fused) {
+    for (size_t i = 0; i < fused->argument_count; i++) {
+        struct argument_source *source = &fused->arguments[i];
+        if (source->kind == SOURCE_SLIDING)
+            source->number -= (uint64_t)walk->entries[source->slot].origin;
+    }
+}
+
 static wf_status add_launch(struct builder *b, const struct nest *nest,
                             const struct schedule *schedule) {
     if (!mem_reserve(&b->launches, &b->launch_capacity, (size_t)b->step.launch_count + 1,
@@ -38,9 +46,8 @@ static wf_status add_launch(struct builder *b, const struct nest *nest,
         struct argument_source *source = &launch->fused.arguments[i];
         if (source->kind == SOURCE_BUFFER)
             source->window = pieces_window(nest, b->fusion->traits, source->slot);
-        if (source->kind == SOURCE_SLIDING)
-            source->number -= (uint64_t)b->fusion->walk->entries[source->slot].anchor;
     }
+    plan_follow_origins(b->fusion->walk, &launch->fused);
     b->plan->bytes += strlen(launch->fused.request.source) + sizeof *launch;
     return WF_OK;
 }
@@ -114,6 +121,9 @@ static void take_buffer(struct builder *b, struct nest *nest, int output, int do
 // An output can take the buffer of a dying input that is read at the very same positions.
 static void take_dead_inputs(struct builder *b, struct nest *nest) {
     uint32_t points = nest->roles[AXIS_PARALLEL] | nest->roles[AXIS_WIDE];
+    // Until a view is stored, other threads can reach its base.
+    for (int output = 0; output < nest->store_count; output++)
+        if (fusion_node(b->fusion, b->buffers[output].node)->kind == NODE_VIEW) return;
     for (int output = 0; output < nest->store_count; output++) {
         const struct store *store = &nest->stores[output];
         for (int i = 0; i < nest->value_count && b->buffers[output].donor == NO_NODE; i++) {
@@ -202,15 +212,27 @@ static wf_status copy_around(struct builder *b, const struct node *update) {
     return add_copy(b, base, &(struct layout){{1, {update->count - end}}, {1}, end});
 }
 
-static wf_status build_step(struct builder *b) {
-    const struct group *group = &b->fusion->groups[b->group];
-    const struct node *first = fusion_node(b->fusion, group->members[0]);
-    b->step = (struct step){.call = first->kind == NODE_CALL ? group->members[0] : NO_NODE};
-    if (first->kind == NODE_CALL)
-        return epilogue_plan(b->fusion, b->group, &b->plan->arena, &b->step.epilogue);
+static void add_buffers(struct builder *b, const struct group *group) {
     for (int i = 0; i < group->member_count; i++)
         b->buffers[b->step.buffer_count++] = (struct planned_buffer){
             node_bytes(fusion_node(b->fusion, group->members[i])), group->members[i], NO_NODE};
+}
+
+static wf_status add_routine(struct builder *b) {
+    TRY(plan_ports(b->fusion, b->group, &b->plan->arena, &b->step.ports));
+    if (!b->step.ports) return WF_OK;
+    b->plan->bytes += strlen(b->step.ports->code.request.source);
+    if (b->step.ports->has_epilogue) add_buffers(b, &b->fusion->groups[++b->group]);
+    return WF_OK;
+}
+
+static wf_status build_step(struct builder *b) {
+    const struct group *group = &b->fusion->groups[b->group];
+    const struct node *first = fusion_node(b->fusion, group->members[0]);
+    b->step = (struct step){.routine = b->fusion->facts[group->members[0]].routine,
+                            .tuned = group->members[0]};
+    if (b->step.routine) return add_routine(b);
+    add_buffers(b, group);
     if (!group->nest) return WF_OK;
 
     int base = first->kind == NODE_UPDATE ? input_index(first, 0) : NO_NODE;
@@ -238,7 +260,6 @@ static wf_status build_steps(struct builder *b) {
             arena_copy(&plan->arena, b->launches, (size_t)step->launch_count * sizeof *b->launches);
         if (!step->buffers || !step->launches) return WF_ERROR_MEMORY;
         plan->steps[plan->step_count++] = *step;
-        b->group += step->epilogue != NULL;
     }
     return WF_OK;
 }

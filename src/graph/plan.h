@@ -24,9 +24,18 @@ struct planned_buffer {
     int donor; // a node that is dead after the step and gives up its buffer, or NO_NODE
 };
 
+struct planned_ports {
+    struct fused_kernel code;
+    struct port_form forms[MAX_PORTS];
+    bool has_epilogue;
+    bool drops_result; // the epilogue is all that needs it
+};
+
+// A routine's results follow the planned buffers, which are then its epilogue's.
 struct step {
-    int call;                                // the node whose routine this runs, or NO_NODE
-    const struct planned_epilogue *epilogue; // work that the routine does too, or NULL
+    const struct routine *routine; // or NULL
+    int tuned;                     // the node that it computes
+    const struct planned_ports *ports;
     int buffer_count, launch_count;
     struct planned_buffer *buffers;
     struct planned_launch *launches;
@@ -41,6 +50,8 @@ struct plan {
 
 // The kernels are written but not yet compiled.
 wf_status plan_build(struct fusion *fusion, struct plan **plan);
+// Makes the kernel's sliding offsets relative to the origins of their lineages.
+void plan_follow_origins(const struct walk *walk, struct fused_kernel *fused);
 wf_status plan_compile(struct plan *plan, wf_device *device);
 void plan_free(void *pointer);
 

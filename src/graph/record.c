@@ -1,9 +1,12 @@
 // The constructors of graph.h: they check, simplify what is trivial, and record the rest.
-#include "graph/codegen/schedule.h"
 #include "graph/state.h"
 
 #include <math.h>
 #include <string.h>
+
+enum {
+    MAX_EXPANDED_SUM = 4 // a product of longer sums is worth storing, however large it is
+};
 
 static bool inputs_are_usable(struct node *const *inputs, size_t count) {
     for (size_t i = 0; i < count; i++)
@@ -77,13 +80,19 @@ struct node *node_blank(wf_device *device, wf_dtype dtype, const wf_shape *shape
 
 // ---- Views ----
 
-struct node *node_base(struct node *node, struct layout *layout) {
-    if (!node) return NULL;
+struct node *node_peek_base(struct node *node, struct layout *layout) {
     layout_dense(layout, &node->shape);
     if (node->kind != NODE_VIEW) return node;
     layout->offset = node->offset;
     memcpy(layout->strides, node->strides, (size_t)node->shape.rank * sizeof(int64_t));
     return node->inputs[0];
+}
+
+struct node *node_base(struct node *node, struct layout *layout) {
+    if (!node) return NULL;
+    if (node->kind == NODE_VIEW && node->walk_stamp == node->graph->walk_stamp)
+        node->graph->is_walk_stale = true;
+    return node_peek_base(node, layout);
 }
 
 static void set_region(struct node *node, const struct layout *layout) {
@@ -142,15 +151,17 @@ struct node *node_reshape(struct node *node, const wf_shape *shape) {
 
 // ---- Computation ----
 
+static wf_status widen(wf_shape *shape, const wf_shape *other) {
+    if (shape_broadcast(shape, other)) return WF_OK;
+    return error_set(WF_ERROR_SHAPE, "shapes %s and %s do not broadcast together",
+                     shape_text(shape).text, shape_text(other).text);
+}
+
 OUT_OF_LINE static struct node *record_broadcasting(int op, wf_dtype dtype,
                                                     struct node *const *inputs, size_t count) {
     wf_shape joint = inputs[0]->shape;
-    for (size_t i = 1; i < count; i++) {
-        if (shape_broadcast(&joint, &inputs[i]->shape)) continue;
-        error_record(WF_ERROR_SHAPE, "shapes %s and %s do not broadcast together",
-                     shape_text(&joint).text, shape_text(&inputs[i]->shape).text);
-        return NULL;
-    }
+    for (size_t i = 1; i < count; i++)
+        if (widen(&joint, &inputs[i]->shape) != WF_OK) return NULL;
     return record(inputs[0]->device, NODE_ELEMENTWISE, op, dtype, &joint, inputs, count);
 }
 
@@ -240,11 +251,20 @@ struct node *node_reduce_with(const struct user_function *function, struct node 
     return node;
 }
 
-bool node_can_scan(const struct node *input, int axis, wf_dtype dtype) {
-    int64_t longest = shape_is_last_axis(&input->shape, axis)
-                          ? schedule_longest_scan(device_traits(input->device), dtype)
-                          : SHORT_EXTENT;
-    return input->shape.dims[axis] <= longest;
+struct node *node_product(struct node *a, struct node *b, uint32_t axes) {
+    struct node *inputs[] = {a, b};
+    if (!inputs_are_usable(inputs, 2)) return NULL;
+    wf_shape terms = a->shape, shape;
+    if (widen(&terms, &b->shape) != WF_OK || shape_check(&terms) != WF_OK) return NULL;
+    int64_t length = shape_reduce(&terms, axes, false, &shape);
+    struct node *node = record(a->device, NODE_PRODUCT, REDUCE_SUM, a->dtype, &shape, inputs, 2);
+    if (!node) return NULL;
+    node->axes = axes;
+    if (length > MAX_EXPANDED_SUM) {
+        node->footprint = MAX(node->footprint, node->count);
+        node->expanded_depth = 0;
+    }
+    return node;
 }
 
 struct node *node_scan(enum reduce_op op, struct node *input, int axis) {
@@ -255,12 +275,20 @@ struct node *node_scan(enum reduce_op op, struct node *input, int axis) {
     return node;
 }
 
+struct node *node_scan_with(const struct user_function *function, struct node *input, int axis) {
+    struct node *node = node_scan(REDUCE_CUSTOM, input, axis);
+    if (node && node->count) node->function = function;
+    return node;
+}
+
 struct node *node_switch(struct node *before, struct node *after, const wf_shape *shape, int axis,
                          int place) {
     struct node *inputs[] = {before, after};
     if (!inputs_are_usable(inputs, 2)) return NULL;
-    struct node *node = record(before->device, NODE_SWITCH, place, before->dtype, shape, inputs, 2);
-    if (node) node->axes = 1U << axis;
+    struct node *node = record(before->device, NODE_SWITCH, 0, before->dtype, shape, inputs, 2);
+    if (!node) return NULL;
+    node->axes = 1U << axis;
+    node->place = (uint8_t)place;
     return node;
 }
 
@@ -280,6 +308,7 @@ struct node *node_gather(struct node *source, struct node *index) {
 }
 
 size_t node_operands(const struct node *node, struct node **operands) {
+    if (node->graph->is_evaluating) return 0; // a launch may be overwriting them
     if (node->kind == NODE_GATHER) {
         operands[0] = node->inputs[1];
         return 1;
@@ -357,8 +386,8 @@ static struct node *record_call(const struct call_request *request) {
         if (i >= request->input_count)
             inputs[i] = node_dense_source(inputs[i]);
         else
-            inputs[i] =
-                request->routine->takes_views ? node_retain(inputs[i]) : heap_operand(inputs[i]);
+            inputs[i] = request->routine->ported_inputs >> i & 1 ? node_retain(inputs[i])
+                                                                 : heap_operand(inputs[i]);
     }
     struct node *node = NULL;
     if (inputs_are_usable(inputs, count))
@@ -383,7 +412,7 @@ wf_status node_call(const struct call_request *request, struct node **results) {
         results[made] =
             record(node->device, NODE_RESULT, 0, result->dtype, &result->shape, &node, 1);
         if (!results[made]) break;
-        results[made]->axes = (uint32_t)made;
+        results[made]->place = (uint8_t)made;
         if (results[made]->count) result->node = results[made];
     }
     bool failed = made < request->output_count;

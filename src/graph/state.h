@@ -12,13 +12,18 @@ struct graph {
     size_t node_count;
     int64_t largest_small_count; // no node of up to so many elements counts as expanded
 
-    // Pending nodes made since the graph was last cut to its bounds, newest first.
-    struct node *newest;
+    struct node *newest; // of the pending nodes
     size_t recent_count;
     uint64_t rhythm;      // a hash of the last few operations recorded
     uint64_t cut_rhythm;  // what it was at that cut
     bool was_cut;         // since the program last asked for a result
     uint64_t fresh_bytes; // stored since pinned memory was last measured
+
+    bool is_evaluating; // some thread has claimed the graph
+    // The latest walk. It is stale once a thread has taken the base of one of its views.
+    uint64_t walk_stamp;
+    bool is_walk_stale;
+    struct walk_scratch *walk_scratch;
 
     struct map plans;
     size_t plan_bytes;
@@ -42,17 +47,16 @@ struct call {
     max_align_t settings[];
 };
 
-// Describes a call's inputs, which are stored, and returns their count.
-size_t call_inputs(const struct node *node, struct tensor *inputs, struct buffer **buffers);
-
 // A new node of rank 0 that retains its inputs, which the caller has checked.
 struct node *node_create(wf_device *device, enum node_kind kind, int op, wf_dtype dtype,
                          struct node *const *inputs, size_t input_count);
 void node_set_shape(struct node *node, const wf_shape *shape);
 
+// node_base, for a caller that keeps nothing of the base.
+struct node *node_peek_base(struct node *node, struct layout *layout);
+
 // Turns a pending node into a stored one. Takes over the reference to `buffer`.
 void node_settle(struct node *node, struct buffer *buffer);
-void node_forget_recent(struct node *node);
 
 static inline bool node_has_handle(const struct node *node) {
     return node->references > node->consumers;
@@ -78,7 +82,26 @@ static inline bool node_owns_buffer(const struct node *node) {
     return buffer && !buffer->is_shared && !buffer->is_foreign && buffer->references == 1;
 }
 
+// A view so much smaller than its base is stored when it is asked for, to let the base go.
+enum {
+    VIEW_SHRINKAGE = 64,
+    MIN_SHRUNK_COUNT = 1024,
+};
+
+static inline bool node_is_small_view(const struct node *node, int64_t shrinkage) {
+    if (node->kind != NODE_VIEW) return false;
+    const struct node *base = node->inputs[0];
+    return base->count >= MIN_SHRUNK_COUNT && node->count <= base->count / shrinkage &&
+           !node_is_foreign(base);
+}
+
+// Walking and evaluating need a claim, which waits for any other thread's.
+void graph_claim(struct graph *graph);
+void graph_unclaim(struct graph *graph);
+wf_status graph_evaluate_claimed(struct graph *graph, struct node *const *nodes, size_t count,
+                                 int64_t view_shrinkage);
 void graph_forget_plans(struct graph *graph);
+void graph_forget_walks(struct graph *graph);
 
 // Marks `outputs` as spoilt if any of `inputs` is, or if a launch since `serial` faults. It must
 // not fail once the work is queued, so faults_prepare gets what it needs beforehand.

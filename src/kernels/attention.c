@@ -12,8 +12,9 @@ enum {
     MIN_PART_KEYS = 1024,
     // Bounds keys x width in one part, so that no software driver cuts a thread's loops short.
     SOFTWARE_PART_WORK = 1 << 21,
-    OPERANDS = 4,
-    OPERAND_ARGUMENTS = 6,
+    // What follows each row of a part: the largest score, and the sum of the weights.
+    PART_EXTRAS = 2,
+    MERGING_TEAM = 8,
 };
 
 // How one of the two kernels is laid out.
@@ -70,102 +71,112 @@ static struct tiling choose_tiling(const struct device_traits *traits,
     return (takes_rows ? row_tiling : square_tiling)(traits, settings, sum_bytes);
 }
 
-int64_t attention_parts(const wf_device *device, const struct attention_settings *settings) {
-    const struct device_traits *traits = device_traits(device);
+// How many ranges the keys are split into, to fill the device or to bound a thread's work.
+static int64_t count_parts(const struct device_traits *traits,
+                           const struct attention_settings *settings) {
     if (traits->max_loop_rounds)
         return ceil_div(settings->keys, SOFTWARE_PART_WORK / (widest(settings) + 40));
     int64_t to_fill = 2 * (int64_t)traits->processors / choose_tiling(traits, settings).blocks;
-    // A power of two, so that a growing cache seldom changes the plan.
-    return MAX(MIN(to_fill, next_power_of_two(ceil_div(settings->keys, MIN_PART_KEYS))), 1);
+    return MAX(
+        MIN(to_fill, next_power_of_two(ceil_div(settings->keys, threshold(traits, MIN_PART_KEYS)))),
+        1);
 }
 
-static wf_dtype call_index_dtype(const struct routine_call *call) {
+static int64_t part_elements(const struct attention_settings *settings, int64_t parts) {
+    return settings->batches * settings->heads * settings->queries * parts *
+           (settings->value_width + PART_EXTRAS);
+}
+
+static struct kernel_variant attention_variant(const struct routine_call *call,
+                                               const struct tiling *tiling, int64_t parts) {
     const struct attention_settings *settings = call->settings;
-    int64_t largest = settings->keys;
-    for (size_t i = 0; i < call->input_count + call->output_count; i++) {
-        const struct tensor *tensor =
-            i < call->input_count ? &call->inputs[i] : &call->outputs[i - call->input_count];
-        largest = MAX(largest, (int64_t)(tensor->buffer->bytes / dtype_size(tensor->dtype)));
-    }
-    return index_dtype(2 * largest); // queries and keys are added
-}
-
-static const char *quad_name(wf_dtype dtype) {
-    static const char *const names[] = {"half4", "bfloat4", "float4", "double4"};
-    return names[dtype - WF_FLOAT16];
-}
-
-static struct kernel *attention_kernel(struct job *job, const struct routine_call *call,
-                                       const struct tiling *tiling) {
-    const struct attention_settings *settings = call->settings;
+    const struct port_form *forms = call->ports->forms;
     wf_dtype sum_dtype = register_dtype(settings->dtype);
-    bool is_masked = call->input_count == OPERANDS;
-    wf_dtype mask_dtype = call->inputs[is_masked ? OPERANDS - 1 : 0].dtype;
-    struct kernel_variant variant = {.source = wk_attention,
-                                     .entry = tiling->entry,
-                                     .threads = (uint32_t)tiling->threads,
-                                     .definitions = {DEFINE_TYPE(T, settings->dtype),
-                                                     DEFINE_TYPE(A, sum_dtype),
-                                                     {"T4", quad_name(settings->dtype), 0},
-                                                     {"A4", quad_name(sum_dtype), 0},
-                                                     DEFINE_TYPE(M, mask_dtype),
-                                                     DEFINE_TYPE(O, call->outputs[0].dtype),
-                                                     DEFINE_TYPE(I, call_index_dtype(call)),
-                                                     DEFINE(WIDTH, settings->width),
-                                                     DEFINE(VALUE_WIDTH, settings->value_width),
-                                                     DEFINE(CAUSAL, settings->is_causal),
-                                                     DEFINE(MASKED, is_masked),
-                                                     DEFINE(MASK_ADDS, mask_dtype != WF_BOOL),
-                                                     DEFINE(SPLIT, settings->parts > 1),
-                                                     DEFINE(APPENDS, call->output_count > 1),
-                                                     DEFINE(TEAM, tiling->team),
-                                                     DEFINE(AHEAD, tiling->ahead),
-                                                     DEFINE(DEPTH, tiling->depth),
-                                                     DEFINE(QUADS, tiling->quads)}};
-    return job_kernel(job, &variant);
-}
-
-// A negative stride wraps, and so does the index that it is used in.
-static struct argument *describe_operand(struct argument *next, const struct tensor *operand,
-                                         int axes) {
-    *next++ = (struct argument)ARRAY(operand->buffer);
-    *next++ = (struct argument)NUMBER(operand->layout.offset);
-    for (int axis = 0; axis < axes; axis++) {
-        bool moves = operand->layout.shape.dims[axis] > 1;
-        *next++ = (struct argument)NUMBER(moves ? operand->layout.strides[axis] : 0);
-    }
-    return next;
+    bool is_masked = call->input_count > MASK, appends = call->output_count > 1;
+    wf_dtype mask_dtype = call->inputs[is_masked ? MASK : QUERY].dtype;
+    int64_t reach = MAX(MAX(settings->keys, part_elements(settings, parts)),
+                        shape_count(&call->outputs[appends].layout.shape));
+    return (struct kernel_variant){
+        .source = wk_attention,
+        .entry = tiling->entry,
+        .threads = (uint32_t)tiling->threads,
+        .ports = call->ports,
+        .definitions = {DEFINE_TYPE(T, settings->dtype),
+                        DEFINE_VECTOR(T4, settings->dtype),
+                        DEFINE_TYPE(A, sum_dtype),
+                        DEFINE_VECTOR(A4, sum_dtype),
+                        DEFINE_TYPE(M, mask_dtype),
+                        DEFINE_TYPE(I, index_dtype(2 * reach)), // queries and keys are added
+                        DEFINE(WIDTH, settings->width),
+                        DEFINE(VALUE_WIDTH, settings->value_width),
+                        DEFINE(QUERY_VECTORS, forms[QUERY].has_vectors),
+                        DEFINE(KEY_VECTORS, forms[KEY].has_vectors),
+                        DEFINE(VALUE_VECTORS, forms[VALUE].has_vectors),
+                        DEFINE(OUT_VECTORS, forms[call->input_count].has_vectors),
+                        DEFINE(CAUSAL, settings->is_causal),
+                        DEFINE(MASKED, is_masked),
+                        DEFINE(MASK_ADDS, mask_dtype != WF_BOOL),
+                        DEFINE(SPLIT, parts > 1),
+                        DEFINE(APPENDS, appends),
+                        DEFINE(TEAM, tiling->team),
+                        DEFINE(AHEAD, tiling->ahead),
+                        DEFINE(DEPTH, tiling->depth),
+                        DEFINE(QUADS, tiling->quads)}};
 }
 
 static wf_status run_attention(const struct routine_call *call) {
     const struct attention_settings *settings = call->settings;
     struct job job = job_begin(call->device);
     struct tiling tiling = choose_tiling(job.traits, settings);
-    // An array that the kernel does not use still needs a buffer of its type.
-    const struct tensor *cache = call->output_count > 1 ? &call->outputs[1] : &call->inputs[0];
-    const struct argument rest[] = {
-        ARRAY(call->outputs[0].buffer),
-        NUMBER(settings->batches),
-        NUMBER(settings->heads),
-        NUMBER(settings->heads / settings->key_heads),
-        NUMBER(settings->queries),
-        NUMBER(settings->keys),
-        NUMBER(settings->parts),
-        NUMBER(ceil_div(settings->keys, settings->parts)),
-        {.value.f = settings->scale},
-        ARRAY(cache->buffer),
-        NUMBER(cache->layout.shape.dims[cache->layout.shape.rank - 2]),
-    };
-    struct argument arguments[(size_t)OPERANDS * OPERAND_ARGUMENTS + COUNT_OF(rest)];
-    struct argument *next = arguments;
-    for (size_t i = 0; i < OPERANDS; i++)
-        next = describe_operand(next, &call->inputs[i < call->input_count ? i : 0],
-                                i == OPERANDS - 1 ? 4 : 3);
-    for (size_t i = 0; i < COUNT_OF(rest); i++) *next++ = rest[i];
-    job_launch(&job, attention_kernel(&job, call, &tiling), tiling.blocks * settings->parts,
-               arguments, (size_t)(next - arguments));
+    int64_t parts = count_parts(job.traits, settings);
+    int64_t rows = settings->batches * settings->heads * settings->queries;
+    struct kernel_variant variant = attention_variant(call, &tiling, parts);
+    struct kernel *attend = job_kernel(&job, &variant), *merge = NULL;
+    struct buffer *scratch = NULL;
+    if (parts > 1) {
+        struct tiling merging = {"merge_parts", 0, .threads = 64, .team = MERGING_TEAM};
+        variant = attention_variant(call, &merging, parts);
+        merge = job_kernel(&job, &variant);
+        scratch =
+            job_scratch(&job, part_elements(settings, parts), register_dtype(settings->dtype));
+    }
+    const struct tensor *cache = call->output_count > 1 ? &call->outputs[1] : NULL;
+    job.work = 2 * (uint64_t)rows * (uint64_t)settings->keys *
+               (uint64_t)(settings->width + settings->value_width);
+    JOB_LAUNCH_WITH(&job, call->ports, attend, tiling.blocks * parts, ARRAY(scratch),
+                    NUMBER(settings->batches), NUMBER(settings->heads),
+                    NUMBER(settings->heads / settings->key_heads), NUMBER(settings->queries),
+                    NUMBER(settings->keys), NUMBER(parts), NUMBER(ceil_div(settings->keys, parts)),
+                    {.value.f = settings->scale}, ARRAY(cache ? cache->buffer : NULL),
+                    NUMBER(cache ? cache->layout.shape.dims[cache->layout.shape.rank - 2] : 0));
+    int64_t results = rows * settings->value_width;
+    if (parts > 1)
+        JOB_LAUNCH_WITH(&job, call->ports, merge, ceil_div(results * MERGING_TEAM, variant.threads),
+                        ARRAY(scratch), NUMBER(settings->heads), NUMBER(settings->queries),
+                        NUMBER(parts), NUMBER(results));
     return job_end(&job);
 }
 
-const struct routine attention_routine = {
-    .name = "attention", .run = run_attention, .takes_views = true};
+// A tile of queries reads all keys and values, and is itself read again for each tile of those.
+static void describe_ports(const struct routine_call *call, struct port *ports) {
+    static const char *const names[] = {"query", "key", "value", "mask"};
+    const int64_t *query = call->inputs[QUERY].layout.shape.dims;
+    const int64_t *key = call->inputs[KEY].layout.shape.dims;
+    int64_t passes = query[2] <= FEW_QUERIES ? query[2] : ceil_div(query[2], 64);
+    for (size_t i = 0; i <= call->input_count; i++) {
+        bool is_mask = i == MASK && i < call->input_count;
+        ports[i] = (struct port){i < call->input_count ? names[i] : "out",
+                                 4,
+                                 {1U << 0, 1U << 1, 1U << 2, 1U << 3},
+                                 .vector_coordinates = is_mask ? 0 : 1U << 3,
+                                 .reads = 1};
+    }
+    ports[QUERY].reads = query[2] <= FEW_QUERIES ? 1 : ceil_div(key[2], 64);
+    ports[KEY].reads = ports[VALUE].reads = passes * (query[1] / key[1]);
+}
+
+const struct routine attention_routine = {.name = "attention",
+                                          .run = run_attention,
+                                          .ported_inputs = (1U << (MASK + 1)) - 1,
+                                          .describe_ports = describe_ports,
+                                          .own_bindings = 2};

@@ -11,7 +11,7 @@ bool cublas_is_available(wf_device *device);
 // columns. 0 if the library cannot read them.
 int64_t cublas_leading_dimension(const struct layout *layout, bool *is_transposed);
 
-// The operands are floats, with one batch axis, the third from the end. Gives false, having done
+// The operands are floats, with three axes. Gives false, having done
 // nothing, if the library has no kernel for them.
 bool cublas_multiply(struct job *job, const struct tensor operands[2], const struct tensor *result);
 

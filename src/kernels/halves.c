@@ -35,71 +35,71 @@ static double plain_time(struct matmul_sizes sizes, int64_t processors) {
     return 6 + products * 6e-6 / (double)processors;
 }
 
-bool matmul_prefers_halves(wf_device *device, wf_dtype dtype, struct matmul_sizes sizes,
-                           struct matmul_tiling *tiling) {
-    const struct device_traits *traits = device_traits(device);
-    if (dtype != WF_FLOAT32 || native_cuda_capability(device) != HOPPER || traits->matmul_tile ||
-        traits->max_block_threads < 256)
-        return false;
+static int64_t padded_lines(int64_t lines) {
+    return ceil_div(lines, SQUARE) * SQUARE;
+}
+
+int64_t halves_splits(const struct routine_call *call, struct matmul_sizes sizes) {
+    const struct device_traits *traits = device_traits(call->device);
+    if (call->inputs[0].dtype != WF_FLOAT32 || native_cuda_capability(call->device) != HOPPER ||
+        traits->matmul_tile || traits->max_block_threads < 256)
+        return 0;
     // The kernels count lines and steps in 32 bits.
-    if (sizes.k < MIN_K || sizes.k > INT32_MAX ||
-        sizes.batch * (sizes.m + sizes.n + (int64_t)2 * SQUARE) > INT32_MAX / NOTE_WORDS)
-        return false;
+    int64_t lines = sizes.batch * (padded_lines(sizes.m) + padded_lines(sizes.n));
+    if (sizes.k < MIN_K || sizes.k > INT32_MAX || lines > INT32_MAX / NOTE_WORDS) return 0;
     int64_t slices = ceil_div(sizes.k, SLICE), splits = 1;
     double time = halves_time(sizes, 1, traits->processors);
     for (int64_t more = 2; more <= MIN(slices / MIN_SLICES_IN_SPLIT, traits->processors); more++) {
         double other = halves_time(sizes, more, traits->processors);
         if (other < 0.95 * time) time = other, splits = more;
     }
-    if (time > plain_time(sizes, traits->processors)) return false;
-    *tiling = matmul_tiling(device, dtype, sizes);
-    tiling->split_length = MIN(ceil_div(slices, splits), MATMUL_MAX_SPLIT_LENGTH / SLICE) * SLICE;
-    tiling->splits = ceil_div(sizes.k, tiling->split_length);
-    return true;
+    bool pays = time <= plain_time(sizes, traits->processors) &&
+                has_room_for(call->device, (double)lines * (double)sizes.k * sizeof(float));
+    return pays ? splits : 0;
 }
 
 struct split_operand {
-    int64_t lines, padded_lines, notes_start;
-    struct kernel *kernel;
+    int64_t lines, notes_start;
+    struct kernel *measure, *split;
     struct buffer *halves;
 };
 
-static struct kernel *get_splitter(struct job *job, struct matmul_access access) {
+static struct kernel *get_splitter(struct matmul *matmul, int which, bool measures) {
+    struct port_form form = matmul_form(matmul, which);
+    bool is_along_k = form.along == MATMUL_STEP;
     struct kernel_variant variant = {
         .source = wk_halves,
         .entry = "split_in_halves",
         .threads = 256,
-        .definitions = {DEFINE(ALONG_K, access.is_along_k),
-                        DEFINE(VECTORS, access.is_along_k && access.has_vectors)},
+        .ports = matmul->call->ports,
+        .definitions = {DEFINE(IS_SECOND, which), DEFINE(MEASURES, measures),
+                        DEFINE(ALONG_K, is_along_k),
+                        DEFINE(VECTORS, is_along_k && form.has_vectors)},
     };
-    return job_kernel(job, &variant);
+    return job_kernel(&matmul->job, &variant);
 }
 
-static void split_in_halves(struct job *job, const struct routine_call *call, int which,
-                            struct split_operand *split, struct buffer *notes) {
-    const struct tensor *x = &call->inputs[which];
-    struct matmul_sizes sizes = matmul_call_sizes(call);
-    struct matmul_access access = matmul_access(x, which);
-    int64_t slices = ceil_div(sizes.k, SLICE);
-    int64_t blocks = sizes.batch * split->padded_lines / 64 * slices;
-    split->halves = job_scratch(job, sizes.batch * split->padded_lines * slices * SLICE, WF_UINT32);
-    JOB_LAUNCH(job, split->kernel, blocks, ARRAY(x->buffer), ARRAY(call->inputs[2 + which].buffer),
-               ARRAY(split->halves), ARRAY(notes), NUMBER(x->layout.offset),
-               NUMBER(x->layout.strides[MATMUL_BATCH_AXES - 1]), NUMBER(access.line_stride),
-               NUMBER(access.step_stride), NUMBER(split->lines), NUMBER(split->padded_lines),
-               NUMBER(sizes.k), NUMBER(slices), NUMBER(split->notes_start), NUMBER(blocks));
+static void launch_splitter(struct matmul *matmul, struct kernel *kernel,
+                            const struct split_operand *split, struct buffer *notes) {
+    struct matmul_sizes sizes = matmul->product.sizes;
+    int64_t slices = ceil_div(sizes.k, SLICE), padded = padded_lines(split->lines);
+    int64_t blocks = sizes.batch * padded / 64 * slices;
+    JOB_LAUNCH_WITH(&matmul->job, matmul->call->ports, kernel, blocks, ARRAY(split->halves),
+                    ARRAY(notes), NUMBER(split->lines), NUMBER(padded), NUMBER(sizes.k),
+                    NUMBER(slices), NUMBER(split->notes_start), NUMBER(blocks));
 }
 
-static wf_status multiply_halves(const struct routine_call *call, struct matmul_sizes sizes,
-                                 const struct split_operand splits[2], struct buffer *notes) {
-    const struct matmul_tiling *tiling = call->settings;
+static wf_status multiply_halves(const struct matmul *matmul, const struct split_operand splits[2],
+                                 struct buffer *notes, struct buffer *parts) {
+    const struct matmul_tiling *tiling = &matmul->tiling;
+    struct matmul_sizes sizes = matmul->product.sizes;
     uint32_t squares = (uint32_t)(squares_in(sizes) * tiling->splits);
     uint32_t *words = native_cuda_pointer(notes);
     void *arrays[] = {native_cuda_pointer(splits[0].halves),
                       native_cuda_pointer(splits[1].halves),
                       words + splits[0].notes_start,
                       words + splits[1].notes_start,
-                      native_cuda_pointer(call->outputs[0].buffer),
+                      native_cuda_pointer(parts),
                       words};
     uint32_t numbers[] = {sizes.m,
                           sizes.n,
@@ -111,38 +111,43 @@ static wf_status multiply_halves(const struct routine_call *call, struct matmul_
     struct native_cuda_kernel kernel = {
         .source = cuh_halves_product,
         .entry = "halves_product",
-        .grid = {MIN(squares, device_traits(call->device)->processors)},
+        .grid = {MIN(squares, matmul->job.traits->processors)},
         .block_threads = 384,
         .dynamic_shared_bytes = SHARED_BYTES,
         .parameters = (void *[]){&arrays[0], &arrays[1], &arrays[2], &arrays[3], &arrays[4],
                                  &arrays[5], numbers},
-        .bytes_moved =
-            splits[0].halves->bytes + splits[1].halves->bytes + call->outputs[0].buffer->bytes,
+        .bytes_moved = splits[0].halves->bytes + splits[1].halves->bytes + parts->bytes,
     };
-    return native_cuda_launch(call->device, &kernel);
+    return native_cuda_launch(matmul->job.device, &kernel);
 }
 
-static wf_status run_halves(const struct routine_call *call) {
-    struct job job = job_begin(call->device);
-    const struct matmul_tiling *tiling = call->settings;
-    struct matmul_sizes sizes = matmul_call_sizes(call);
+void halves_run(struct matmul *matmul, int64_t splits) {
+    struct job *job = &matmul->job;
+    struct matmul_tiling *tiling = &matmul->tiling;
+    struct matmul_sizes sizes = matmul->product.sizes;
+    int64_t slices = ceil_div(sizes.k, SLICE);
+    tiling->split_length = MIN(ceil_div(slices, splits), MATMUL_MAX_SPLIT_LENGTH / SLICE) * SLICE;
+    tiling->splits = ceil_div(sizes.k, tiling->split_length);
     // One buffer has a word for each square to redo, and then the notes on each line.
     int64_t words = ceil_div(squares_in(sizes) * tiling->splits, NOTE_WORDS) * NOTE_WORDS;
-    struct split_operand splits[2] = {{.lines = sizes.m}, {.lines = sizes.n}};
+    struct split_operand operands[2];
     for (int i = 0; i < 2; i++) {
-        splits[i].padded_lines = ceil_div(splits[i].lines, SQUARE) * SQUARE;
-        splits[i].notes_start = words;
-        splits[i].kernel = get_splitter(&job, matmul_access(&call->inputs[i], i));
-        words += sizes.batch * splits[i].padded_lines * NOTE_WORDS;
+        int64_t lines = i ? sizes.n : sizes.m, all_lines = sizes.batch * padded_lines(lines);
+        operands[i] = (struct split_operand){
+            lines, words, get_splitter(matmul, i, true), get_splitter(matmul, i, false),
+            job_scratch(job, all_lines * slices * SLICE, WF_UINT32)};
+        words += all_lines * NOTE_WORDS;
     }
-    struct kernel *redo = matmul_tiles_kernel(&job, call, tiling, true);
-    struct buffer *notes = job_scratch(&job, words, WF_UINT32);
-    job_zero(&job, notes);
-    for (int i = 1; i >= 0; i--) split_in_halves(&job, call, i, &splits[i], notes);
-    if (job.status == WF_OK) job_check(&job, multiply_halves(call, sizes, splits, notes));
-    matmul_launch_tiles(&job, redo, call, tiling, notes);
-    return job_end(&job);
+    bool is_direct = tiling->splits == 1 && !matmul->call->ports->has_epilogue &&
+                     product_is_ordered(&matmul->product);
+    struct kernel *redo = matmul_tiles_kernel(matmul, MATMUL_TO_WANTED_PARTS);
+    struct kernel *adding = is_direct ? NULL : matmul_adding_kernel(matmul);
+    struct buffer *parts = is_direct ? matmul->call->outputs[0].buffer : matmul_parts(matmul);
+    struct buffer *notes = job_scratch(job, words, WF_UINT32);
+    job_zero(job, notes);
+    for (int i = 0; i < 2; i++) launch_splitter(matmul, operands[i].measure, &operands[i], notes);
+    for (int i = 1; i >= 0; i--) launch_splitter(matmul, operands[i].split, &operands[i], notes);
+    if (job->status == WF_OK) job_check(job, multiply_halves(matmul, operands, notes, parts));
+    matmul_launch_tiles(matmul, redo, parts, notes);
+    if (!is_direct) matmul_add_parts(matmul, adding, parts);
 }
-
-const struct routine matmul_halves_routine = {
-    .name = "matmul_halves", .run = run_halves, .takes_views = true};

@@ -17,7 +17,7 @@ const unsigned BAND = 8; // squares are walked in bands of this many rows, to re
 
 struct __align__(16) note {
     unsigned significant, tiny;
-    float unscale, unused;
+    float unscale, largest;
 };
 
 struct sizes {

@@ -3,7 +3,6 @@
 extern const char wk_histogram[];
 
 enum {
-
     FEW_BINS = 1024,
     MAX_SHARED_BINS = 12288,
     MAX_ROUNDS = 256, // lavapipe cuts a thread's loops short after 65,535 rounds in all
@@ -28,6 +27,7 @@ static wf_status run_histogram(const struct routine_call *call) {
         .source = wk_histogram,
         .entry = "histogram",
         .threads = threads,
+        .ports = call->ports,
         .definitions = {DEFINE_TYPE(T, x->dtype), DEFINE_TYPE(E, register_dtype(edges->dtype)),
                         DEFINE_TYPE(I, index_dtype(MAX(count, bins))),
                         DEFINE(HAS_EDGES, edges != x),
@@ -37,8 +37,9 @@ static wf_status run_histogram(const struct routine_call *call) {
     int64_t rounds = MIN(ceil_div(tiles, 8 * (int64_t)job.traits->processors), MAX_ROUNDS);
     struct kernel *kernel = job_kernel(&job, &variant);
     job_zero(&job, call->outputs[0].buffer);
-    JOB_LAUNCH(&job, kernel, ceil_div(tiles, rounds), ARRAY(x->buffer), ARRAY(edges->buffer),
-               ARRAY(call->outputs[0].buffer), NUMBER(count), NUMBER(bins), NUMBER(rounds));
+    JOB_LAUNCH_WITH(&job, call->ports, kernel, ceil_div(tiles, rounds),
+                    ARRAY(edges == x ? NULL : edges->buffer), ARRAY(call->outputs[0].buffer),
+                    NUMBER(count), NUMBER(bins), NUMBER(rounds));
     return job_end(&job);
 }
 
@@ -50,15 +51,34 @@ static wf_status run_search(const struct routine_call *call) {
         .source = wk_histogram,
         .entry = "search",
         .threads = threads,
+        .ports = call->ports,
         .definitions = {DEFINE_TYPE(E, call->inputs[0].dtype),
                         DEFINE_TYPE(I, index_dtype(MAX(count, length)))},
     };
-    JOB_LAUNCH(&job, job_kernel(&job, &variant), ceil_div(count, threads),
-               ARRAY(call->inputs[0].buffer), ARRAY(call->inputs[1].buffer),
-               ARRAY(call->outputs[0].buffer), NUMBER(length), NUMBER(count),
-               NUMBER(*(const bool *)call->settings));
+    JOB_LAUNCH_WITH(&job, call->ports, job_kernel(&job, &variant), ceil_div(count, threads),
+                    ARRAY(call->inputs[0].buffer), NUMBER(length), NUMBER(count),
+                    NUMBER(*(const bool *)call->settings));
     return job_end(&job);
 }
 
-const struct routine histogram_routine = {.name = "histogram", .run = run_histogram};
-const struct routine search_routine = {.name = "search", .run = run_search};
+static void describe_histogram(const struct routine_call *call, struct port *ports) {
+    (void)call;
+    ports[0] = port_flat("x", 1);
+}
+
+static void describe_search(const struct routine_call *call, struct port *ports) {
+    (void)call;
+    ports[1] = port_flat("x", 1);
+    ports[2] = port_flat("place", 0);
+}
+
+const struct routine histogram_routine = {.name = "histogram",
+                                          .run = run_histogram,
+                                          .ported_inputs = 1U << 0,
+                                          .describe_ports = describe_histogram,
+                                          .own_bindings = 2};
+const struct routine search_routine = {.name = "search",
+                                       .run = run_search,
+                                       .ported_inputs = 1U << 1,
+                                       .describe_ports = describe_search,
+                                       .own_bindings = 1};

@@ -1,11 +1,14 @@
 #include "kernels/job.h"
 
 #include <stdio.h>
+#include <string.h>
+#include <weft/device.h>
 
 extern const char wk_zero[];
 
 enum {
-    MAX_BYTES_ZEROED_BY_KERNEL = 1 << 20
+    MAX_BYTES_ZEROED_BY_KERNEL = 1 << 20,
+    FREE_BYTES_PER_TEMPORARY_BYTE = 8,
 };
 
 struct job job_begin(wf_device *device) {
@@ -41,12 +44,17 @@ static struct lang_definition spell(const struct definition *definition,
     return (struct lang_definition){definition->name, number->text};
 }
 
+void variant_define(struct kernel_variant *variant, const struct definition *added, size_t count) {
+    struct definition *next = variant->definitions;
+    while (next->name) next++;
+    memcpy(next, added, count * sizeof *added);
+}
+
 struct kernel *job_kernel(struct job *job, const struct kernel_variant *variant) {
     if (job->status != WF_OK) return NULL;
     const struct definition common[] = {
         DEFINE(THREADS, variant->threads),
-        DEFINE(LANES, warp_lanes(job->traits)),
-
+        DEFINE(WARP_SIZE, warp_size(job->traits)),
     };
     struct lang_definition definitions[JOB_MAX_DEFINITIONS + COUNT_OF(common)];
     struct number_text numbers[COUNT_OF(definitions)];
@@ -56,26 +64,47 @@ struct kernel *job_kernel(struct job *job, const struct kernel_variant *variant)
     for (size_t i = 0; i < COUNT_OF(common); i++, count++)
         definitions[count] = spell(&common[i], &numbers[count]);
 
+    size_t import_count = variant->ports ? variant->ports->import_count : 0;
+    const struct lang_import *imports = variant->ports ? variant->ports->imports : NULL;
+    struct lang_import *joined = NULL;
+    if (variant->import) {
+        if (!(joined = mem_zeroed(import_count + 1, sizeof *joined))) {
+            job->status = WF_ERROR_MEMORY;
+            return NULL;
+        }
+        for (size_t i = 0; i < import_count; i++) joined[i] = imports[i];
+        joined[import_count++] = *variant->import;
+    }
     struct lang_request request = {
         .source = variant->source,
         .file = variant->entry,
         .entry = variant->entry,
         .definitions = definitions,
         .definition_count = count,
-        .imports = variant->import,
-        .import_count = variant->import != NULL,
+        .imports = joined ? joined : imports,
+        .import_count = import_count,
         .block = {variant->threads},
         .trusted = true,
-        .source_is_static = !variant->has_generated_source,
+        .source_is_static = true,
     };
     struct kernel *kernel = NULL;
     job->status = kernel_get(job->device, &request, &kernel);
+    mem_free(joined);
     return kernel;
 }
 
-void job_launch(struct job *job, struct kernel *kernel, int64_t blocks,
-                const struct argument *arguments, size_t argument_count) {
-    struct launch launch = {.arguments = arguments, .argument_count = argument_count};
+void job_launch(struct job *job, const struct port_code *ports, struct kernel *kernel,
+                int64_t blocks, const struct argument *arguments, size_t argument_count) {
+    struct argument all[MAX_KERNEL_ARGUMENTS];
+    struct launch launch = {
+        .arguments = arguments, .argument_count = argument_count, .work = job->work};
+    job->work = 0;
+    if (ports) {
+        memcpy(all, arguments, argument_count * sizeof *all);
+        memcpy(all + argument_count, ports->arguments, ports->argument_count * sizeof *all);
+        launch.arguments = all;
+        launch.argument_count += ports->argument_count;
+    }
     if (job->status == WF_OK) job->status = launch_set_blocks(&launch, job->device, blocks);
     if (job->status == WF_OK) job->status = kernel_launch(kernel, &launch);
 }
@@ -94,6 +123,12 @@ void job_zero(struct job *job, struct buffer *buffer) {
                ceil_div((int64_t)buffer->bytes / 4, variant.threads), ARRAY(buffer));
 }
 
+bool has_room_for(wf_device *device, double bytes) {
+    return bytes * FREE_BYTES_PER_TEMPORARY_BYTE <=
+           (double)wf_device_limit(device, WF_LIMIT_MEMORY_BYTES) -
+               (double)wf_stats(device, WF_STAT_BYTES_IN_USE);
+}
+
 uint32_t block_threads(const struct device_traits *traits, enum kernel_family family,
                        uint32_t preferred) {
     uint32_t threads = traits->workgroup_size[family];
@@ -102,7 +137,7 @@ uint32_t block_threads(const struct device_traits *traits, enum kernel_family fa
     return threads;
 }
 
-uint32_t warp_lanes(const struct device_traits *traits) {
+uint32_t warp_size(const struct device_traits *traits) {
     return traits->subgroup_size ? MIN(traits->subgroup_size, 32) : 32;
 }
 

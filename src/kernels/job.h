@@ -15,7 +15,7 @@ struct job {
     wf_device *device;
     const struct device_traits *traits;
     wf_status status;
-
+    uint64_t work; // of the next launch, where that can be far more than the bytes it moves
     struct buffer *scratch[JOB_MAX_SCRATCH];
     size_t scratch_count;
 };
@@ -42,29 +42,41 @@ struct definition {
 
 #define DEFINE_TYPE(name, dtype) \
     { #name, dtype_table[dtype].kernel_name, 0 }
+#define DEFINE_VECTOR(name, dtype) \
+    { #name, dtype_table[dtype].vector_name, 0 }
 #define DEFINE(name, number) \
     { #name, NULL, (int)(number) }
 
-// Every kernel also gets THREADS, and LANES: the width for its warp operations.
+// Every kernel also gets THREADS, and WARP_SIZE: the width for its warp operations.
 struct kernel_variant {
     const char *source;
     const char *entry;
     uint32_t threads;
     struct definition definitions[JOB_MAX_DEFINITIONS];
     const struct lang_import *import; // may be NULL
-    bool has_generated_source;        // otherwise the source is known by its address
+    const struct port_code *ports;    // likewise
 };
+
+void variant_define(struct kernel_variant *variant, const struct definition *added, size_t count);
+
+#define ADD_DEFINITIONS(variant, ...)                    \
+    do {                                                 \
+        const struct definition added[] = {__VA_ARGS__}; \
+        variant_define(variant, added, COUNT_OF(added)); \
+    } while (0)
 
 // Kernels that are asked for before any is launched compile side by side.
 struct kernel *job_kernel(struct job *job, const struct kernel_variant *variant);
 
-void job_launch(struct job *job, struct kernel *kernel, int64_t blocks,
-                const struct argument *arguments, size_t argument_count);
+// `ports` are those of the kernel's variant.
+void job_launch(struct job *job, const struct port_code *ports, struct kernel *kernel,
+                int64_t blocks, const struct argument *arguments, size_t argument_count);
 
-#define JOB_LAUNCH(job, kernel, blocks, ...)                                     \
-    do {                                                                         \
-        const struct argument launched_with[] = {__VA_ARGS__};                   \
-        job_launch(job, kernel, blocks, launched_with, COUNT_OF(launched_with)); \
+#define JOB_LAUNCH(job, ...) JOB_LAUNCH_WITH(job, NULL, __VA_ARGS__)
+#define JOB_LAUNCH_WITH(job, ports, kernel, blocks, ...)                                \
+    do {                                                                                \
+        const struct argument launched_with[] = {__VA_ARGS__};                          \
+        job_launch(job, ports, kernel, blocks, launched_with, COUNT_OF(launched_with)); \
     } while (0)
 
 #define ARRAY(memory) \
@@ -74,10 +86,13 @@ void job_launch(struct job *job, struct kernel *kernel, int64_t blocks,
 
 // ---- Sizes ----
 
+// Whether a temporary that only buys speed is small beside the memory that is free.
+bool has_room_for(wf_device *device, double bytes);
+
 // The user's workgroup size for the family, or else `preferred`, within the device's limit.
 uint32_t block_threads(const struct device_traits *traits, enum kernel_family family,
                        uint32_t preferred);
-uint32_t warp_lanes(const struct device_traits *traits);
+uint32_t warp_size(const struct device_traits *traits);
 
 // How far to unroll. A software driver takes some 10 ms to compile each access to memory, and has
 // no latency to hide.

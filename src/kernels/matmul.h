@@ -1,39 +1,30 @@
-// Batches of matrix products that are too large for the fuser.
+// Products that are too large for the fuser's loops.
 #ifndef WEFT_KERNELS_MATMUL_H
 #define WEFT_KERNELS_MATMUL_H
 
 #include "kernels/job.h"
+#include "kernels/product.h"
+
+bool product_needs_tiles(const struct device_traits *traits, struct matmul_sizes sizes);
+
+// Two inputs and one output, as for node_product. It runs on Weft's tiles, cuBLASLt or Hopper's
+// tensor cores.
+extern const struct routine matmul_routine;
+
+// ---- What the ways to run share ----
 
 enum {
-    // Operands have these, then their two matrix axes.
-    MATMUL_BATCH_AXES = 3,
     MATMUL_MAX_TILE = 128,
     // Bounds a thread's loop for lavapipe, and the length of its serial sum.
     MATMUL_MAX_SPLIT_LENGTH = 32768,
 };
 
-struct matmul_sizes {
-    int64_t batch, m, n, k;
+// The coordinates of the ports. `a` has the rows, and `b` the columns, as its lines.
+enum {
+    MATMUL_BATCH,
+    MATMUL_LINE,
+    MATMUL_STEP,
 };
-
-static inline struct matmul_sizes matmul_sizes(const wf_shape *a, const wf_shape *b) {
-    struct axis_extents rows = axis_extents(a, a->rank - 2);
-    return (struct matmul_sizes){rows.outer, rows.length, b->dims[b->rank - 1], rows.inner};
-}
-
-static inline struct matmul_sizes matmul_call_sizes(const struct routine_call *call) {
-    return matmul_sizes(&call->inputs[0].layout.shape, &call->inputs[1].layout.shape);
-}
-
-// How to read operand 0 or 1, whose lines are its rows or its columns.
-struct matmul_access {
-    int64_t line_stride, step_stride;
-    bool is_along_k, has_vectors;
-};
-
-struct matmul_access matmul_access(const struct tensor *operand, int which);
-
-// ---- Weft's own tiles, on every device ----
 
 struct matmul_tiling {
     uint32_t rows, columns, depth;  // of a block
@@ -41,29 +32,46 @@ struct matmul_tiling {
     int64_t splits, split_length;   // of the k axis
 };
 
-struct matmul_tiling matmul_tiling(wf_device *device, wf_dtype dtype, struct matmul_sizes sizes);
+struct matmul {
+    struct job job;
+    const struct routine_call *call;
+    struct product product;
+    struct matmul_tiling tiling;
+};
 
-struct kernel *matmul_tiles_kernel(struct job *job, const struct routine_call *call,
-                                   const struct matmul_tiling *tiling, bool is_guarded);
+// Of `a` (0) or `b` (1).
+static inline struct port_form matmul_form(const struct matmul *matmul, int which) {
+    return matmul->call->ports->forms[matmul->product.left ^ which];
+}
 
-// Writes [splits, batch, m, n] to the output. For a guarded kernel, `wanted` has a word for each
-// square of MATMUL_MAX_TILE results, and those with a zero are left as they are.
-void matmul_launch_tiles(struct job *job, struct kernel *kernel, const struct routine_call *call,
-                         const struct matmul_tiling *tiling, struct buffer *wanted);
+// ---- matmul_tiles.c ----
 
-// The settings are a struct matmul_tiling.
-extern const struct routine matmul_tiled_routine;
+struct matmul_tiling matmul_tiling(const struct device_traits *traits, wf_dtype dtype,
+                                   struct matmul_sizes sizes);
 
-// ---- On CUDA ----
+enum matmul_target {
+    MATMUL_TO_PORT,
+    MATMUL_TO_PARTS, // [splits, batch, m, n], in the dtype of the sums
+    // Likewise, but `wanted` has a word for each square of MATMUL_MAX_TILE results, and those with
+    // a zero are left as they are.
+    MATMUL_TO_WANTED_PARTS,
+};
 
-// Whether cuBLASLt is there, and the better choice. It takes one batch axis, the last.
-bool matmul_prefers_library(wf_device *device, wf_dtype dtype, struct matmul_sizes sizes);
-extern const struct routine matmul_library_routine;
+struct kernel *matmul_tiles_kernel(struct matmul *matmul, enum matmul_target target);
+void matmul_launch_tiles(struct matmul *matmul, struct kernel *kernel, struct buffer *parts,
+                         struct buffer *wanted);
 
-// Whether to split float32 for the 16-bit tensor cores. That takes one batch axis too, `tiling` as
-// its settings, and two more inputs: the largest magnitude in each line of each operand.
-bool matmul_prefers_halves(wf_device *device, wf_dtype dtype, struct matmul_sizes sizes,
-                           struct matmul_tiling *tiling);
-extern const struct routine matmul_halves_routine;
+// Room for the parts; and their sums, which go to the port.
+struct buffer *matmul_parts(struct matmul *matmul);
+struct kernel *matmul_adding_kernel(struct matmul *matmul);
+void matmul_add_parts(struct matmul *matmul, struct kernel *kernel, struct buffer *parts);
+
+void matmul_run_tiles(struct matmul *matmul);
+
+// ---- halves.c ----
+
+// If splitting float32 for the 16-bit tensor cores pays: how many ranges of k to take. Otherwise 0.
+int64_t halves_splits(const struct routine_call *call, struct matmul_sizes sizes);
+void halves_run(struct matmul *matmul, int64_t splits);
 
 #endif

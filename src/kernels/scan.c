@@ -34,7 +34,7 @@ static int64_t element_count(const struct scan *scan) {
 // A user's operator sees its own dtype.
 static wf_dtype accumulator_dtype(const struct scan *scan) {
     bool is_imported = scan->operator_kind == SCAN_IMPORTED;
-    return is_imported ? scan->output_dtype : register_dtype(scan->output_dtype);
+    return is_imported ? scan->dtype : register_dtype(scan->dtype);
 }
 
 static struct scan_geometry row_geometry(const struct device_traits *traits,
@@ -77,31 +77,42 @@ static struct scan_geometry column_geometry(const struct device_traits *traits,
     return geometry;
 }
 
-static struct kernel *get_kernel(struct job *job, const struct scan *scan,
-                                 const struct scan_geometry *geometry, enum scan_mode mode) {
-    struct lang_import import = {"imported", scan->source, scan->function};
-    struct kernel_variant variant = {
-        .source = wk_scan,
-        .entry = scan->extents.inner == 1 ? "scan_rows" : "scan_columns",
-        .threads = geometry->threads,
-        .definitions = {DEFINE_TYPE(T, scan->input_dtype), DEFINE_TYPE(OUT, scan->output_dtype),
-                        DEFINE_TYPE(A, accumulator_dtype(scan)),
-                        DEFINE_TYPE(I, index_dtype(element_count(scan))),
-                        DEFINE(IS_FLOAT, dtype_is_float(scan->output_dtype)),
-                        DEFINE(OPERATOR, scan->operator_kind), DEFINE(MODE, mode),
-                        DEFINE(ITEMS, geometry->items),
-                        DEFINE(SHORT_ROWS, geometry->has_short_rows)},
-        .import = scan->operator_kind == SCAN_IMPORTED ? &import : NULL,
-    };
-    return job_kernel(job, &variant);
-}
+// Either may be NULL, for its port. They may be the same.
+struct scan_arrays {
+    struct buffer *input, *output;
+    const struct port_code *ports;
+};
 
 // `exchange` is the carries or the board, whichever the kernel's mode uses.
 struct scan_pass {
     const struct scan *scan;
     const struct scan_geometry *geometry;
-    struct buffer *exchange, *input, *output;
+    struct buffer *exchange;
+    struct scan_arrays arrays;
 };
+
+static struct kernel *get_kernel(struct job *job, const struct scan_pass *pass,
+                                 enum scan_mode mode) {
+    const struct scan *scan = pass->scan;
+    const struct scan_geometry *geometry = pass->geometry;
+    struct lang_import import = {"imported", scan->source, scan->function};
+    struct kernel_variant variant = {
+        .source = wk_scan,
+        .entry = scan->extents.inner == 1 ? "scan_rows" : "scan_columns",
+        .threads = geometry->threads,
+        .definitions = {DEFINE_TYPE(T, scan->dtype), DEFINE_TYPE(A, accumulator_dtype(scan)),
+                        DEFINE_TYPE(I, index_dtype(element_count(scan))),
+                        DEFINE(IS_FLOAT, dtype_is_float(scan->dtype)),
+                        DEFINE(OPERATOR, scan->operator_kind), DEFINE(MODE, mode),
+                        DEFINE(ITEMS, geometry->items),
+                        DEFINE(SHORT_ROWS, geometry->has_short_rows),
+                        DEFINE(LOADS_BY_PORT, !pass->arrays.input),
+                        DEFINE(STORES_BY_PORT, !pass->arrays.output)},
+        .ports = pass->arrays.ports,
+        .import = scan->operator_kind == SCAN_IMPORTED ? &import : NULL,
+    };
+    return job_kernel(job, &variant);
+}
 
 // Narrows an array to the segment that holds `element`, and gives the element where that starts.
 static int64_t narrow(const struct job *job, struct argument *array, wf_dtype dtype,
@@ -117,16 +128,16 @@ static int64_t narrow(const struct job *job, struct argument *array, wf_dtype dt
 static void launch_rows(struct job *job, const struct scan_pass *pass, struct kernel *kernel,
                         int64_t first, int64_t end, int64_t element) {
     const struct scan *scan = pass->scan;
-    struct argument input = ARRAY(pass->input), output = ARRAY(pass->output);
-    int64_t input_origin = narrow(job, &input, scan->input_dtype, element);
-    int64_t output_origin = narrow(job, &output, scan->output_dtype, element);
+    struct argument input = ARRAY(pass->arrays.input), output = ARRAY(pass->arrays.output);
+    int64_t input_origin = narrow(job, &input, scan->dtype, element);
+    int64_t output_origin = narrow(job, &output, scan->dtype, element);
     if (first == end) return;
-    JOB_LAUNCH(job, kernel, (end - first) * (pass->geometry->lead ? 2 : 1), input, output,
-               ARRAY(pass->exchange), ARRAY(pass->exchange), NUMBER(element_count(scan)),
-               NUMBER(pass->geometry->span),
-               NUMBER(pass->geometry->has_short_rows ? scan->extents.length : 1),
-               NUMBER(pass->geometry->tiles), NUMBER(first), NUMBER(end - first),
-               NUMBER(pass->geometry->lead), NUMBER(input_origin), NUMBER(output_origin));
+    JOB_LAUNCH_WITH(job, pass->arrays.ports, kernel, (end - first) * (pass->geometry->lead ? 2 : 1),
+                    input, output, ARRAY(pass->exchange), ARRAY(pass->exchange),
+                    NUMBER(element_count(scan)), NUMBER(pass->geometry->span),
+                    NUMBER(pass->geometry->has_short_rows ? scan->extents.length : 1),
+                    NUMBER(pass->geometry->tiles), NUMBER(first), NUMBER(end - first),
+                    NUMBER(pass->geometry->lead), NUMBER(input_origin), NUMBER(output_origin));
 }
 
 // Choosing among many bindings at each access would halve the speed. So each segment of a large
@@ -134,8 +145,7 @@ static void launch_rows(struct job *job, const struct scan_pass *pass, struct ke
 static void launch_by_segments(struct job *job, const struct scan_pass *pass,
                                struct kernel *kernel) {
     const struct scan_geometry *geometry = pass->geometry;
-    size_t item_bytes =
-        MAX(dtype_size(pass->scan->input_dtype), dtype_size(pass->scan->output_dtype));
+    size_t item_bytes = dtype_size(pass->scan->dtype);
     int64_t length = (int64_t)(job->traits->max_binding_bytes / item_bytes), first = 0, start = 0;
     int64_t piece =
         geometry->pieces == 1 ? geometry->span : (int64_t)geometry->threads * geometry->items;
@@ -158,43 +168,42 @@ static void launch_pass(struct job *job, const struct scan_pass *pass, struct ke
     if (extents->inner == 1)
         launch_by_segments(job, pass, kernel);
     else
-        JOB_LAUNCH(job, kernel, geometry->blocks, ARRAY(pass->input), ARRAY(pass->output),
-                   ARRAY(pass->exchange), NUMBER(extents->length), NUMBER(extents->inner),
-                   NUMBER(geometry->pieces), NUMBER(geometry->span),
-                   NUMBER(extents->outer * geometry->pieces * extents->inner));
+        JOB_LAUNCH_WITH(job, pass->arrays.ports, kernel, geometry->blocks,
+                        ARRAY(pass->arrays.input), ARRAY(pass->arrays.output),
+                        ARRAY(pass->exchange), NUMBER(extents->length), NUMBER(extents->inner),
+                        NUMBER(geometry->pieces), NUMBER(geometry->span),
+                        NUMBER(extents->outer * geometry->pieces * extents->inner));
 }
 
 // Each level of recursion divides the length by a tile or a span.
-void scan_run(struct job *job, const struct scan *scan, struct buffer *input, // NOLINT(*-recursion)
-              struct buffer *output) {
+// NOLINTNEXTLINE(*-recursion)
+static void scan_run(struct job *job, const struct scan *scan, struct scan_arrays arrays) {
     if (job->status != WF_OK) return;
     const struct device_traits *traits = job->traits;
     bool has_rows = scan->extents.inner == 1;
     struct scan_geometry geometry =
         has_rows ? row_geometry(traits, scan) : column_geometry(traits, scan);
     struct job level = job_begin(job->device);
-    struct scan_pass pass = {scan, &geometry, NULL, input, output};
+    struct scan_pass pass = {scan, &geometry, NULL, arrays};
     if (geometry.pieces == 1) {
-        launch_pass(&level, &pass, get_kernel(&level, scan, &geometry, MODE_WALK));
+        launch_pass(&level, &pass, get_kernel(&level, &pass, MODE_WALK));
     } else if (has_rows && traits->has_forward_progress) {
         int64_t tile_bytes =
-            (int64_t)(dtype_size(scan->input_dtype) + dtype_size(scan->output_dtype)) *
-            geometry.threads * geometry.items;
+            2 * (int64_t)dtype_size(scan->dtype) * geometry.threads * geometry.items;
         geometry.lead = MIN(geometry.blocks, ceil_div(SCOUT_LEAD_BYTES, tile_bytes));
         // A ticket counter, then twice the entries of level 0, of up to 2 words each.
         pass.exchange = job_scratch(&level, (1 + geometry.blocks * 2) * 2, WF_UINT64);
-        struct kernel *kernel = get_kernel(&level, scan, &geometry, MODE_LOOK_BACK);
+        struct kernel *kernel = get_kernel(&level, &pass, MODE_LOOK_BACK);
         job_zero(&level, pass.exchange);
         launch_pass(&level, &pass, kernel);
     } else {
         struct scan totals = *scan;
-        totals.input_dtype = totals.output_dtype = accumulator_dtype(scan);
+        totals.dtype = accumulator_dtype(scan);
         totals.extents.length = geometry.pieces;
-        pass.exchange = job_scratch(&level, element_count(&totals), totals.output_dtype);
-        struct kernel *carried = get_kernel(&level, scan, &geometry, MODE_CARRIED);
-        launch_pass(&level, &(struct scan_pass){scan, &geometry, pass.exchange, input, NULL},
-                    get_kernel(&level, scan, &geometry, MODE_TOTALS));
-        scan_run(&level, &totals, pass.exchange, pass.exchange);
+        pass.exchange = job_scratch(&level, element_count(&totals), totals.dtype);
+        struct kernel *carried = get_kernel(&level, &pass, MODE_CARRIED);
+        launch_pass(&level, &pass, get_kernel(&level, &pass, MODE_TOTALS));
+        scan_run(&level, &totals, (struct scan_arrays){pass.exchange, pass.exchange, NULL});
         launch_pass(&level, &pass, carried);
     }
     job_check(job, job_end(&level));
@@ -202,14 +211,31 @@ void scan_run(struct job *job, const struct scan *scan, struct buffer *input, //
 
 void scan_counts(struct job *job, struct buffer *counts, wf_dtype dtype, int64_t rows,
                  int64_t length) {
-    struct scan scan = {SCAN_SUM, NULL, NULL, dtype, dtype, {rows, length, 1}};
-    scan_run(job, &scan, counts, counts);
+    struct scan scan = {SCAN_SUM, NULL, NULL, dtype, {rows, length, 1}};
+    scan_run(job, &scan, (struct scan_arrays){counts, counts, NULL});
 }
 
+// Plain arrays bypass the ports, so that each launch can see just one segment of them.
 static wf_status run_scan(const struct routine_call *call) {
     struct job job = job_begin(call->device);
-    scan_run(&job, call->settings, call->inputs[0].buffer, call->outputs[0].buffer);
+    const struct tensor *input = &call->inputs[0];
+    bool is_plain = input->buffer && !input->buffer->is_foreign && input->layout.offset == 0 &&
+                    layout_is_contiguous(&input->layout);
+    struct scan_arrays arrays = {is_plain ? input->buffer : NULL,
+                                 call->ports->has_epilogue ? NULL : call->outputs[0].buffer, NULL};
+    if (!arrays.input || !arrays.output) arrays.ports = call->ports;
+    scan_run(&job, call->settings, arrays);
     return job_end(&job);
 }
 
-const struct routine scan_routine = {.name = "scan", .run = run_scan};
+static void describe_ports(const struct routine_call *call, struct port *ports) {
+    (void)call;
+    ports[0] = port_flat("x", 2);
+    ports[1] = port_flat("out", 0);
+}
+
+const struct routine scan_routine = {.name = "scan",
+                                     .run = run_scan,
+                                     .ported_inputs = 1,
+                                     .describe_ports = describe_ports,
+                                     .own_bindings = 1};

@@ -1,4 +1,4 @@
-// Inclusive scans along one axis of a dense array.
+// Inclusive scans along one axis that is too long for the fuser.
 #ifndef WEFT_KERNELS_SCAN_H
 #define WEFT_KERNELS_SCAN_H
 
@@ -16,13 +16,9 @@ enum scan_operator {
 struct scan {
     enum scan_operator operator_kind;
     const char *source, *function; // for SCAN_IMPORTED
-    wf_dtype input_dtype, output_dtype;
+    wf_dtype dtype;
     struct axis_extents extents;
 };
-
-// `output` may be `input`.
-void scan_run(struct job *job, const struct scan *scan, struct buffer *input,
-              struct buffer *output);
 
 // Replaces each row of counts by its running sum.
 void scan_counts(struct job *job, struct buffer *counts, wf_dtype dtype, int64_t rows,

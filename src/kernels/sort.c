@@ -126,7 +126,7 @@ static void merge_sort(struct sorter *sorter, struct sort_buffers source,
 
 static size_t radix_shared_bytes(const struct sorter *sorter, size_t threads, size_t items) {
     const struct device_traits *traits = sorter->job.traits;
-    size_t group = ranks_by_ballot(traits) ? warp_lanes(traits) : 16;
+    size_t group = ranks_by_ballot(traits) ? warp_size(traits) : 16;
     size_t totals_and_shuffles = threads * (traits->subgroup_size ? 1 : 5);
     return threads * items * staged_bytes(sorter) + threads / group * DIGITS * 4 +
            DIGITS * dtype_size(sorter->index) + totals_and_shuffles;

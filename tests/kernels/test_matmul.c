@@ -162,14 +162,20 @@ TEST(elementwise_work_joins_the_tiled_kernel) {
     assert_int_equal(launches_to_evaluate(alone), 1);
     assert_same(alone, layer(stored, bias, residual));
 
-    // A product that the program still holds is stored on the way.
-    wf_array held = wf_matmul(a, b), signs = wf_less(held, 0);
+    // A product that the program holds on to is stored on the way.
+    wf_array held = wf_keep(wf_matmul(a, b)), signs = wf_less(held, 0);
     assert_int_equal(launches_to_evaluate(signs), 1);
     assert_int_equal(launches_to_evaluate(held), 0);
     assert_same(held, stored);
     assert_same(signs, wf_less(stored, 0));
 
-    // These do not follow the product's rows and columns, and get a kernel of their own.
+    // One that only awaits the end of its scope is not, and can still be read.
+    wf_array passing = wf_matmul(a, b), bits = wf_less(passing, 0);
+    uint64_t before = wf_stats(NULL, WF_STAT_BYTES_IN_USE);
+    assert_ok(wf_eval(bits));
+    assert_true(wf_stats(NULL, WF_STAT_BYTES_IN_USE) - before < 2 * (uint64_t)wf_size(bits));
+    assert_same(passing, stored);
+
     wf_array by_batch = floats(WF_SHAPE(2, 1, 64));
     assert_same(wf_add(wf_matmul(a, b), by_batch), wf_add(stored, by_batch));
     assert_same(wf_negative(wf_transpose(wf_matmul(a, b))), wf_negative(wf_transpose(stored)));

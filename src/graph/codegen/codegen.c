@@ -6,10 +6,6 @@ enum {
     MAX_EARLY_LOADS = 64 // more would spill from registers
 };
 
-static bool is_along_row(const struct nest *nest, const struct store *store) {
-    return access_axes(&nest->accesses[store->access]) & nest->roles[AXIS_WIDE];
-}
-
 // Compilers do not lift loads over the branches inside math functions, so they go first.
 static void write_loads_early(struct writer *w, bool *is_needed) {
     const struct nest *nest = w->nest;
@@ -31,16 +27,6 @@ static void write_loads_early(struct writer *w, bool *is_needed) {
                     w->is_looping ? "        _hold_loads();\n" : "    _hold_loads();\n");
 }
 
-// All loads come before any store, which is what makes an update in place safe.
-static void write_stores(struct writer *w, bool along_row) {
-    const struct nest *nest = w->nest;
-    for (int i = 0; i < nest->store_count; i++)
-        if (is_along_row(nest, &nest->stores[i]) == along_row)
-            write_copies(w, nest->stores[i].value);
-    for (int i = 0; i < nest->store_count; i++)
-        if (is_along_row(nest, &nest->stores[i]) == along_row) write_store(w, &nest->stores[i]);
-}
-
 static void write_loop(struct writer *w, int phase, bool is_last, bool is_tail) {
     const struct nest *nest = w->nest;
     bool is_needed[NEST_MAX_VALUES + NEST_SPARE] = {0};
@@ -48,7 +34,7 @@ static void write_loop(struct writer *w, int phase, bool is_last, bool is_tail) 
         if (value_is_joined(nest, &nest->values[i]) && nest->values[i].phase == phase)
             is_needed[nest->values[i].operands[0]] = true;
     for (int i = 0; is_last && i < nest->store_count; i++)
-        is_needed[nest->stores[i].value] |= is_along_row(nest, &nest->stores[i]);
+        is_needed[nest->stores[i].value] |= store_is_along_row(nest, &nest->stores[i]);
 
     begin_pass(w, is_tail);
     if (phase == 1 || !w->schedule->is_resident) write_loads_early(w, is_needed);
@@ -63,10 +49,7 @@ static void write_loop(struct writer *w, int phase, bool is_last, bool is_tail) 
 
 static void write_body(struct writer *w) {
     const struct nest *nest = w->nest;
-    for (int i = 0; i < nest->value_count; i++)
-        w->copies[i] =
-            writer_alloc(w, fold_points(w, folds_of(w, nest->values[i].axes)), sizeof(struct copy));
-    if (w->failed) return;
+    if (!writer_begin_function(w)) return;
     write_parallel_indices(w);
     int passes = nest_pass_count(nest);
     for (int phase = 1; phase <= passes && !w->failed; phase++) {
@@ -91,55 +74,28 @@ static const char *kernel_name(const struct nest *nest, const struct schedule *s
     return schedule->wide.count ? "fused_reduction" : "fused_elementwise";
 }
 
-static wf_status publish(struct writer *w, struct arena *arena, struct fused_kernel *kernel) {
+static wf_status write_kernel(struct writer *w, struct arena *arena, struct fused_kernel *kernel) {
     const struct schedule *schedule = w->schedule;
-    const char *source = arena_format(arena, "unchecked kernel void %s(%s) {\n%s%s}\n",
-                                      kernel_name(w->nest, schedule), text_string(&w->signature),
-                                      text_string(&w->declarations), text_string(&w->body));
-    struct argument_source *arguments = arena_alloc(arena, w->parameter_count * sizeof *arguments);
-    struct lang_import *imports = arena_copy(arena, w->imports, w->import_count * sizeof *imports);
-    if (!source || !arguments || !imports) return WF_ERROR_MEMORY;
-    for (size_t i = 0; i < w->parameter_count; i++) arguments[i] = w->parameters[i].source;
-    for (size_t i = 0; i < w->import_count; i++) {
-        imports[i].alias = arena_format(arena, "%s", imports[i].alias);
-        if (!imports[i].alias) return WF_ERROR_MEMORY;
-    }
-    *kernel = (struct fused_kernel){
-        .request = {.source = source,
-                    .imports = imports,
-                    .import_count = w->import_count,
-                    .block = {(uint32_t)(schedule->parallel_threads * schedule->wide_threads)},
-                    .trusted = true},
-        .blocks = (uint64_t)schedule_blocks(w->nest, schedule),
-        .bytes_moved = traffic_bytes(w->nest),
-        .work = nest_total_work(w->nest),
-        .arguments = arguments,
-        .argument_count = w->parameter_count,
-    };
+    write_body(w);
+    TRY(writer_publish(w, arena,
+                       arena_format(arena, "unchecked kernel void %s(%s) {\n%s%s}\n",
+                                    kernel_name(w->nest, schedule), text_string(&w->signature),
+                                    text_string(&w->declarations), text_string(&w->body)),
+                       kernel));
+    kernel->request.block[0] = (uint32_t)(schedule->parallel_threads * schedule->wide_threads);
+    kernel->blocks = (uint64_t)schedule_blocks(w->nest, schedule);
+    kernel->bytes_moved = traffic_bytes(w->nest);
+    kernel->work = nest_total_work(w->nest);
     return WF_OK;
 }
 
 wf_status codegen_write(const struct nest *nest, const struct schedule *schedule,
                         const struct device_traits *traits, struct arena *arena,
                         struct fused_kernel *kernel) {
-    struct writer *w = mem_zeroed(1, sizeof *w);
+    struct writer *w = writer_create(traits);
     if (!w) return WF_ERROR_MEMORY;
-    w->nest = nest;
-    w->schedule = schedule;
-    w->traits = traits;
-    w->can_fault = nest_can_fault(nest);
-    w->turns = schedule->wide_repeats;
-    w->index_type = schedule->has_long_index ? "ulong" : "uint";
-    write_body(w);
-
-    struct text *texts[] = {&w->signature, &w->declarations, &w->body,
-                            &w->loop,      &w->scratch,      &w->expression};
-    for (size_t i = 0; i < COUNT_OF(texts); i++) w->failed |= texts[i]->failed;
-    wf_status status = w->failed ? WF_ERROR_MEMORY : publish(w, arena, kernel);
-    for (size_t i = 0; i < COUNT_OF(texts); i++) text_free(texts[i]);
-    map_clear(&w->expressions, NULL);
-    mem_free(w->parameters);
-    arena_free(&w->arena);
-    mem_free(w);
+    writer_use(w, nest, schedule);
+    wf_status status = write_kernel(w, arena, kernel);
+    writer_free(w);
     return status;
 }

@@ -8,7 +8,7 @@ enum source_kind {
     SOURCE_BUFFER,   // the slot's buffer
     SOURCE_CONSTANT, // the value of the slot's node
     SOURCE_NUMBER,   // a size, stride or offset
-    SOURCE_SLIDING,  // an offset that follows the anchor of the slot's family
+    SOURCE_SLIDING,  // an offset that follows the origin of the slot's lineage
 };
 
 struct argument_source {

@@ -61,12 +61,7 @@ int64_t schedule_longest_scan(const struct device_traits *traits, wf_dtype dtype
 
 bool schedule_nest(struct nest *nest, const struct device_traits *traits, bool may_split,
                    struct schedule *schedule) {
-    *schedule = (struct schedule){.lane_axis = NO_AXIS,
-                                  .repeat_axis = NO_AXIS,
-                                  .repeats = 1,
-                                  .wide_repeats = 1,
-                                  .wide_threads = 1,
-                                  .splits = 1};
+    *schedule = schedule_of_one_item();
     // Only a nest that was wide from the start has had bindings set aside for partial results.
     may_split &= nest->roles[AXIS_WIDE] != 0;
     traffic_arrange(nest, &schedule->parallel, &schedule->wide);

@@ -50,6 +50,15 @@ struct schedule {
     bool has_long_index;
 };
 
+static inline struct schedule schedule_of_one_item(void) {
+    return (struct schedule){.lane_axis = NO_AXIS,
+                             .repeat_axis = NO_AXIS,
+                             .repeats = 1,
+                             .wide_repeats = 1,
+                             .wide_threads = 1,
+                             .splits = 1};
+}
+
 static inline uint32_t lane_bit(const struct schedule *schedule) {
     return schedule->lane_axis == NO_AXIS ? 0 : 1U << schedule->lane_axis;
 }

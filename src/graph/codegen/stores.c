@@ -193,7 +193,7 @@ static void store_staged(struct writer *w, const struct store *store, const char
     }
 }
 
-void write_store(struct writer *w, const struct store *store) {
+static void write_store(struct writer *w, const struct store *store) {
     const struct access *access = &w->nest->accesses[store->access];
     const char *array = array_parameter(w, store->slot, store->dtype);
     struct dense_run run = run_of(w, access, true);
@@ -211,4 +211,19 @@ void write_store(struct writer *w, const struct store *store) {
         store_vectors(w, store, array, &run);
     else
         store_elements(w, store, array);
+}
+
+bool store_is_along_row(const struct nest *nest, const struct store *store) {
+    return access_axes(&nest->accesses[store->access]) & nest->roles[AXIS_WIDE];
+}
+
+// All loads come before any store, which is what makes an update in place safe.
+void write_stores(struct writer *w, bool along_row) {
+    const struct nest *nest = w->nest;
+    for (int i = 0; i < nest->store_count; i++)
+        if (store_is_along_row(nest, &nest->stores[i]) == along_row)
+            write_copies(w, nest->stores[i].value);
+    for (int i = 0; i < nest->store_count; i++)
+        if (store_is_along_row(nest, &nest->stores[i]) == along_row)
+            write_store(w, &nest->stores[i]);
 }

@@ -71,6 +71,17 @@ static const char *item_to_index(struct writer *w, int axis, const char *item) {
     return define(w, 1U << axis, w->index_type, "%s * %du - %s", item, LANES, shift);
 }
 
+void write_coordinate(struct writer *w, const struct axis_list *axes, const char *coordinate) {
+    const char *digits[NEST_MAX_AXES] = {0};
+    bool has_items = axes->count > 1 && innermost(axes) == w->schedule->lane_axis;
+    if (has_items) coordinate = define(w, 0, w->index_type, "%s / %du", coordinate, LANES);
+    write_digits(w, ~0U, axes, coordinate, digits); // as in a loop, since the caller has one
+    for (int i = 0; i < axes->count; i++) {
+        int axis = axes->axes[i];
+        w->index[axis][0] = has_items ? item_to_index(w, axis, digits[axis]) : digits[axis];
+    }
+}
+
 static const char *clamp(struct writer *w, uint32_t axes, const char *item, const char *count,
                          const char **is_real) {
     if (is_real) *is_real = define(w, axes, "bool", "%s < %s", item, count);

@@ -169,6 +169,11 @@ static void merge_axes(struct nest *nest, enum axis_role role, struct axis_list 
     list->count = kept;
 }
 
+void traffic_merge_parallel(struct nest *nest, const struct access *guide, struct axis_list *list) {
+    order_axes(nest->roles[AXIS_PARALLEL], guide, list);
+    merge_axes(nest, AXIS_PARALLEL, list);
+}
+
 void traffic_arrange(struct nest *nest, struct axis_list *parallel, struct axis_list *wide) {
     nest_tidy(nest);
     widen_short_row(nest);

@@ -22,4 +22,7 @@ int traffic_inner_axis(const struct access *access, uint32_t axes);
 // them by stride, and merges those that every access steps over evenly.
 void traffic_arrange(struct nest *nest, struct axis_list *parallel, struct axis_list *wide);
 
+// Lists the parallel axes by their strides in `guide`, largest first, and merges what it can.
+void traffic_merge_parallel(struct nest *nest, const struct access *guide, struct axis_list *list);
+
 #endif

@@ -4,6 +4,68 @@
 
 static const char PLACEHOLDER[] = "_";
 
+#define WRITER_TEXTS(w) \
+    { &(w)->signature, &(w)->declarations, &(w)->body, &(w)->loop, &(w)->scratch, &(w)->expression }
+
+struct writer *writer_create(const struct device_traits *traits) {
+    struct writer *w = mem_zeroed(1, sizeof *w);
+    if (w) w->traits = traits;
+    return w;
+}
+
+void writer_free(struct writer *w) {
+    struct text *texts[] = WRITER_TEXTS(w);
+    for (size_t i = 0; i < COUNT_OF(texts); i++) text_free(texts[i]);
+    map_clear(&w->expressions, NULL);
+    mem_free(w->parameters);
+    mem_free(w->imports);
+    arena_free(&w->arena);
+    mem_free(w);
+}
+
+void writer_use(struct writer *w, const struct nest *nest, const struct schedule *schedule) {
+    w->nest = nest;
+    w->schedule = schedule;
+    w->can_fault = nest_can_fault(nest);
+    w->turns = schedule->wide_repeats;
+    w->index_type = schedule->has_long_index ? "ulong" : "uint";
+}
+
+bool writer_begin_function(struct writer *w) {
+    map_clear(&w->expressions, NULL);
+    text_truncate(&w->body, 0);
+    for (int i = 0; i < w->nest->value_count; i++)
+        w->copies[i] = writer_alloc(w, fold_points(w, folds_of(w, w->nest->values[i].axes)),
+                                    sizeof(struct copy));
+    return !w->failed;
+}
+
+wf_status writer_publish(struct writer *w, struct arena *arena, const char *source,
+                         struct fused_kernel *kernel) {
+    struct text *texts[] = WRITER_TEXTS(w);
+    for (size_t i = 0; i < COUNT_OF(texts); i++) w->failed |= texts[i]->failed;
+    struct argument_source *arguments = arena_alloc(arena, w->parameter_count * sizeof *arguments);
+    struct lang_import *imports = arena_alloc(arena, w->import_count * sizeof *imports);
+    if (w->failed || !source || !arguments || !imports) return WF_ERROR_MEMORY;
+    for (size_t i = 0; i < w->parameter_count; i++) arguments[i] = w->parameters[i].source;
+    for (size_t i = 0; i < w->import_count; i++) {
+        const char *alias = arena_format(arena, "%s", w->imports[i].alias);
+        if (!alias) return WF_ERROR_MEMORY;
+        imports[i] =
+            w->imports[i].source ? w->imports[i] : (struct lang_import){NULL, source, alias};
+        imports[i].alias = alias;
+    }
+    *kernel = (struct fused_kernel){
+        .request = {.source = source,
+                    .imports = imports,
+                    .import_count = w->import_count,
+                    .trusted = true},
+        .arguments = arguments,
+        .argument_count = w->parameter_count,
+    };
+    return WF_OK;
+}
+
 void *writer_alloc(struct writer *w, size_t count, size_t item_bytes) {
     void *block = arena_alloc(&w->arena, count * item_bytes);
     w->failed |= !block;
@@ -86,8 +148,9 @@ static const char *parameter(struct writer *w, struct argument_source source, in
         return PLACEHOLDER;
     }
     const char *name = writer_format(w, "%c%zu", "acns"[source.kind], w -> parameter_count);
-    text_format(&w->signature, "%s%s%s %s%s", w->parameter_count ? ", " : "", qualifier, type, name,
-                source.kind == SOURCE_BUFFER ? "[]" : "");
+    const char *before = w->writes_ports ? "extern " : w->parameter_count ? ", " : "";
+    text_format(&w->signature, "%s%s%s %s%s%s", before, qualifier, type, name,
+                source.kind == SOURCE_BUFFER ? "[]" : "", w->writes_ports ? ";\n" : "");
     w->parameters[w->parameter_count++] = (struct parameter){source, group, name};
     return name;
 }
@@ -127,12 +190,19 @@ const char *constant_parameter(struct writer *w, int slot, wf_dtype dtype) {
                            : define(w, 0, type_name(dtype), "(%s)%s", type_name(dtype), name);
 }
 
+void writer_import(struct writer *w, struct lang_import import) {
+    if (mem_reserve(&w->imports, &w->import_capacity, w->import_count + 1, sizeof *w->imports))
+        w->imports[w->import_count++] = import;
+    else
+        w->failed = true;
+}
+
 const char *imported_function(struct writer *w, const struct user_function *function) {
     for (size_t i = 0; i < w->import_count; i++)
         if (w->imports[i].source == function->source && w->imports[i].function == function->name)
             return w->imports[i].alias;
     const char *alias = writer_format(w, "f%zu", w->import_count);
-    w->imports[w->import_count++] = (struct lang_import){alias, function->source, function->name};
+    writer_import(w, (struct lang_import){alias, function->source, function->name});
     return alias;
 }
 

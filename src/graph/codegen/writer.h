@@ -40,6 +40,7 @@ struct writer {
     const struct device_traits *traits;
     struct arena arena;
     bool failed;
+    bool writes_ports; // so parameters are declared at file scope
 
     struct text signature, declarations, body, loop, scratch, expression;
     bool is_looping;
@@ -49,8 +50,8 @@ struct writer {
     int name_count;
     struct parameter *parameters;
     size_t parameter_count, parameter_capacity;
-    struct lang_import imports[NEST_MAX_VALUES];
-    size_t import_count;
+    struct lang_import *imports;
+    size_t import_count, import_capacity;
 
     const char *index_type;
     const char *index[NEST_MAX_AXES][MAX_REPEATS]; // by repeat or turn; always within the extent
@@ -76,6 +77,16 @@ struct writer {
 
 // ---- writer.c: names, parameters and folds ----
 
+struct writer *writer_create(const struct device_traits *traits); // NULL when memory runs out
+void writer_free(struct writer *w);
+void writer_use(struct writer *w, const struct nest *nest, const struct schedule *schedule);
+// Starts a body in which no value has been written. False once memory has run out.
+bool writer_begin_function(struct writer *w);
+// Puts the parameters and imports into `arena`, beside `source`, which is NULL if that ran out.
+// An import with no source of its own gets that one.
+wf_status writer_publish(struct writer *w, struct arena *arena, const char *source,
+                         struct fused_kernel *kernel);
+
 void *writer_alloc(struct writer *w, size_t count, size_t item_bytes);
 const char *writer_format(struct writer *w, const char *format, ...) WF_PRINTF(2, 3);
 const char *writer_new_name(struct writer *w);
@@ -98,6 +109,7 @@ const char *offset_parameter(struct writer *w, const struct access *access); // 
 const char *extent_parameter(struct writer *w, int axis);
 const char *array_parameter(struct writer *w, int slot, wf_dtype dtype);
 const char *constant_parameter(struct writer *w, int slot, wf_dtype dtype);
+void writer_import(struct writer *w, struct lang_import import);
 const char *imported_function(struct writer *w, const struct user_function *function);
 
 uint32_t folds_of(const struct writer *w, uint32_t axes);
@@ -113,6 +125,8 @@ static inline const char *type_name(wf_dtype dtype) {
 // ---- threads.c: which points of the nest a thread takes ----
 
 void write_parallel_indices(struct writer *w);
+// For a port: gives the axes their indices, as the digits of a coordinate.
+void write_coordinate(struct writer *w, const struct axis_list *axes, const char *coordinate);
 // A pass that peels its tail is written twice.
 void begin_pass(struct writer *w, bool is_tail);
 void end_pass(struct writer *w);
@@ -137,7 +151,9 @@ const char *write_start(struct writer *w, const struct access *access, uint32_t 
 
 const char *write_load(struct writer *w, int value, const struct point *point);
 void write_tile_fill(struct writer *w, int value);
-void write_store(struct writer *w, const struct store *store);
+bool store_is_along_row(const struct nest *nest, const struct store *store);
+// Those that vary along the wide axes, or the others.
+void write_stores(struct writer *w, bool along_row);
 
 // ---- values.c ----
 

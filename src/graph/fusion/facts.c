@@ -56,8 +56,11 @@ void facts_measure(struct fusion *fusion) {
             fact->weight += SCAN_COST;
             fact->has_reduction |= node->shape.dims[__builtin_ctz(node->axes)] > TINY_EXTENT;
         }
-        if (node->kind != NODE_REDUCE) continue;
-        int64_t extent = MIN(node->inputs[0]->count / node->count, MOST);
+        if (node->kind != NODE_REDUCE && node->kind != NODE_PRODUCT) continue;
+        wf_shape kept;
+        int64_t extent = shape_reduce(&node->inputs[0]->shape, node->axes, false, &kept);
+        extent = MIN(extent, MOST);
+        fact->operations += node->kind == NODE_PRODUCT;
         fact->operations = (int)MIN((fact->operations + fact->loads + 1) * extent, MOST);
         fact->weight = fact->operations + LOAD_WEIGHT * fact->loads;
         fact->has_reduction |= extent > TINY_EXTENT;
@@ -72,15 +75,31 @@ bool fact_is_costly(const struct fusion *fusion, int index) {
     return fact->has_reduction || cost > MEMORY_COST * 5 / 2;
 }
 
+bool fact_must_last(const struct fusion *fusion, int index) {
+    const struct fact *fact = &fusion->facts[index];
+    return fusion_node(fusion, index)->kind == NODE_RESULT ? fact->survives : fact->is_kept;
+}
+
 void facts_find_survivors(struct fusion *fusion) {
     const struct walk *walk = fusion->walk;
-    for (int i = 0; i < walk->count; i++)
-        fusion->facts[i].survives = walk->entries[i].is_root || walk_is_held(&walk->entries[i]);
+    for (int i = 0; i < walk->count; i++) {
+        const struct walk_entry *entry = &walk->entries[i];
+        const struct node *node = entry->node;
+        struct fact *fact = &fusion->facts[i];
+        fact->survives = entry->is_root || walk_is_held(entry);
+        fact->is_kept = entry->is_root || node->anchors > 0 || node->consumers > entry->uses ||
+                        (fact->survives && node->was_computed);
+    }
     for (int i = walk->count - 1; i >= 0; i--) {
         const struct node *node = fusion_node(fusion, i);
-        if (!fusion->facts[i].survives || fusion->facts[i].cut != CUT_NONE) continue;
-        for (int input = 0; input < node->input_count; input++)
-            fusion->facts[input_index(node, input)].survives = true;
+        const struct fact *fact = &fusion->facts[i];
+        bool may_stay_pending = fact->cut == CUT_NONE || (fact->routine && !fact->is_kept);
+        for (int input = 0; fact->survives && may_stay_pending && input < node->input_count;
+             input++) {
+            struct fact *source = &fusion->facts[input_index(node, input)];
+            source->survives = true;
+            source->is_kept |= fact->is_kept;
+        }
     }
 }
 

@@ -2,20 +2,19 @@
 // one kernel, gather stored nodes into groups, and store what several groups would each compute.
 #include "graph/fusion/fusion.h"
 
-#include "graph/codegen/schedule.h"
+#include "graph/tuned.h"
 
 #include <stdlib.h>
 
 enum {
     GROUPS_TRIED = 8,
     PLACEMENTS_TRIED = 6,
-    MAX_SPLITS = 3,
     // Below this a launch costs more than the kernel, so unrelated work may as well share one.
     MAX_POINTS_OF_SMALL_KERNEL = 1 << 16,
     MIN_SHRINK_TO_KEEP = 32,
 };
 
-static bool store(struct fusion *fusion, int index, enum cut cut) {
+bool fusion_store(struct fusion *fusion, int index, enum cut cut) {
     if (fusion->facts[index].cut != CUT_NONE) return false;
     fusion->facts[index].cut = cut;
     return true;
@@ -24,7 +23,7 @@ static bool store(struct fusion *fusion, int index, enum cut cut) {
 static bool is_kernel(const struct fusion *fusion, int index) {
     enum node_kind kind = fusion_node(fusion, index)->kind;
     return fusion->facts[index].cut != CUT_NONE && kind != NODE_STORED && kind != NODE_BLANK &&
-           kind != NODE_CALL && kind != NODE_RESULT;
+           kind != NODE_RESULT && !fusion->facts[index].routine;
 }
 
 struct layout update_region(const struct node *update) {
@@ -39,18 +38,13 @@ struct layout update_region(const struct node *update) {
 static void store_what_must_be(struct fusion *fusion) {
     for (int i = 0; i < fusion->walk->count; i++) {
         const struct node *node = fusion_node(fusion, i);
-        if (node->kind == NODE_STORED) store(fusion, i, CUT_ALREADY_STORED);
-        if (fusion->walk->entries[i].is_root) store(fusion, i, CUT_REQUESTED);
-        if (node->kind == NODE_BLANK || node->kind >= NODE_UPDATE)
-            store(fusion, i, CUT_NOT_FUSABLE);
+        if (node->kind == NODE_STORED) fusion_store(fusion, i, CUT_ALREADY_STORED);
+        if (fusion->walk->entries[i].is_root) fusion_store(fusion, i, CUT_REQUESTED);
+        fusion->facts[i].routine = tuned_routine(node);
+        if (node->kind == NODE_BLANK || node->kind >= NODE_UPDATE || fusion->facts[i].routine)
+            fusion_store(fusion, i, CUT_NOT_FUSABLE);
         if (node->kind == NODE_GATHER || node->kind == NODE_UPDATE)
-            store(fusion, input_index(node, 0), CUT_NEEDS_MEMORY);
-        for (int input = 0; node->kind == NODE_CALL && input < node->input_count; input++) {
-            const struct node *operand = node->inputs[input];
-            store(fusion,
-                  operand->kind == NODE_VIEW ? input_index(operand, 0) : input_index(node, input),
-                  CUT_NEEDS_MEMORY);
-        }
+            fusion_store(fusion, input_index(node, 0), CUT_NEEDS_MEMORY);
     }
 }
 
@@ -65,7 +59,7 @@ static wf_status store_new_state(struct fusion *fusion) {
         for (int input = 0; input < node->input_count; input++)
             pinned[i] = MAX(pinned[i], pinned[input_index(node, input)]);
         if (node->anchors && node->kind != NODE_VIEW && pinned[i] >= node->count &&
-            store(fusion, i, CUT_REPLACES_INPUT))
+            fusion_store(fusion, i, CUT_REPLACES_INPUT))
             pinned[i] = 0;
     }
     return WF_OK;
@@ -80,7 +74,7 @@ static wf_status store_what_recurs(struct fusion *fusion) {
     for (int i = fusion->walk->count - 1; i >= 0; i--) {
         const struct node *node = fusion_node(fusion, i);
         bool recurs = node->was_computed && fusion->facts[i].survives && fact_is_costly(fusion, i);
-        if (is_wanted[i] && recurs) store(fusion, i, CUT_COMPUTED_BEFORE);
+        if (is_wanted[i] && recurs) fusion_store(fusion, i, CUT_COMPUTED_BEFORE);
         if (recurs) continue; // what lies under it is needed this once
         for (int input = 0; input < node->input_count; input++)
             is_wanted[input_index(node, input)] |= is_wanted[i] || fusion->facts[i].cut != CUT_NONE;
@@ -134,76 +128,14 @@ bool fusion_can_overwrite(const struct nest *nest, int slot, const struct store 
     return !(overlaps && faults);
 }
 
-static bool can_schedule(struct fusion *fusion) {
-    struct schedule schedule;
-    if (!fusion->nest->roles[AXIS_WIDE]) return true;
-    nest_assign(fusion->trial, fusion->nest);
-    return schedule_nest(fusion->trial, fusion->traits, true, &schedule);
-}
-
-// `span` has the elements of the node, or of an update's region, and no axis of size 1.
-static bool lower_over(struct fusion *fusion, int index, const wf_shape *span,
-                       struct refusal *refusal) {
-    const struct node *node = fusion_node(fusion, index);
-    struct nest *nest = fusion->nest;
-    struct layout dense;
-    struct sharing sharing;
-    layout_dense(&dense, span);
-    nest_clear(nest);
-    struct access access = nest_span(nest, &dense);
-    if (!lower_store(fusion, NO_GROUP, index, &access, &sharing, refusal)) return false;
-    if (node->kind == NODE_UPDATE) {
-        struct layout region = update_region(node);
-        access_compose(nest, &access, &region, &access);
-        access.slides_with = 1 + walk_sliding_family(fusion->walk, node);
-        nest->stores[0].access = nest_add_access(nest, &access);
-        // A large region is better written straight into a new buffer.
-        *refusal = (struct refusal){.node = input_index(node, 1), .cut = CUT_OVERLAP};
-        if (node->inputs[1]->count * 2 < node->count &&
-            fusion->facts[refusal->node].cut == CUT_NONE &&
-            !fusion_can_overwrite(nest, input_index(node, 0), &nest->stores[0]))
-            return false;
-    }
-    if (can_schedule(fusion)) return true;
-    if (nest_wide_scan(nest)) {
-        *refusal =
-            (struct refusal){.node = lower_scan_to_store(fusion, index), .cut = CUT_KERNEL_FULL};
-        return false;
-    }
-    *refusal = (struct refusal){.node = -1, .cut = CUT_FEW_LONG_ROWS};
-    for (int i = nest->value_count - 1; i >= 0; i--)
-        if (value_is_wide(nest, &nest->values[i]) && nest->values[i].node != index)
-            refusal->node = nest->values[i].node;
-    return false;
-}
-
-static wf_shape squeezed(const wf_shape *shape) {
-    wf_shape result = {0};
-    for (int axis = 0; axis < shape->rank; axis++)
-        if (shape->dims[axis] > 1) result.dims[result.rank++] = shape->dims[axis];
-    return result;
-}
-
-// Where a reshape merged axes that strides cannot, the loops try taking them apart again.
-static bool lower_alone(struct fusion *fusion, int index, struct refusal *refusal) {
-    const struct node *node = fusion_node(fusion, index);
-    wf_shape span = squeezed(node->kind == NODE_UPDATE ? &node->inputs[1]->shape : &node->shape);
-    if (lower_over(fusion, index, &span, refusal)) return true;
-    struct refusal latest = *refusal;
-    for (int splits = 0; latest.inner_extent && splits < MAX_SPLITS && span.rank < WF_MAX_RANK;
-         splits++) {
-        for (int axis = span.rank++; axis > latest.axis; axis--)
-            span.dims[axis] = span.dims[axis - 1];
-        span.dims[latest.axis] /= latest.inner_extent;
-        span.dims[latest.axis + 1] = latest.inner_extent;
-        if (lower_over(fusion, index, &span, &latest)) return true;
-    }
-    return false;
-}
-
-static wf_status cannot_lower(const struct fusion *fusion, int index) {
+wf_status fusion_cannot_lower(const struct fusion *fusion, int index) {
     return error_set(WF_ERROR_LIMIT, "an operation of shape %s has too many axes for one kernel",
                      shape_text(&fusion_node(fusion, index)->shape).text);
+}
+
+static bool fits_its_kernels(struct fusion *fusion, int index, struct refusal *refusal) {
+    if (fusion->facts[index].ports) return routines_fit_ports(fusion, index, refusal);
+    return !is_kernel(fusion, index) || fusion_lower_alone(fusion, index, refusal);
 }
 
 static wf_status cut_to_kernels(struct fusion *fusion) {
@@ -212,9 +144,9 @@ static wf_status cut_to_kernels(struct fusion *fusion) {
         facts_measure(fusion);
         for (int i = fusion->walk->count - 1; i >= 0; i--) {
             struct refusal refusal;
-            while (is_kernel(fusion, i) && !lower_alone(fusion, i, &refusal)) {
-                if (refusal.node < 0) return cannot_lower(fusion, i);
-                has_cut = store(fusion, refusal.node, refusal.cut);
+            while (!fits_its_kernels(fusion, i, &refusal)) {
+                if (refusal.node < 0) return fusion_cannot_lower(fusion, i);
+                has_cut = fusion_store(fusion, refusal.node, refusal.cut);
                 // Costs above the new cut are now too high; a short walk can afford to know.
                 if (fusion->walk->count <= 4 * NEST_MAX_VALUES) facts_measure(fusion);
             }
@@ -280,7 +212,7 @@ static bool try_join(struct fusion *fusion, int group_index, int index) {
         fusion_node(fusion, group->members[0])->kind == NODE_UPDATE)
         return false;
     const struct node *node = fusion_node(fusion, index);
-    wf_shape shape = squeezed(&node->shape);
+    wf_shape shape = shape_squeezed(&node->shape);
     struct layout dense;
     layout_dense(&dense, &shape);
     int axes[WF_MAX_RANK];
@@ -291,10 +223,10 @@ static bool try_join(struct fusion *fusion, int group_index, int index) {
         struct sharing sharing;
         struct refusal refusal;
         nest_assign(fusion->nest, group->nest);
-        if (nest_has_room(fusion, group->nest, (int64_t)node_bytes(node)) &&
+        if (nest_has_room(fusion, group->nest, node_bytes(node)) &&
             lower_store(fusion, group_index, index, &access, &sharing, &refusal) &&
             stores_are_whole(fusion->nest) && is_worth_joining(fusion, group->nest, &sharing) &&
-            can_schedule(fusion))
+            fusion_can_schedule(fusion))
             return true;
     }
     return false;
@@ -312,8 +244,8 @@ static wf_status place_in_group(struct fusion *fusion, int index) {
     while (may_join && group >= oldest && !try_join(fusion, group, index)) group--;
     if (!may_join || group < oldest) {
         struct refusal refusal;
-        if (is_kernel(fusion, index) && !lower_alone(fusion, index, &refusal))
-            return cannot_lower(fusion, index);
+        if (is_kernel(fusion, index) && !fusion_lower_alone(fusion, index, &refusal))
+            return fusion_cannot_lower(fusion, index);
         group = fusion->group_count++;
         fusion->groups[group] = (struct group){0};
     }
@@ -350,7 +282,7 @@ static bool store_shared_work(struct fusion *fusion, bool *is_covered) {
         const struct node *node = fusion_node(fusion, i);
         if (fact->cut != CUT_NONE) continue;
         if (!is_covered[i] && fact->first_reader < fact->last_reader && fact_is_costly(fusion, i))
-            has_cut = is_covered[i] = store(fusion, i, CUT_SHARED);
+            has_cut = is_covered[i] = fusion_store(fusion, i, CUT_SHARED);
         for (int input = 0; is_covered[i] && input < node->input_count; input++)
             is_covered[input_index(node, input)] = true;
     }
@@ -371,7 +303,7 @@ static bool store_views_before_updates(struct fusion *fusion, int *updating_grou
         if (!fusion->facts[base].survives && fusion->facts[i].last_reader > updating_group[base] &&
             node->count * 4 <= node->inputs[0]->count &&
             node->inputs[0]->count > threshold(fusion->traits, MAX_POINTS_OF_SMALL_KERNEL))
-            has_cut |= store(fusion, i, CUT_READ_BEFORE_UPDATE);
+            has_cut |= fusion_store(fusion, i, CUT_READ_BEFORE_UPDATE);
     }
     return has_cut;
 }
@@ -386,13 +318,13 @@ static void keep_reductions(struct fusion *fusion, int group_index) {
         const struct node *node = fusion_node(fusion, value->node);
         const struct fact *fact = &fusion->facts[value->node];
         uint32_t axes = access_axes(&nest->accesses[value->access]);
-        if (fact->cut != CUT_NONE || !fact->survives || fact->first_reader != fact->last_reader ||
+        if (fact->cut != CUT_NONE || !fact->survives || value->dtype != node->dtype ||
+            fact->first_reader != fact->last_reader ||
             node->count * MIN_SHRINK_TO_KEEP > node->footprint ||
             !access_is_permutation(nest, &nest->accesses[value->access], node->count) ||
-            (nest->roles[AXIS_PARALLEL] & ~axes) ||
-            !nest_has_room(fusion, nest, (int64_t)node_bytes(node)))
+            (nest->roles[AXIS_PARALLEL] & ~axes) || !nest_has_room(fusion, nest, node_bytes(node)))
             continue;
-        store(fusion, value->node, CUT_CHEAP_TO_KEEP);
+        fusion_store(fusion, value->node, CUT_CHEAP_TO_KEEP);
         nest->stores[nest->store_count] = (struct store){.value = i,
                                                          .access = value->access,
                                                          .slot = STEP_SLOT(nest->store_count),
@@ -419,6 +351,8 @@ wf_status fusion_decide(const struct walk *walk, struct fusion *fusion) {
     store_what_must_be(fusion);
     TRY(store_new_state(fusion));
     TRY(store_what_recurs(fusion));
+    for (int i = 0; i < walk->count; i++)
+        if (fusion->facts[i].routine) TRY(routines_describe(fusion, i));
     TRY(order_nodes(fusion));
     do {
         TRY(cut_to_kernels(fusion));

@@ -12,6 +12,7 @@ enum cut {
     CUT_REQUESTED,
     CUT_NEEDS_MEMORY,
     CUT_NOT_FUSABLE,
+    CUT_READ_BY_ROUTINE,
     CUT_NOT_AFFINE,
     CUT_NESTED_REDUCTION,
     CUT_OTHER_ROWS,
@@ -31,11 +32,18 @@ enum cut {
 };
 
 enum {
-    NO_GROUP = -1
+    NO_GROUP = -1,
+    PORT_GROUP = -2,
+    MAX_SUM_SPLITS = 3,
 };
 
 struct fact {
     enum cut cut;
+    const struct routine *routine; // that computes it, or NULL
+    struct port *ports;            // for each of its inputs and its first output, or NULL
+    // A fused product's summed axes are taken apart after so many of their terms, for an operand
+    // that strides could not follow otherwise.
+    int64_t sum_splits[MAX_SUM_SPLITS];
     // What computing the node from stored ones takes.
     int operations;
     int loads;
@@ -46,11 +54,12 @@ struct fact {
     bool is_position;
 
     bool survives;                 // something will still hold it after the evaluation
+    bool is_kept;                  // and not just as a temporary whose scope has yet to end
     int group;                     // that stores it
     int first_reader, last_reader; // groups that compute or load it
 };
 
-// A kernel with its nest, or a node that is no kernel: a call, or a blank.
+// A kernel with its nest, or a node that is no kernel: a routine's, or a blank.
 struct group {
     int member_count;
     int members[NEST_MAX_STORES]; // one for each store
@@ -71,6 +80,16 @@ struct fusion {
 
 // The caller frees fusion->arena, also on failure.
 wf_status fusion_decide(const struct walk *walk, struct fusion *fusion);
+
+// False if the node was stored already.
+bool fusion_store(struct fusion *fusion, int index, enum cut cut);
+wf_status fusion_cannot_lower(const struct fusion *fusion, int index);
+
+static inline bool fusion_has_port(const struct fusion *fusion, int index, int input) {
+    const struct node *node = fusion->walk->entries[index].node;
+    return (node->kind != NODE_CALL || (size_t)input < node->call->input_count) &&
+           (fusion->facts[index].routine->ported_inputs >> input & 1);
+}
 
 // Whether a nest reads `slot` only where it could also write `store` to it.
 bool fusion_can_overwrite(const struct nest *nest, int slot, const struct store *store);
@@ -94,6 +113,9 @@ void facts_find_readers(struct fusion *fusion);
 // Whether computing the node once more costs more than storing it and loading it back.
 bool fact_is_costly(const struct fusion *fusion, int index);
 
+// Whether a routine's result must be stored even if only its epilogue reads it.
+bool fact_must_last(const struct fusion *fusion, int index);
+
 // ---- lower*.c ----
 
 // The node to store so that lowering can succeed, or -1 where that would not help.
@@ -103,6 +125,7 @@ struct refusal {
     // Unless 0: lowering may get further if this axis of the nest is two, the second this long.
     int64_t inner_extent;
     int axis;
+    bool has_split_sum; // lowering may get further as it is
 };
 
 // What a lowering found already in the nest.
@@ -114,16 +137,40 @@ struct sharing {
 struct lowering_frame *lowering_stack(struct fusion *fusion);
 
 // Adds the store of `root` at `access` to fusion->nest, which is that of `group` or is new
-// (NO_GROUP). On failure the nest is spoilt.
+// (NO_GROUP, or PORT_GROUP for a routine's input). On failure the nest is spoilt.
 bool lower_store(struct fusion *fusion, int group, int root, const struct access *access,
                  struct sharing *sharing, struct refusal *refusal);
 
 // What to store so that fusion->nest, which has a wide scan, shrinks towards that scan alone.
 int lower_scan_to_store(const struct fusion *fusion, int root);
 
+// ---- lower_root.c ----
+
+// These make fusion->nest anew: the kernel that stores a node, and the port that gives it.
+bool fusion_lower_alone(struct fusion *fusion, int index, struct refusal *refusal);
+bool fusion_lower_port(struct fusion *fusion, int index, struct refusal *refusal);
+bool fusion_can_schedule(struct fusion *fusion);
+
+// ---- routines.c ----
+
+// Asks a node's routine for its ports, and stores the inputs that it needs in memory.
+wf_status routines_describe(struct fusion *fusion, int index);
+bool routines_fit_ports(struct fusion *fusion, int index, struct refusal *refusal);
+
 // ---- limits.c ----
 
+// What a kernel asks of the device, estimated from above.
+struct usage {
+    int64_t bindings, argument_bytes;
+};
+
+struct usage routine_usage(const struct fusion *fusion, int index); // besides that of its ports
+int64_t bindings_for(const struct fusion *fusion, uint64_t bytes);
+void usage_add_reads(const struct fusion *fusion, const struct nest *nest, struct usage *usage);
+void usage_add_stores(const struct fusion *fusion, const struct nest *nest, struct usage *usage);
+bool usage_fits(const struct fusion *fusion, struct usage usage);
+
 // Whether the nest stays within the device's bindings and argument bytes with one more store.
-bool nest_has_room(const struct fusion *fusion, const struct nest *nest, int64_t output_bytes);
+bool nest_has_room(const struct fusion *fusion, const struct nest *nest, uint64_t output_bytes);
 
 #endif

@@ -8,8 +8,8 @@ enum {
     RESERVED_BYTES = 96,
 };
 
-static int64_t segments(const struct fusion *fusion, int64_t bytes) {
-    return ceil_div(MAX(bytes, 1), (int64_t)MIN(fusion->traits->max_binding_bytes, INT64_MAX));
+int64_t bindings_for(const struct fusion *fusion, uint64_t bytes) {
+    return (int64_t)((MAX(bytes, 1) - 1) / fusion->traits->max_binding_bytes + 1);
 }
 
 static bool is_first_read(const struct nest *nest, int index) {
@@ -33,29 +33,42 @@ static int new_numbers(const struct nest *nest, int index) {
     return __builtin_popcount(fresh) + (access->offset || access->slides_with);
 }
 
-bool nest_has_room(const struct fusion *fusion, const struct nest *nest, int64_t output_bytes) {
-    int64_t bindings = RESERVED_BINDINGS + segments(fusion, output_bytes);
-    int64_t bytes = RESERVED_BYTES + BYTES_PER_AXIS * (int64_t)nest->axis_count;
+void usage_add_stores(const struct fusion *fusion, const struct nest *nest, struct usage *usage) {
     for (int i = 0; i < nest->store_count; i++) {
         const struct store *store = &nest->stores[i];
         int64_t count = nest_extent(nest, access_axes(&nest->accesses[store->access]));
-        bindings += segments(fusion, count * (int64_t)dtype_size(store->dtype));
-        bytes += 16;
+        usage->bindings += bindings_for(fusion, array_bytes(count, store->dtype));
+        usage->argument_bytes += 16;
     }
+}
+
+void usage_add_reads(const struct fusion *fusion, const struct nest *nest, struct usage *usage) {
+    usage->argument_bytes += BYTES_PER_AXIS * (int64_t)nest->axis_count;
     for (int i = 0; i < nest->value_count; i++) {
         const struct value *value = &nest->values[i];
         if (value->kind == VALUE_CONSTANT)
-            bytes += (int64_t)dtype_size(dtype_widened(value->dtype));
-        if (value_has_address(value)) bytes += 8 * (int64_t)new_numbers(nest, i);
+            usage->argument_bytes += (int64_t)dtype_size(dtype_widened(value->dtype));
+        if (value_has_address(value)) usage->argument_bytes += 8 * (int64_t)new_numbers(nest, i);
         if (value_is_wide(nest, value)) {
-            bindings += 1 + value_is_arg_reduction(value);
-            bytes += 24;
+            usage->bindings += 1 + value_is_arg_reduction(value);
+            usage->argument_bytes += 24;
         }
         // A buffer of the step itself was counted with its store.
         if (value_reads_array(value) && value->slot >= 0 && is_first_read(nest, i)) {
-            bindings += segments(fusion, (int64_t)node_bytes(fusion_node(fusion, value->slot)));
-            bytes += 8;
+            usage->bindings += bindings_for(fusion, node_bytes(fusion_node(fusion, value->slot)));
+            usage->argument_bytes += 8;
         }
     }
-    return bindings <= fusion->traits->max_bindings && bytes <= MAX_ARGUMENT_BYTES;
+}
+
+bool usage_fits(const struct fusion *fusion, struct usage usage) {
+    return usage.bindings + RESERVED_BINDINGS <= fusion->traits->max_bindings &&
+           usage.argument_bytes + RESERVED_BYTES <= MAX_ARGUMENT_BYTES;
+}
+
+bool nest_has_room(const struct fusion *fusion, const struct nest *nest, uint64_t output_bytes) {
+    struct usage usage = {.bindings = bindings_for(fusion, output_bytes)};
+    usage_add_stores(fusion, nest, &usage);
+    usage_add_reads(fusion, nest, &usage);
+    return usage_fits(fusion, usage);
 }

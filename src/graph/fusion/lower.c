@@ -24,6 +24,7 @@ bool lower_compose(struct lowering *l, int node, const struct access *access,
     lower_refuse(l, node, CUT_NOT_AFFINE);
     l->refusal.inner_extent =
         access_find_split(l->nest, access, view, l->nest->roles[AXIS_PARALLEL], &l->refusal.axis);
+    if (!l->refusal.inner_extent) l->refusal.has_split_sum = lower_split_sum(l, access, view);
     return false;
 }
 
@@ -42,9 +43,8 @@ static bool is_full(const struct nest *nest) {
 int lower_add_value(struct lowering *l, const struct value *value) {
     if (is_full(l->nest)) return lower_refuse_as_full(l);
     int index = nest_add_value(l->nest, value);
-    bool can_shrink = l->largest_part >= 0 || l->group != NO_GROUP;
-    if (value->kind != VALUE_OP && can_shrink &&
-        !nest_has_room(l->fusion, l->nest, (int64_t)node_bytes(fusion_node(l->fusion, l->root))))
+    uint64_t bytes = l->group == PORT_GROUP ? 0 : node_bytes(fusion_node(l->fusion, l->root));
+    if (value->kind != VALUE_OP && lower_can_shrink(l) && !nest_has_room(l->fusion, l->nest, bytes))
         return lower_refuse_as_full(l);
     return index;
 }
@@ -101,30 +101,32 @@ static int push(struct lowering *l, const struct node *node, struct value value)
         frame->accesses[1] = value.access;
         return PUSHED;
     }
+    if (l->group == PORT_GROUP && node->kind != NODE_ELEMENTWISE)
+        return lower_refuse(l, value.node, CUT_NEEDS_MEMORY);
     frame->value.op = node->op;
     frame->value.function = node->function;
     if (node->kind == NODE_SCAN) return lower_begin_scan(l, frame, node, access);
     if (node->kind == NODE_SWITCH) return lower_begin_switch(l, frame, node, access);
-    return node->kind == NODE_REDUCE ? lower_begin_reduction(l, frame, node, access)
-                                     : lower_begin_elementwise(l, frame, node);
+    return node->kind == NODE_ELEMENTWISE ? lower_begin_elementwise(l, frame, node)
+                                          : lower_begin_reduction(l, frame, node, access);
 }
 
 static bool is_loaded(const struct lowering *l, int index) {
-    return l->fusion->facts[index].cut != CUT_NONE && index != l->root;
+    return l->fusion->facts[index].cut != CUT_NONE && (index != l->root || l->group == PORT_GROUP);
 }
 
 // A stored node can be read only if an earlier kernel writes it.
 static bool is_ready(const struct lowering *l, int index) {
-    return l->group == NO_GROUP || l->fusion->facts[index].group < l->group;
+    return l->group < 0 || l->fusion->facts[index].group < l->group;
 }
 
 static int follow_view(struct lowering *l, int index, int access) {
     struct node *view = fusion_node(l->fusion, index);
     struct layout layout;
     struct access composed;
-    node_base(view, &layout);
+    node_peek_base(view, &layout);
     if (!lower_compose(l, index, &l->nest->accesses[access], &layout, &composed)) return REFUSED;
-    composed.slides_with = 1 + walk_sliding_family(l->fusion->walk, view);
+    composed.slides_with = 1 + walk_sliding_lineage(l->fusion->walk, view);
     return nest_add_access(l->nest, &composed);
 }
 
@@ -168,7 +170,8 @@ static int enter(struct lowering *l, int index, int access) {
         if (is_index && known->kind == VALUE_INDEX && known->access == access &&
             known->dtype == node->dtype)
             return i;
-        if (known->node != index || known->access != access) continue;
+        if (known->node != index || known->access != access || known->dtype != node->dtype)
+            continue;
         if (i < l->old_values && known->kind != VALUE_CONSTANT && l->shared_count < NEST_MAX_VALUES)
             l->shared_axes[l->shared_count++] = known->axes;
         return i;
@@ -191,7 +194,9 @@ static int enter(struct lowering *l, int index, int access) {
 
 static int finish(struct lowering *l) {
     const struct lowering_frame *frame = &l->fusion->stack[l->depth - 1];
-    int index = lower_add_value(l, &frame->value);
+    int index = fusion_node(l->fusion, frame->value.node)->kind == NODE_PRODUCT
+                    ? lower_finish_product(l, &frame->value)
+                    : lower_add_value(l, &frame->value);
     if (index == REFUSED) return REFUSED;
     l->depth--;
     int node = frame->value.node, size = l->nest->value_count - frame->first_value;
@@ -237,7 +242,7 @@ bool lower_store(struct fusion *fusion, int group, int root, const struct access
                          .refusal = {.node = -1}};
     for (int axis = 0; axis < NEST_MAX_AXES; axis++) l.unrolled_by[axis] = -1;
     const struct node *node = fusion_node(fusion, root);
-    bool is_update = node->kind == NODE_UPDATE;
+    bool is_update = node->kind == NODE_UPDATE && group != PORT_GROUP;
     int value = is_full(nest) ? REFUSED
                               : lower_value(&l, is_update ? input_index(node, 1) : root,
                                             nest_add_access(nest, access));

@@ -77,31 +77,116 @@ static enum cut place_reduction(struct lowering *l, int node, uint32_t varying,
     return CUT_NONE;
 }
 
+// The axes of a reduction's terms, with their strides in one input.
+struct term_layout {
+    struct layout kept, reduced;
+};
+
+static void append_axis(struct layout *layout, int64_t size, int64_t stride) {
+    layout->strides[layout->shape.rank] = stride;
+    layout->shape.dims[layout->shape.rank++] = size;
+}
+
+// `weight` is the count of terms in one step along the axis.
+static void append_summed_axis(struct layout *layout, const struct fact *fact, int64_t size,
+                               int64_t stride, int64_t weight) {
+    for (int i = 0; i < MAX_SUM_SPLITS; i++) {
+        int64_t inner = fact->sum_splits[i] / weight;
+        if (inner <= 1 || inner >= size) continue;
+        append_axis(layout, size / inner, stride * inner);
+        size = inner;
+    }
+    append_axis(layout, size, stride);
+}
+
+static struct term_layout find_terms(const struct lowering *l, int index, int input) {
+    const struct node *node = fusion_node(l->fusion, index);
+    struct term_layout terms = {0};
+    struct layout whole;
+    wf_shape shape = node->inputs[0]->shape, kept;
+    if (node->kind == NODE_PRODUCT) shape_broadcast(&shape, &node->inputs[1]->shape);
+    layout_dense(&whole, &node->inputs[input]->shape);
+    layout_broadcast(&whole, &shape);
+    int64_t weight = shape_reduce(&shape, node->axes, false, &kept);
+    for (int axis = 0; axis < shape.rank; axis++) {
+        int64_t size = shape.dims[axis];
+        if (size > 1 && (node->axes >> axis & 1))
+            append_summed_axis(&terms.reduced, &l->fusion->facts[index], size, whole.strides[axis],
+                               weight /= size);
+        else if (size > 1)
+            append_axis(&terms.kept, size, whole.strides[axis]);
+    }
+    return terms;
+}
+
+bool lower_split_sum(struct lowering *l, const struct access *access, const struct layout *view) {
+    int axis;
+    int64_t inner = access_find_split(l->nest, access, view, l->summed_axes, &axis);
+    if (!inner || l->group >= 0) return false;
+    int index = l->summed[axis].product;
+    int64_t *splits = l->fusion->facts[index].sum_splits, split = inner * l->summed[axis].weight;
+    if (splits[MAX_SUM_SPLITS - 1] ||
+        __builtin_popcount(fusion_node(l->fusion, index)->axes) + MAX_SUM_SPLITS > WF_MAX_RANK)
+        return false;
+    int place = MAX_SUM_SPLITS - 1; // largest first
+    for (; place > 0 && splits[place - 1] < split; place--) splits[place] = splits[place - 1];
+    splits[place] = split;
+    return true;
+}
+
+static int add_cast(struct lowering *l, int operand, wf_dtype dtype, int node, int access) {
+    if (operand == REFUSED || l->nest->values[operand].dtype == dtype) return operand;
+    return lower_add_value(l, &(struct value){.kind = VALUE_OP,
+                                              .op = OP_CAST,
+                                              .dtype = dtype,
+                                              .node = node,
+                                              .access = access,
+                                              .operand_count = 1,
+                                              .operands = {(int16_t)operand}});
+}
+
+int lower_finish_product(struct lowering *l, const struct value *product) {
+    wf_dtype wide = dtype_widened(product->dtype);
+    struct value term = {
+        .kind = VALUE_OP, .op = OP_MUL, .dtype = wide, .node = -1, .operand_count = 2};
+    for (int i = 0; i < 2; i++)
+        if ((term.operands[i] = (int16_t)add_cast(l, product->operands[i], wide, -1, 0)) == REFUSED)
+            return REFUSED;
+    struct value sum = *product;
+    sum.dtype = wide;
+    sum.operand_count = 1;
+    if ((sum.operands[0] = (int16_t)lower_add_value(l, &term)) == REFUSED) return REFUSED;
+    return add_cast(l, lower_add_value(l, &sum), product->dtype, product->node, product->access);
+}
+
 int lower_begin_reduction(struct lowering *l, struct lowering_frame *frame, const struct node *node,
                           const struct access *access) {
-    struct layout whole, kept = {0}, reduced = {0};
-    layout_dense(&whole, &node->inputs[0]->shape);
-    for (int axis = 0; axis < whole.shape.rank; axis++) {
-        if (whole.shape.dims[axis] == 1) continue;
-        struct layout *part = node->axes >> axis & 1 ? &reduced : &kept;
-        part->strides[part->shape.rank] = whole.strides[axis];
-        part->shape.dims[part->shape.rank++] = whole.shape.dims[axis];
+    int axes[WF_MAX_RANK], index = frame->value.node, old_axes = l->nest->axis_count;
+    int input_count = node->kind == NODE_PRODUCT ? 2 : 1;
+    struct term_layout terms[2];
+    struct access reads[2], position = {0};
+    for (int input = 0; input < input_count; input++) {
+        terms[input] = find_terms(l, index, input);
+        if (!lower_compose(l, index, access, &terms[input].kept, &reads[input])) return REFUSED;
     }
-    struct access term, position = {0};
-    int axes[WF_MAX_RANK], index = frame->value.node;
-    if (!lower_compose(l, index, access, &kept, &term)) return REFUSED;
-    if (reduced.shape.rank > 0) {
-        enum cut cut = place_reduction(l, index, access_axes(access), &reduced.shape, axes);
+    const wf_shape *reduced = &terms[0].reduced.shape;
+    if (reduced->rank > 0) {
+        enum cut cut = place_reduction(l, index, access_axes(access), reduced, axes);
         if (cut != CUT_NONE) return lower_refuse(l, index, cut);
     }
     int64_t extent = 1;
-    for (int i = reduced.shape.rank - 1; i >= 0; extent *= reduced.shape.dims[i--]) {
-        term.strides[axes[i]] = reduced.strides[i];
+    for (int i = reduced->rank - 1; i >= 0; extent *= reduced->dims[i--]) {
+        for (int input = 0; input < input_count; input++)
+            reads[input].strides[axes[i]] = terms[input].reduced.strides[i];
         position.strides[axes[i]] = extent;
+        if (node->kind != NODE_PRODUCT || axes[i] < old_axes) continue;
+        l->summed_axes |= 1U << axes[i];
+        l->summed[axes[i]] = (struct summed_axis){index, extent};
     }
     frame->value.kind = VALUE_REDUCE;
-    frame->value.reduced = axis_bits(axes, reduced.shape.rank);
-    frame->accesses[0] = nest_add_access(l->nest, &term);
+    frame->value.reduced = axis_bits(axes, reduced->rank);
+    for (int input = 0; input < input_count; input++)
+        frame->accesses[input] = nest_add_access(l->nest, &reads[input]);
     if (node->op == REDUCE_CUSTOM)
         frame->accesses[1] = nest_add_access(l->nest, &(struct access){0});
     if (!value_is_arg_reduction(&frame->value)) return PUSHED;
@@ -170,7 +255,7 @@ int lower_begin_switch(struct lowering *l, struct lowering_frame *frame, const s
         return lower_refuse(l, value->node, CUT_SWITCH);
     if (bit & l->nest->roles[AXIS_PARALLEL]) unroll(l, bit, value->node);
     for (int axis = __builtin_ctz(bit), at = 0; at < l->nest->extents[axis]; at++)
-        value->takes_second |= (uint32_t)(place.offset + at * place.strides[axis] >= node->op)
+        value->takes_second |= (uint32_t)(place.offset + at * place.strides[axis] >= node->place)
                                << at;
     int result = lower_begin_elementwise(l, frame, node);
     value->kind = VALUE_SWITCH;
@@ -184,5 +269,5 @@ int lower_only_input(const struct lowering *l, const struct node *node, int acce
     int64_t lowest, highest;
     if (!access_compose(l->nest, &l->nest->accesses[access], &steps, &place)) return -1;
     access_range(l->nest, &place, &lowest, &highest);
-    return highest < node->op ? 0 : lowest >= node->op ? 1 : -1;
+    return highest < node->place ? 0 : lowest >= node->place ? 1 : -1;
 }

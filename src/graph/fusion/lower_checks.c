@@ -89,9 +89,8 @@ int lower_check(struct lowering *l, const struct access *stored) {
     }
     if (nest_copies(nest, stored_axes) > MAX_UNROLLED_COPIES)
         return refuse_unrolling(l, stored_axes);
-    bool can_shrink = l->largest_part >= 0 || l->group != NO_GROUP;
     if (wide_count > NEST_MAX_WIDE_REDUCTIONS ||
-        (can_shrink && (nest_work(nest) > MAX_WORK || joins > MAX_JOINS)))
+        (lower_can_shrink(l) && (nest_work(nest) > MAX_WORK || joins > MAX_JOINS)))
         return lower_refuse_as_full(l);
     return 0;
 }

@@ -19,6 +19,11 @@ struct lowering {
     int group, root;
     int old_values;
     int depth;
+    struct summed_axis {
+        int product;    // the node that the axis was added for
+        int64_t weight; // the terms of one step along it
+    } summed[NEST_MAX_AXES];
+    uint32_t summed_axes;
     int unrolled_by[NEST_MAX_AXES]; // the node that made each axis short
     int largest_part, largest_size; // the finished node with most values under it
     int repeated; // the costliest node that is computed at several positions, or -1
@@ -31,6 +36,10 @@ enum {
     REFUSED = -1,
     PUSHED = -2,
 };
+
+static inline bool lower_can_shrink(const struct lowering *l) {
+    return l->largest_part >= 0 || l->group >= 0;
+}
 
 // ---- lower.c ----
 
@@ -47,6 +56,10 @@ int lower_begin_elementwise(struct lowering *l, struct lowering_frame *frame,
 
 int lower_begin_reduction(struct lowering *l, struct lowering_frame *frame, const struct node *node,
                           const struct access *access);
+// Gives the product's value, once the frame has its operands'.
+int lower_finish_product(struct lowering *l, const struct value *product);
+// Where one of a product's summed axes is why a view cannot be followed, splits it for next time.
+bool lower_split_sum(struct lowering *l, const struct access *access, const struct layout *view);
 int lower_begin_scan(struct lowering *l, struct lowering_frame *frame, const struct node *node,
                      const struct access *access);
 int lower_begin_switch(struct lowering *l, struct lowering_frame *frame, const struct node *node,

@@ -34,6 +34,9 @@ enum scatter_mode {
 struct node *expr_scatter_along(enum scatter_mode mode, struct node *base, int axis,
                                 struct node *positions, struct node *values);
 
+// node_product, with promotion, and for operands with no elements too.
+struct node *expr_product(struct node *a, struct node *b, uint32_t axes);
+
 // NumPy's matmul, with promotion.
 struct node *expr_matmul(struct node *a, struct node *b);
 

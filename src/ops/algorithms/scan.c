@@ -1,32 +1,14 @@
-#include "kernels/scan.h"
+#include "base/memory.h"
 #include "ops/algorithms/algorithms.h"
 #include "ops/core/call.h"
 
 #include <weft/algorithms.h>
 
-static struct node *scan_along(struct scan scan, struct node *x, int axis) {
-    if (!x || axis < 0) return NULL;
-    if (x->shape.dims[axis] <= 1) return expr_cast(x, scan.output_dtype);
-    scan.input_dtype = x->dtype;
-    scan.extents = axis_extents(&x->shape, axis);
-    return expr_call(&scan_routine, &x, 1, scan.output_dtype, &x->shape, &scan, sizeof scan);
-}
-
-static enum scan_operator operator_for(enum reduce_op op) {
-    switch (op) {
-    case REDUCE_SUM: return SCAN_SUM;
-    case REDUCE_PROD: return SCAN_PRODUCT;
-    case REDUCE_MIN: return SCAN_MINIMUM;
-    default: return SCAN_MAXIMUM;
-    }
-}
-
 struct node *expr_scan(enum reduce_op op, struct node *x, int axis, wf_dtype dtype) {
     if (op == REDUCE_SUM && dtype == WF_BOOL) op = REDUCE_MAX;
-    if (x && axis >= 0 && x->shape.dims[axis] > 1 && node_can_scan(x, axis, dtype))
-        return op_hold(node_scan(op, expr_cast(x, dtype), axis));
-    struct scan scan = {.operator_kind = operator_for(op), .output_dtype = dtype};
-    return scan_along(scan, x, axis);
+    x = expr_cast(x, dtype);
+    if (!x || axis < 0) return NULL;
+    return x->shape.dims[axis] > 1 ? op_hold(node_scan(op, x, axis)) : x;
 }
 
 struct node *expr_cumsum(struct node *x, int axis) {
@@ -34,12 +16,8 @@ struct node *expr_cumsum(struct node *x, int axis) {
 }
 
 struct node *expr_scan_with(const struct user_function *function, struct node *x, int axis) {
-    if (!x) return NULL;
-    struct scan scan = {.operator_kind = SCAN_IMPORTED,
-                        .source = function->source,
-                        .function = function->name,
-                        .output_dtype = x->dtype};
-    return scan_along(scan, x, axis);
+    if (!x || axis < 0) return NULL;
+    return x->shape.dims[axis] > 1 ? op_hold(node_scan_with(function, x, axis)) : x;
 }
 
 static struct node *accumulate(enum reduce_op op, wf_array array, int axis, wf_dtype dtype,

@@ -1,6 +1,7 @@
 #include "kernels/scatter.h"
 #include "ops/algorithms/algorithms.h"
 #include "ops/core/call.h"
+#include "ops/indexing/selection.h"
 
 #include <weft/algorithms.h>
 
@@ -155,7 +156,8 @@ static struct node *scatter_add(struct node *x, struct node *indices, struct nod
             taken.dims[taken.rank++] = indices->shape.dims[j];
     }
     merged.dims[axis] = indices->count;
-    struct node *positions = expr_flatten(expr_checked_index(indices, x->shape.dims[axis]));
+    struct node *positions = expr_flatten(
+        selection_checked_index(&(struct picker){indices, axis, axis}, x->shape.dims[axis]));
     if (!positions) return NULL;
     return expr_scatter_along(SCATTER_ADD, x, axis, positions,
                               expr_reshape(expr_broadcast(values, &taken), &merged));

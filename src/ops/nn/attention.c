@@ -1,15 +1,8 @@
 #include "kernels/attention.h"
-#include "ops/core/expr.h"
+#include "ops/core/call.h"
 
 #include <math.h>
 #include <weft/nn.h>
-
-enum {
-    QUERY,
-    KEY,
-    VALUE,
-    MASK
-};
 
 struct attention {
     struct node *inputs[4]; // the mask is NULL if there is none
@@ -93,70 +86,17 @@ static struct node *with_four_axes(const struct attention *attention, int input,
     return expr_reshape(expr_broadcast(attention->inputs[input], &full), &merged);
 }
 
-static int64_t in_quads(int64_t width) {
-    return ceil_div(width, 4) * 4;
-}
-
-// The operand as it is if the kernel can read it, and otherwise a copy padded with zeros.
-static struct node *with_aligned_rows(struct node *x) {
-    if (!x || x->count == 0) return x;
-    struct layout layout;
-    const struct node *base = node_base(x, &layout);
-    int64_t width = layout.shape.dims[3];
-    bool is_aligned = width % 4 == 0 && layout.offset % 4 == 0 && layout.strides[3] == 1 &&
-                      !node_is_foreign(base);
-    for (int axis = 0; axis < 3; axis++)
-        is_aligned &= layout.shape.dims[axis] == 1 || layout.strides[axis] % 4 == 0;
-    if (is_aligned) return x;
-    if (width % 4 == 0) return op_hold(node_elementwise(OP_POSITIVE, x->dtype, &x));
-    layout.shape.dims[3] = in_quads(width);
-    if (shape_check(&layout.shape) != WF_OK) return NULL;
-    struct node *zeros = expr_broadcast(expr_int(x, 0), &layout.shape);
-    if (!zeros) return NULL;
-    layout_dense(&layout, &zeros->shape);
-    layout.shape.dims[3] = width;
-    return op_hold(node_update(zeros, &layout, x));
-}
-
-static struct node *merge_parts(struct node *parts, int64_t width) {
-    const uint32_t part_axis = 1U << 3;
-    struct node *peaks = expr_slice(parts, 4, width, 1, 1);
-    struct node *peak = expr_reduce(REDUCE_MAX, peaks, part_axis, true);
-    struct node *shares = expr_unary(OP_EXP, expr_binary(OP_SUB, peaks, peak));
-    struct node *sums = expr_binary(OP_MUL, expr_slice(parts, 4, 0, width, 1), shares);
-    struct node *totals = expr_binary(OP_MUL, expr_slice(parts, 4, width + 1, 1, 1), shares);
-    struct node *total = expr_with_int(OP_MAXIMUM, expr_sum(totals, part_axis, false), 1);
-    return expr_binary(OP_DIV, expr_sum(sums, part_axis, false), total);
-}
-
-static struct node *call_kernel(struct attention_settings settings, struct node **inputs,
+static struct node *call_kernel(const struct attention_settings *settings, struct node **inputs,
                                 size_t input_count, struct node **cache) {
-    for (int i = 0; i < MASK; i++) {
-        inputs[i] = with_aligned_rows(inputs[i]);
-        if (!inputs[i]) return NULL;
-    }
-    wf_device *device = inputs[QUERY]->device;
-    settings.width = in_quads(settings.width);
-    settings.value_width = in_quads(settings.value_width);
-    settings.parts = attention_parts(device, &settings);
-    struct call_output outputs[2] = {{settings.dtype, inputs[QUERY]->shape, NULL}};
-    outputs[0].shape.dims[3] = settings.value_width;
-    if (settings.parts > 1) {
-        outputs[0].dtype = promote_half_floats(settings.dtype);
-        outputs[0].shape.dims[3] = settings.parts;
-        outputs[0].shape.dims[outputs[0].shape.rank++] =
-            settings.value_width + ATTENTION_PART_EXTRAS;
-    }
-    if (cache) outputs[1] = (struct call_output){settings.dtype, (*cache)->shape, *cache};
-    struct call_request request = {&attention_routine, device,         inputs,
-                                   input_count,        outputs,        cache ? 2 : 1,
-                                   &settings,          sizeof settings};
+    struct call_output outputs[2] = {{settings->dtype, inputs[QUERY]->shape, NULL}};
+    outputs[0].shape.dims[3] = settings->value_width;
+    if (cache) outputs[1] = (struct call_output){settings->dtype, (*cache)->shape, *cache};
     struct node *results[2];
-    if (node_call(&request, results) != WF_OK) return NULL;
-    struct node *result = op_hold(results[0]);
-    if (cache) *cache = op_hold(results[1]);
-    if (settings.parts == 1) return result;
-    return expr_cast(merge_parts(result, settings.value_width), settings.dtype);
+    expr_call_many((struct call_request){&attention_routine, NULL, inputs, input_count, outputs,
+                                         cache ? 2 : 1, settings, sizeof *settings},
+                   results);
+    if (cache) *cache = results[1];
+    return results[0];
 }
 
 // Given a cache, the key and the value are its next row, and it is replaced by the longer one.
@@ -178,10 +118,7 @@ static struct node *attend(struct attention *attention, struct node **cache) {
     if (query->count == 0 || inputs[VALUE]->count == 0)
         return expr_broadcast(expr_int(query, 0), &shape);
 
-    int64_t value_width = settings->value_width;
-    struct node *result = call_kernel(*settings, inputs, input_count, cache);
-    if (value_width % 4) result = expr_slice(result, 3, 0, value_width, 1);
-    return expr_reshape(result, &shape);
+    return expr_reshape(call_kernel(settings, inputs, input_count, cache), &shape);
 }
 
 wf_array wf_attention(wf_array query, wf_array key, wf_array value,
@@ -199,24 +136,24 @@ static wf_status check_cache(const struct attention *attention, const struct nod
                              int64_t position) {
     const struct attention_settings *settings = &attention->settings;
     int64_t capacity = size_from_end(&cache->shape, 2);
-    wf_shape half =
+    wf_shape keys =
         like_query(attention->inputs[QUERY], settings->key_heads, capacity, settings->width);
-    bool fits = cache->shape.rank == half.rank + 1 && cache->shape.dims[0] == 2 &&
+    bool fits = cache->shape.rank == keys.rank + 1 && cache->shape.dims[0] == 2 &&
                 settings->value_width == settings->width;
-    for (int axis = 0; fits && axis < half.rank; axis++)
-        fits = cache->shape.dims[axis + 1] == half.dims[axis];
+    for (int axis = 0; fits && axis < keys.rank; axis++)
+        fits = cache->shape.dims[axis + 1] == keys.dims[axis];
     if (!fits)
         return error_set(WF_ERROR_SHAPE,
                          "the cache is %s, not keys and values of shape %s, stacked",
-                         shape_text(&cache->shape).text, shape_text(&half).text);
+                         shape_text(&cache->shape).text, shape_text(&keys).text);
     if (position < 0 || position > capacity - settings->keys)
         return error_set(WF_ERROR_INDEX, "%lld keys from position %lld do not fit a cache of %lld",
                          (long long)settings->keys, (long long)position, (long long)capacity);
     return WF_OK;
 }
 
-// Rows of the cache's keys (half 0) or values (half 1).
-static struct layout cache_rows(const struct node *cache, int half, int64_t first, int64_t count) {
+// Rows of the cache's keys (0) or values (1).
+static struct layout cache_rows(const struct node *cache, int which, int64_t first, int64_t count) {
     struct layout whole;
     layout_dense(&whole, &cache->shape);
     struct layout rows = {.shape.rank = whole.shape.rank - 1};
@@ -225,7 +162,7 @@ static struct layout cache_rows(const struct node *cache, int half, int64_t firs
         rows.strides[axis] = whole.strides[axis + 1];
     }
     rows.shape.dims[rows.shape.rank - 2] = count;
-    rows.offset = half * whole.strides[0] + first * rows.strides[rows.shape.rank - 2];
+    rows.offset = which * whole.strides[0] + first * rows.strides[rows.shape.rank - 2];
     return rows;
 }
 
@@ -241,14 +178,14 @@ static struct node *attend_cached(struct attention *attention, struct node **cac
     if (added == 1 && settings->queries == 1 && settings->heads > 0 && settings->width % 4 == 0 &&
         row_bytes <= ATTENTION_MAX_APPEND_BYTES)
         return attend(attention, cache);
-    for (int half = 0; half < 2; half++) {
-        struct layout rows = cache_rows(*cache, half, position, added);
-        *cache = op_hold(node_update(*cache, &rows, attention->inputs[KEY + half]));
+    for (int which = 0; which < 2; which++) {
+        struct layout rows = cache_rows(*cache, which, position, added);
+        *cache = op_hold(node_update(*cache, &rows, attention->inputs[KEY + which]));
         if (!*cache) return NULL;
     }
-    for (int half = 0; half < 2; half++) {
-        struct layout rows = cache_rows(*cache, half, 0, settings->keys);
-        attention->inputs[KEY + half] = op_hold(node_view(*cache, &rows));
+    for (int which = 0; which < 2; which++) {
+        struct layout rows = cache_rows(*cache, which, 0, settings->keys);
+        attention->inputs[KEY + which] = op_hold(node_view(*cache, &rows));
     }
     return attend(attention, NULL);
 }

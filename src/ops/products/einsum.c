@@ -187,7 +187,10 @@ static struct term sum_unneeded(struct term term, const struct labels *output,
         else
             axes |= 1U << axis;
     }
-    return (struct term){axes ? expr_reduce(REDUCE_SUM, term.node, axes, false) : term.node, kept};
+    if (!axes || !term.node) return (struct term){term.node, kept};
+    // A 16-bit float is rounded once, at the end: this sum may overflow where the result does not.
+    struct node *wide = expr_cast(term.node, promote_half_floats(term.node->dtype));
+    return (struct term){expr_reduce(REDUCE_SUM, wide, axes, false), kept};
 }
 
 // The term as a batch of matrices. Batch axes stay apart, as merging them could force a copy.
