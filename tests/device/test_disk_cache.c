@@ -163,6 +163,18 @@ TEST(cubins_are_keyed_by_source_and_card) {
 #endif
 }
 
+TEST(a_card_that_no_compiler_knows_is_told_what_to_install) {
+#ifdef WEFT_WITH_CUDA
+    if (cuda_compiler_load(99) != WF_OK) skip();
+    assert_ok(cuda_compiler_check(90));
+    assert_refused(cuda_compiler_check(30), WF_ERROR_DEVICE, "weft-gpu[cuda12]");
+    assert_refused(cuda_compiler_check(990), WF_ERROR_DEVICE, "weft-gpu[cuda13]");
+    assert_null(cuda_compiler_version(990));
+#else
+    skip();
+#endif
+}
+
 #define CACHE_TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void) {
@@ -173,6 +185,7 @@ int main(void) {
         CACHE_TEST(an_unusable_folder_only_misses),
         CACHE_TEST(processes_share_it_and_may_be_killed_while_writing),
         CACHE_TEST(cubins_are_keyed_by_source_and_card),
+        cmocka_unit_test(a_card_that_no_compiler_knows_is_told_what_to_install),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
