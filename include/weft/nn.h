@@ -55,6 +55,45 @@ WF_API wf_array wf_attention(wf_array query, wf_array key, wf_array value,
 WF_API wf_array wf_cached_attention(wf_array query, wf_array key, wf_array value, wf_array cache,
                                     int64_t position, const wf_attention_options *options);
 
+// ---- Convolution and pooling ----
+//
+// `x` is [batch, channels, 1 to 3 spatial axes], or with `channels_last` [batch, ..., channels].
+
+// A zeroed struct, or NULL, gives the defaults. A wf_shape here has a number for each spatial axis,
+// or one for all of them.
+typedef struct wf_window_options {
+    wf_shape stride;        // 1; for a pool, the window's size
+    wf_shape padding;       // 0
+    wf_shape padding_after; // `padding`, which otherwise goes on both sides
+    wf_shape dilation;      // 1
+    // In place of a padding: what gives size / stride results, rounded up, or size * stride from a
+    // transposed convolution. An odd element of it goes after.
+    bool same;
+    bool channels_last;
+
+    int64_t groups;          // of a convolution's channels; 0 stands for 1
+    wf_shape output_padding; // further results at the end of a transposed convolution's axes
+    bool rounds_up;          // a pool's last window may pass the end (PyTorch's ceil_mode)
+    bool skips_padding;      // an average is over the array's own elements alone
+} wf_window_options;
+
+// Sums of windows times `weight`, which is not flipped. Dtypes are promoted as by wf_matmul and
+// wf_add. `bias` has an element for each output channel, or is wf_none().
+//
+//     weight   [outputs, channels / groups, window...]
+//              [outputs, window..., channels / groups]   with channels_last
+WF_API wf_array wf_conv(wf_array x, wf_array weight, wf_array bias,
+                        const wf_window_options *options);
+
+// The transpose of that: each element adds its multiples of `weight` to a window of the result, and
+// the padding is cut off. `weight` is as for the convolution that this transposes.
+WF_API wf_array wf_conv_transpose(wf_array x, wf_array weight, wf_array bias,
+                                  const wf_window_options *options);
+
+// The largest element of each window, in the dtype of `x`; and their mean, with zeros as padding.
+WF_API wf_array wf_max_pool(wf_array x, wf_shape window, const wf_window_options *options);
+WF_API wf_array wf_avg_pool(wf_array x, wf_shape window, const wf_window_options *options);
+
 WF_END_DECLARATIONS
 
 #define wf_layer_norm(x, gain, bias, epsilon) \

@@ -58,6 +58,71 @@ static wf_array cached_attention(PyObject *const *arg) {
     return result;
 }
 
+// A padding is a name, or for each axis a number or a pair of them.
+static void read_padding(PyObject *padding, wf_window_options *options) {
+    static const char *const names[] = {"valid", "same", NULL};
+    if (PyErr_Occurred()) return;
+    if (PyUnicode_Check(padding)) {
+        options->same = as_choice(padding, "padding", names) == 1;
+        return;
+    }
+    bool is_listed = PyTuple_Check(padding) || PyList_Check(padding);
+    if (!is_listed || PySequence_Size(padding) > WF_MAX_RANK) {
+        options->padding = as_shape(padding);
+        return;
+    }
+    for (int axis = 0; axis < PySequence_Size(padding) && !PyErr_Occurred(); axis++) {
+        PyObject *item = PySequence_GetItem(padding, axis);
+        wf_shape sides = as_shape(item);
+        Py_XDECREF(item);
+        if (sides.rank != 1 && sides.rank != 2 && !PyErr_Occurred())
+            PyErr_SetString(PyExc_ValueError, "the padding of an axis is a number or a pair");
+        options->padding.dims[options->padding.rank++] = sides.dims[0];
+        options->padding_after.dims[options->padding_after.rank++] = sides.dims[sides.rank == 2];
+    }
+}
+
+// From (stride, padding, dilation, channels_last).
+static wf_window_options window_options(PyObject *const *arg) {
+    wf_window_options options = {.dilation = as_shape(arg[2]), .channels_last = as_flag(arg[3])};
+    if (arg[0] != Py_None) options.stride = as_shape(arg[0]);
+    read_padding(arg[1], &options);
+    return options;
+}
+
+// From (x, weight, bias, those four, groups).
+static wf_array convolve(PyObject *const *arg, wf_shape output_padding,
+                         __typeof__(wf_conv) *function) {
+    wf_window_options options = window_options(arg + 3);
+    options.output_padding = output_padding;
+    options.groups = as_int64(arg[7]);
+    if (options.groups == 0 && !PyErr_Occurred())
+        PyErr_SetString(PyExc_ValueError, "groups cannot be 0");
+    wf_array x = as_array(arg[0]), weight = as_array(arg[1]);
+    return function(x, weight, arg[2] == Py_None ? wf_none() : as_array(arg[2]), &options);
+}
+
+static wf_array conv(PyObject *const *arg) {
+    return convolve(arg, WF_SHAPE(), wf_conv);
+}
+
+static wf_array conv_transpose(PyObject *const *arg) {
+    return convolve(arg, as_shape(arg[8]), wf_conv_transpose);
+}
+
+static wf_array max_pool(PyObject *const *arg) {
+    wf_window_options options = window_options(arg + 2);
+    options.rounds_up = as_flag(arg[6]);
+    return wf_max_pool(as_array(arg[0]), as_shape(arg[1]), &options);
+}
+
+static wf_array avg_pool(PyObject *const *arg) {
+    wf_window_options options = window_options(arg + 2);
+    options.rounds_up = as_flag(arg[6]);
+    options.skips_padding = !as_flag(arg[7]);
+    return wf_avg_pool(as_array(arg[0]), as_shape(arg[1]), &options);
+}
+
 const struct function model_functions[] = {
     {DOC("leaky_relu(x, /, slope=0.01)", "Elementwise, x above zero, else slope * x."),
      .compute = leaky_relu},
@@ -81,5 +146,22 @@ const struct function model_functions[] = {
          "Write key and value into cache[0] and cache[1] from position on, and attend to the "
          "cache."),
      .create = cached_attention},
+    {DOC("conv(x, weight, /, bias=None, *, stride=1, padding=0, dilation=1, channels_last=False, "
+         "groups=1)",
+         "Convolve [batch, channels, ...] with weights [outputs, channels / groups, ...], "
+         "unflipped."),
+     .create = conv},
+    {DOC("conv_transpose(x, weight, /, bias=None, *, stride=1, padding=0, dilation=1, "
+         "channels_last=False, groups=1, output_padding=0)",
+         "The transpose of conv, with weights [channels, outputs / groups, ...]."),
+     .create = conv_transpose},
+    {DOC("max_pool(x, window, /, *, stride=None, padding=0, dilation=1, channels_last=False, "
+         "ceil_mode=False)",
+         "The largest element of each window over [batch, channels, ...]."),
+     .create = max_pool},
+    {DOC("avg_pool(x, window, /, *, stride=None, padding=0, dilation=1, channels_last=False, "
+         "ceil_mode=False, count_include_pad=True)",
+         "The mean of each window over [batch, channels, ...]."),
+     .create = avg_pool},
     {0},
 };
