@@ -4,5 +4,6 @@
 
 int command_check(int argc, char **argv);
 int command_info(int argc, char **argv);
+int command_test(int argc, char **argv);
 
 #endif
