@@ -6,6 +6,7 @@
 #include <weft/array.h>
 #include <weft/creation.h>
 #include <weft/device.h>
+#include <weft/dtype.h>
 #include <weft/einsum.h>
 #include <weft/elementwise.h>
 #include <weft/host.h>

@@ -82,8 +82,14 @@ wf_axes as_axes(PyObject *object) {
 static PyObject *dtype_objects[WF_DTYPE_COUNT];
 
 int dtypes_load(void) {
+    static const char letters[] = {
+        [WF_BOOLEAN] = 'b', [WF_UNSIGNED] = 'u', [WF_SIGNED] = 'i', [WF_FLOATING] = 'f'};
     for (wf_dtype dtype = 0; dtype < WF_DTYPE_COUNT; dtype++) {
-        dtype_objects[dtype] = call_python("weft._dtypes", "as_dtype", "(s)", wf_dtype_name(dtype));
+        const wf_dtype_info *info = wf_dtype_describe(dtype);
+        dtype_objects[dtype] =
+            call_python("weft._dtypes", "register", "(sCisiiLK)", info->name, letters[info->kind],
+                        info->size, info->kernel_name, info->fraction_bits, info->max_exponent,
+                        (long long)info->lowest, (unsigned long long)info->highest);
         if (!dtype_objects[dtype]) return -1;
     }
     return 0;
@@ -125,7 +131,7 @@ wf_array as_array(PyObject *object) {
 }
 
 static bool is_float_array(wf_array x) {
-    return x.kind == WF_KIND_HANDLE && wf_dtype_of(x) >= WF_FLOAT16;
+    return x.kind == WF_KIND_HANDLE && wf_dtype_is_float(wf_dtype_of(x));
 }
 
 static wf_array weak_integer(PyObject *object, wf_array like) {

@@ -11,7 +11,7 @@ static wf_array ones(PyObject *const *arg) {
 
 // An integer of any size can fill an array of floats.
 static wf_array fill_value(PyObject *object, wf_dtype dtype) {
-    bool is_float = dtype >= WF_FLOAT16 && dtype != WF_NO_DTYPE;
+    bool is_float = wf_dtype_is_float(dtype);
     return is_float && PyLong_Check(object) ? wf_float(as_double(object)) : as_operand(object);
 }
 

@@ -30,8 +30,7 @@ static bool is_integer(PyObject *item) {
     if (PyBool_Check(item)) return false;
     if (!is_array(item)) return PyIndex_Check(item) && !PySequence_Check(item);
     if (!array_is_scalar((Array *)item)) return false;
-    wf_dtype dtype = wf_dtype_of(((Array *)item)->value);
-    return dtype != WF_BOOL && dtype < WF_FLOAT16;
+    return wf_dtype_is_integer(wf_dtype_of(((Array *)item)->value));
 }
 
 static wf_array index_array(PyObject *item, wf_array indexed) {

@@ -25,7 +25,7 @@ static wf_array as_floats(PyObject *object, PyObject *named) {
     wf_array x = as_array(object);
     wf_dtype dtype = as_dtype(named, WF_NO_DTYPE);
     if (dtype == WF_NO_DTYPE) return x;
-    if (dtype >= WF_FLOAT16) return wf_astype(x, dtype);
+    if (wf_dtype_is_float(dtype)) return wf_astype(x, dtype);
     return wf_error_array(WF_ERROR_DTYPE, "a mean or variance is a float, not %s",
                           wf_dtype_name(dtype));
 }

@@ -1,4 +1,4 @@
-"""The thirteen dtypes, and the standard's questions about them."""
+"""The dtypes, which the extension registers from the C library's table, and questions on them."""
 
 from __future__ import annotations
 
@@ -22,6 +22,10 @@ class DType:
     kind: str
     itemsize: int
     kernel_name: str
+    fraction_bits: int
+    max_exponent: int
+    lowest: int
+    highest: int
 
     @property
     def dtype(self) -> numpy.dtype[Any]:
@@ -62,24 +66,12 @@ class DType:
         return as_dtype, (self.name,)
 
 
-DTYPES = {
-    dtype.name: dtype
-    for dtype in [
-        DType("bool", "b", 1, "bool"),
-        DType("int8", "i", 1, "char"),
-        DType("int16", "i", 2, "short"),
-        DType("int32", "i", 4, "int"),
-        DType("int64", "i", 8, "long"),
-        DType("uint8", "u", 1, "uchar"),
-        DType("uint16", "u", 2, "ushort"),
-        DType("uint32", "u", 4, "uint"),
-        DType("uint64", "u", 8, "ulong"),
-        DType("float16", "f", 2, "half"),
-        DType("bfloat16", "f", 2, "bfloat"),
-        DType("float32", "f", 4, "float"),
-        DType("float64", "f", 8, "double"),
-    ]
-}
+DTYPES: dict[str, DType] = {}
+
+
+def register(*facts: Any) -> DType:
+    return DTYPES.setdefault(facts[0], DType(*facts))
+
 
 _KINDS = {
     "bool": "b",
@@ -138,22 +130,19 @@ class IntegerInfo:
     dtype: DType
 
 
-_FRACTION_BITS = {"float16": 10, "bfloat16": 7, "float32": 23, "float64": 52}
-
-
 def finfo(type: Any, /) -> FloatInfo:
     """The limits of a float dtype, or of an array's."""
     dtype = dtype_of(type)
     if dtype.kind != "f":
         raise ValueError(f"{dtype} is not a float dtype")
-    bits, fraction_bits = 8 * dtype.itemsize, _FRACTION_BITS[dtype.name]
-    eps, top_exponent = 2.0**-fraction_bits, 2 ** (bits - fraction_bits - 2) - 1
-    largest = (2 - eps) * 2.0**top_exponent
-    return FloatInfo(bits, eps, largest, -largest, 2.0 ** (1 - top_exponent), dtype)
+    eps = 2.0**-dtype.fraction_bits
+    largest, smallest = (2 - eps) * 2.0**dtype.max_exponent, 2.0 ** (1 - dtype.max_exponent)
+    return FloatInfo(8 * dtype.itemsize, eps, largest, -largest, smallest, dtype)
 
 
 def iinfo(type: Any, /) -> IntegerInfo:
     """The limits of an integer dtype, or of an array's."""
     dtype = dtype_of(type)
-    limits = numpy.iinfo(dtype.name)
-    return IntegerInfo(limits.bits, limits.max, limits.min, dtype)
+    if dtype.kind not in "iu":
+        raise ValueError(f"{dtype} is not an integer dtype")
+    return IntegerInfo(8 * dtype.itemsize, dtype.highest, dtype.lowest, dtype)

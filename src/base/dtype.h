@@ -2,23 +2,16 @@
 #ifndef WEFT_BASE_DTYPE_H
 #define WEFT_BASE_DTYPE_H
 
-#include <weft/types.h>
+#include <weft/dtype.h>
 
-enum dtype_kind {
-    KIND_BOOL,
-    KIND_SIGNED,
-    KIND_UNSIGNED,
-    KIND_FLOAT,
-};
+// Short names for the kinds.
+#define KIND_BOOL WF_BOOLEAN
+#define KIND_UNSIGNED WF_UNSIGNED
+#define KIND_SIGNED WF_SIGNED
+#define KIND_FLOAT WF_FLOATING
 
-struct dtype_info {
-    const char *name;
-    const char *kernel_name, *vector_name; // in the kernel language: of one, and of four
-    enum dtype_kind kind;
-    uint8_t size;
-};
-
-extern const struct dtype_info dtype_table[WF_DTYPE_COUNT];
+// The last row is for WF_NO_DTYPE.
+extern const wf_dtype_info dtype_table[WF_DTYPE_COUNT + 1];
 
 // One host number. The dtype that goes with it picks the member: `f` for floats, `i` for signed
 // integers, and `u` for unsigned integers and bool.
@@ -36,12 +29,25 @@ static inline size_t dtype_size(wf_dtype dtype) {
     return dtype_table[dtype].size;
 }
 
-static inline enum dtype_kind dtype_kind(wf_dtype dtype) {
+static inline wf_dtype_kind dtype_kind(wf_dtype dtype) {
     return dtype_table[dtype].kind;
 }
 
 static inline bool dtype_is_float(wf_dtype dtype) {
     return dtype_kind(dtype) == KIND_FLOAT;
 }
+
+static inline bool dtype_is_narrow_float(wf_dtype dtype) {
+    return dtype_is_float(dtype) && dtype_table[dtype].widened != dtype;
+}
+
+// Of a float dtype's normal numbers.
+static inline int dtype_min_exponent(wf_dtype dtype) {
+    return 1 - dtype_table[dtype].max_exponent;
+}
+
+// The nearest value that a float dtype holds.
+double dtype_round(wf_dtype dtype, double value);
+double dtype_float_from_bits(wf_dtype dtype, uint64_t bits);
 
 #endif

@@ -111,7 +111,7 @@ static struct node *integer_steps(int64_t count, uint64_t start, uint64_t step, 
 
 // NumPy rounds the first two values to the dtype, and carries on by their difference.
 static struct node *float_steps(int64_t count, double start, double step, wf_dtype dtype) {
-    double first = number_round(start, dtype), second = number_round(start + step, dtype);
+    double first = dtype_round(dtype, start), second = dtype_round(dtype, start + step);
     struct node *values =
         expr_cast(expr_iota(op_device(), count, 0, 1), promote_half_floats(dtype));
     values = expr_with_float(OP_MUL, values, count > 1 ? second - first : 0);

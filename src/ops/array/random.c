@@ -44,20 +44,11 @@ static struct node *draw_half(struct draw draw, int which) {
     return draw_bits(draw, WF_UINT64);
 }
 
-static int significant_bits(wf_dtype dtype) {
-    switch (dtype) {
-    case WF_BFLOAT16: return 8;
-    case WF_FLOAT16: return 11;
-    case WF_FLOAT32: return 24;
-    default: return 53;
-    }
-}
-
 wf_array wf_random_uniform(wf_key key, wf_dtype dtype, wf_shape shape) {
     struct op op = op_begin("random_uniform");
     struct draw draw = draw_begin(key, dtype, &shape, true);
     // Only as many bits as the dtype holds, so that no step rounds.
-    int kept = significant_bits(dtype);
+    int kept = wf_dtype_describe(dtype)->fraction_bits + 1;
     int drawn = dtype == WF_FLOAT64 ? 64 : 32;
     struct node *bits = draw_bits(draw, drawn == 64 ? WF_UINT64 : WF_UINT32);
     struct node *whole =

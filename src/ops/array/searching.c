@@ -4,7 +4,6 @@
 #include "ops/core/call.h"
 #include "ops/core/number.h"
 
-#include <math.h>
 #include <weft/algorithms.h>
 #include <weft/reduction.h>
 
@@ -23,13 +22,10 @@ static bool promotion_keeps_order(const struct node *a, const struct node *b) {
 // Values of `dtype` with no other between them and `x`, or the highest integer for NaN.
 static struct node *nearest_in(struct node *x, wf_dtype dtype) {
     if (dtype_is_float(dtype)) return expr_cast(x, dtype);
-    wf_array top = wf_float(INFINITY);
-    number_move_into(&top, dtype);
-    struct node *highest = expr_number(x->device, dtype, top), *cast = expr_cast(x, dtype);
+    struct node *highest = expr_number(x->device, dtype, wf_uint(dtype_table[dtype].highest));
+    struct node *cast = expr_cast(x, dtype);
     if (dtype_is_float(x->dtype)) return expr_where(expr_unary(OP_ISNAN, x), highest, cast);
-    wf_array bottom = wf_float(-INFINITY);
-    number_move_into(&bottom, dtype);
-    struct node *lowest = expr_number(x->device, dtype, bottom);
+    struct node *lowest = expr_int(highest, dtype_table[dtype].lowest);
     return expr_where(expr_binary(OP_GREATER, x, highest), highest,
                       expr_where(expr_binary(OP_LESS, x, lowest), lowest, cast));
 }

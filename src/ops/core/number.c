@@ -24,23 +24,17 @@ double number_to_double(wf_array number) {
     return value;
 }
 
-static uint64_t highest(wf_dtype dtype) {
-    return UINT64_MAX >> (64 - 8 * dtype_size(dtype) + (dtype_kind(dtype) == KIND_SIGNED));
-}
-
-static int64_t lowest(wf_dtype dtype) {
-    return dtype_kind(dtype) == KIND_SIGNED ? -(int64_t)highest(dtype) - 1 : 0;
-}
-
 bool number_fits(wf_array number, wf_dtype dtype) {
     if (dtype == WF_BOOL || dtype_is_float(dtype)) return true;
     if (number.kind == WF_KIND_FLOAT) {
         double whole = trunc(number_to_double(number));
-        return whole >= (double)lowest(dtype) && whole < (double)highest(dtype) + 1;
+        return whole >= (double)dtype_table[dtype].lowest &&
+               whole < (double)dtype_table[dtype].highest + 1;
     }
     if (number_is_huge(number)) return false;
-    if (number_is_negative_integer(number)) return (int64_t)number.bits >= lowest(dtype);
-    return number.bits <= highest(dtype);
+    if (number_is_negative_integer(number))
+        return (int64_t)number.bits >= dtype_table[dtype].lowest;
+    return number.bits <= dtype_table[dtype].highest;
 }
 
 wf_status number_check_fits(wf_array number, wf_dtype dtype) {
@@ -60,8 +54,10 @@ static union scalar convert(wf_array number, wf_dtype dtype) {
     if (number.kind != WF_KIND_FLOAT) return (union scalar){.u = number.bits};
     if (isnan(value)) return (union scalar){.u = 0};
     if (value < 0)
-        return (union scalar){.i = number_fits(number, dtype) ? (int64_t)value : lowest(dtype)};
-    return (union scalar){.u = number_fits(number, dtype) ? (uint64_t)value : highest(dtype)};
+        return (union scalar){.i = number_fits(number, dtype) ? (int64_t)value
+                                                              : dtype_table[dtype].lowest};
+    return (union scalar){.u = number_fits(number, dtype) ? (uint64_t)value
+                                                          : dtype_table[dtype].highest};
 }
 
 wf_status number_to_scalar(wf_array number, wf_dtype dtype, union scalar *scalar) {
@@ -69,31 +65,17 @@ wf_status number_to_scalar(wf_array number, wf_dtype dtype, union scalar *scalar
     return number.kind == WF_KIND_FLOAT ? WF_OK : number_check_fits(number, dtype);
 }
 
-static double float16_value(uint16_t bits) {
-    int exponent = bits >> 10 & 31, fraction = bits & 1023;
-    double size = exponent ? ldexp(1024 + fraction, exponent - 25) : ldexp(fraction, -24);
-    if (exponent == 31) size = fraction ? NAN : INFINITY;
-    return bits >> 15 ? -size : size;
-}
-
 // Like the devices, the host is little-endian, so a narrow element is the start of a wide one.
 wf_array number_load(const void *element, wf_dtype dtype) {
-    union {
-        uint64_t bits;
-        float single;
-        double wide;
-    } value = {0};
-    memcpy(&value, element, dtype_size(dtype));
+    uint64_t bits = 0;
+    memcpy(&bits, element, dtype_size(dtype));
     unsigned unused_bits = 64 - 8 * (unsigned)dtype_size(dtype);
     switch (dtype_kind(dtype)) {
-    case KIND_BOOL: return wf_bool(value.bits != 0);
-    case KIND_SIGNED: return wf_int((int64_t)(value.bits << unused_bits) >> unused_bits);
-    case KIND_UNSIGNED: return wf_uint(value.bits);
-    case KIND_FLOAT: break;
+    case KIND_BOOL: return wf_bool(bits != 0);
+    case KIND_SIGNED: return wf_int((int64_t)(bits << unused_bits) >> unused_bits);
+    case KIND_UNSIGNED: return wf_uint(bits);
+    default: return wf_float(dtype_float_from_bits(dtype, bits));
     }
-    if (dtype == WF_FLOAT16) return wf_float(float16_value((uint16_t)value.bits));
-    if (dtype == WF_BFLOAT16) value.bits <<= 16;
-    return wf_float(dtype == WF_FLOAT64 ? value.wide : value.single);
 }
 
 void number_store(wf_array number, wf_dtype dtype, void *element) {
@@ -107,23 +89,18 @@ void number_store(wf_array number, wf_dtype dtype, void *element) {
 }
 
 double number_round(double value, wf_dtype dtype) {
-    if (dtype == WF_FLOAT64 || !isfinite(value) || value == 0) return value;
-    if (dtype == WF_FLOAT32) return (float)value;
-    int fraction_bits = dtype == WF_FLOAT16 ? 10 : 7;
-    int max_exponent = dtype == WF_FLOAT16 ? 15 : 127;
-    int last_place = MAX(ilogb(value), 1 - max_exponent) - fraction_bits;
-    double rounded = ldexp(rint(ldexp(value, -last_place)), last_place);
-    return fabs(rounded) < ldexp(2, max_exponent) ? rounded : copysign(INFINITY, value);
+    return dtype_round(dtype, value);
 }
 
 int number_move_into(wf_array *number, wf_dtype dtype) {
     double value = number_to_double(*number);
     if (!number_fits(*number, dtype)) {
-        *number = value < 0 ? wf_int(lowest(dtype)) : wf_uint(highest(dtype));
+        *number =
+            value < 0 ? wf_int(dtype_table[dtype].lowest) : wf_uint(dtype_table[dtype].highest);
         return value < 0 ? 1 : -1;
     }
     if (!dtype_is_float(dtype) && number->kind != WF_KIND_FLOAT) return 0;
-    double moved = dtype_is_float(dtype) ? number_round(value, dtype) : trunc(value);
+    double moved = dtype_is_float(dtype) ? dtype_round(dtype, value) : trunc(value);
     *number = wf_float(moved);
     return (moved > value) - (moved < value);
 }

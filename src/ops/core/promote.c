@@ -1,5 +1,6 @@
 #include "ops/core/promote.h"
 
+#include "base/memory.h"
 #include "ops/core/handle.h"
 #include "ops/core/number.h"
 
@@ -9,9 +10,9 @@ static wf_dtype wider(wf_dtype a, wf_dtype b) {
     return dtype_size(a) >= dtype_size(b) ? a : b;
 }
 
+// Twice the size holds every value of an integer.
 wf_dtype promote_to_float(wf_dtype dtype) {
-    if (dtype_is_float(dtype)) return dtype;
-    return dtype_size(dtype) == 1 ? WF_FLOAT16 : dtype_size(dtype) == 2 ? WF_FLOAT32 : WF_FLOAT64;
+    return dtype_is_float(dtype) ? dtype : wf_dtype_find(KIND_FLOAT, MIN(2 * dtype_size(dtype), 8));
 }
 
 wf_dtype promote_for_sum(wf_dtype dtype) {
@@ -20,25 +21,31 @@ wf_dtype promote_for_sum(wf_dtype dtype) {
 }
 
 wf_dtype promote_half_floats(wf_dtype dtype) {
-    return dtype == WF_FLOAT16 || dtype == WF_BFLOAT16 ? WF_FLOAT32 : dtype;
+    return dtype_is_float(dtype) ? dtype_table[dtype].widened : dtype;
 }
 
 wf_dtype promote_dtypes(wf_dtype a, wf_dtype b) {
-    // wf_dtype lists bool, then the signed, the unsigned and the floats, each by size.
-    wf_dtype low = a < b ? a : b, high = a < b ? b : a;
-    if (low == WF_FLOAT16 && high == WF_BFLOAT16) return WF_FLOAT32;
-    if (low == WF_BOOL || dtype_kind(low) == dtype_kind(high)) return high;
+    if (a == b) return a;
+    wf_dtype low = dtype_kind(a) < dtype_kind(b) ? a : b, high = low == a ? b : a;
+    if (low == WF_BOOL) return high;
+    // Two dtypes of one kind and size are floats that share their bits out differently.
+    if (dtype_kind(low) == dtype_kind(high))
+        return dtype_size(a) == dtype_size(b) ? dtype_table[a].widened : wider(a, b);
     if (dtype_is_float(high)) return wider(high, promote_to_float(low));
-    return high == WF_UINT64 ? WF_FLOAT64 : wider(low, (wf_dtype)(high - WF_UINT8 + WF_INT16));
+    if (dtype_size(high) > dtype_size(low)) return high;
+    wf_dtype holds_both = wf_dtype_find(KIND_SIGNED, 2 * dtype_size(low));
+    return holds_both == WF_NO_DTYPE ? WF_FLOAT64 : holds_both;
 }
 
 // Floats first, so that int8 and uint8 beside float16 do not meet as int16 and ask for float32.
 static wf_dtype promote_set(uint32_t dtypes) {
+    if (dtypes && !(dtypes & (dtypes - 1))) return (wf_dtype)__builtin_ctz(dtypes);
     wf_dtype result = WF_BOOL;
-    while (dtypes) {
-        wf_dtype highest = (wf_dtype)(31 - __builtin_clz(dtypes));
-        result = promote_dtypes(result, highest);
-        dtypes ^= 1U << highest;
+    for (int takes_floats = 1; takes_floats >= 0; takes_floats--) {
+        for (uint32_t rest = dtypes; rest; rest &= rest - 1) {
+            wf_dtype dtype = (wf_dtype)__builtin_ctz(rest);
+            if (dtype_is_float(dtype) == takes_floats) result = promote_dtypes(result, dtype);
+        }
     }
     return result;
 }

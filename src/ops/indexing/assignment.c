@@ -177,16 +177,9 @@ wf_status(wf_set)(wf_array x, wf_array value) {
 
 // ---- x += y and its kin ----
 
-// NumPy's "same_kind" rule lets a value move up this order, or anywhere within one kind.
-static int kind_rank(wf_dtype dtype) {
-    static const int ranks[] = {
-        [KIND_BOOL] = 0, [KIND_UNSIGNED] = 1, [KIND_SIGNED] = 2, [KIND_FLOAT] = 3};
-    return ranks[dtype_kind(dtype)];
-}
-
 static struct node *fit_in_place(const struct node *x, struct node *result) {
     if (!result) return NULL;
-    if (kind_rank(result->dtype) > kind_rank(x->dtype))
+    if (dtype_kind(result->dtype) > dtype_kind(x->dtype))
         return op_fail(WF_ERROR_DTYPE, "cannot cast the result from %s to %s to store it in place",
                        wf_dtype_name(result->dtype), wf_dtype_name(x->dtype));
     if (!shape_equal(&result->shape, &x->shape))
