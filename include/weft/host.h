@@ -114,7 +114,8 @@ WF_MUST_CHECK static inline wf_status wf_item_(wf_array x, long double *number) 
 
 template <class T> WF_MUST_CHECK static inline wf_status wf_item_(wf_array x, T *number) {
     static_assert(std::is_arithmetic<T>::value && sizeof(T) <= 8, "not a pointer to a number");
-    wf_dtype dtype = WF_INTEGER_DTYPE_(std::is_signed<T>::value ? WF_INT8 : WF_UINT8, sizeof(T));
+    wf_dtype dtype = std::is_signed<T>::value ? WF_INTEGER_DTYPE_(WF_INT, sizeof(T))
+                                              : WF_INTEGER_DTYPE_(WF_UINT, sizeof(T));
     if (std::is_floating_point<T>::value) dtype = sizeof(T) == 4 ? WF_FLOAT32 : WF_FLOAT64;
     return wf_item_as(x, std::is_same<T, bool>::value ? WF_BOOL : dtype, number);
 }
@@ -147,9 +148,9 @@ WF_MUST_CHECK static inline wf_status wf_item_(wf_array x, wf_target_ target) {
     (wf_target_){name, _Generic(*name, bool: WF_BOOL, float: WF_FLOAT32, double: WF_FLOAT64,     \
         long double: WF_FLOAT64, char: (char)-1 < 0 ? WF_INT8 : WF_UINT8,                        \
         signed char: WF_INT8, short: WF_INT16, int: WF_INT32, long long: WF_INT64,               \
-        long: WF_INTEGER_DTYPE_(WF_INT8, sizeof(long)), unsigned char: WF_UINT8,                 \
+        long: WF_INTEGER_DTYPE_(WF_INT, sizeof(long)), unsigned char: WF_UINT8,                 \
         unsigned short: WF_UINT16, unsigned: WF_UINT32, unsigned long long: WF_UINT64,           \
-        unsigned long: WF_INTEGER_DTYPE_(WF_UINT8, sizeof(long))),                               \
+        unsigned long: WF_INTEGER_DTYPE_(WF_UINT, sizeof(long))),                               \
         _Generic(*name, long double: true, default: false)}; }))
 // clang-format on
 

@@ -8,7 +8,8 @@
 #include <weft/array.h>
 
 // The dtype of a C integer: those of one signedness are listed by size.
-#define WF_INTEGER_DTYPE_(first, bytes) ((wf_dtype)((first) + __builtin_ctz(bytes)))
+#define WF_INTEGER_DTYPE_(stem, bytes) \
+    ((bytes) == 1 ? stem##8 : (bytes) == 2 ? stem##16 : (bytes) == 4 ? stem##32 : stem##64)
 
 #define WF_LONG_DOUBLE_DTYPE_ \
     (sizeof(long double) == 8 ? WF_FLOAT64 : (wf_dtype)(WF_DTYPE_COUNT + 1))
@@ -22,9 +23,9 @@
 // clang-format off
 #define WF_POINTEES_(X)                                                                          \
     X(bool, WF_BOOL) X(signed char, WF_INT8) X(short, WF_INT16) X(int, WF_INT32)                 \
-    X(long, WF_INTEGER_DTYPE_(WF_INT8, sizeof(long))) X(long long, WF_INT64)                     \
+    X(long, WF_INTEGER_DTYPE_(WF_INT, sizeof(long))) X(long long, WF_INT64)                     \
     X(unsigned short, WF_UINT16) X(unsigned, WF_UINT32) X(unsigned long long, WF_UINT64)         \
-    X(unsigned long, WF_INTEGER_DTYPE_(WF_UINT8, sizeof(long))) X(float, WF_FLOAT32)             \
+    X(unsigned long, WF_INTEGER_DTYPE_(WF_UINT, sizeof(long))) X(float, WF_FLOAT32)             \
     X(double, WF_FLOAT64) X(long double, WF_LONG_DOUBLE_DTYPE_) WF_HALF_POINTEE_(X)
 // clang-format on
 

@@ -9,21 +9,18 @@
 static wf_dtype buffer_dtype(const Py_buffer *buffer) {
     const char *code = buffer->format ? buffer->format : "B";
     if (strlen(code) != 1 || buffer->itemsize < 1 || buffer->itemsize > 8) return WF_NO_DTYPE;
-    int size_step = __builtin_ctz((unsigned)buffer->itemsize);
-    if (strchr("bhilqn", *code)) return WF_INT8 + size_step;
-    if (strchr("BHILQN", *code)) return WF_UINT8 + size_step;
-    switch (*code) {
-    case '?': return WF_BOOL;
-    case 'e': return WF_FLOAT16;
-    case 'f': return WF_FLOAT32;
-    case 'd': return WF_FLOAT64;
-    default: return WF_NO_DTYPE;
-    }
+    static const char *const codes[] = {[WF_BOOLEAN] = "?",
+                                        [WF_UNSIGNED] = "BHILQN",
+                                        [WF_SIGNED] = "bhilqn",
+                                        [WF_FLOATING] = "efd"};
+    for (wf_dtype_kind kind = 0; kind < sizeof codes / sizeof *codes; kind++)
+        if (strchr(codes[kind], *code)) return wf_dtype_find(kind, (size_t)buffer->itemsize);
+    return WF_NO_DTYPE;
 }
 
 // A NumPy scalar becomes a launch argument, like a Python number, but keeps its dtype.
 static wf_array scalar_constant(PyObject *scalar, wf_dtype dtype) {
-    PyObject *number = dtype >= WF_FLOAT16 ? PyNumber_Float(scalar) : PyNumber_Long(scalar);
+    PyObject *number = wf_dtype_is_float(dtype) ? PyNumber_Float(scalar) : PyNumber_Long(scalar);
     wf_array constant = number ? wf_full(as_operand(number), dtype, WF_SHAPE()) : wf_none();
     Py_XDECREF(number);
     return constant;
@@ -58,7 +55,7 @@ static PyObject *convert(PyObject *object, wf_dtype dtype) {
     if (PyFloat_Check(object) && dtype == WF_NO_DTYPE)
         return array_new(wf_full(wf_float(as_double(object)), dtype, WF_SHAPE()));
     if (PyFloat_CheckExact(object) || PyLong_CheckExact(object) || PyBool_Check(object)) {
-        bool wants_float = dtype >= WF_FLOAT16 && dtype != WF_NO_DTYPE;
+        bool wants_float = wf_dtype_is_float(dtype);
         wf_array number = wants_float ? wf_float(as_double(object)) : as_operand(object);
         return array_new(wf_full(number, dtype, WF_SHAPE()));
     }
@@ -174,7 +171,7 @@ static PyObject *reading_collect(PyObject *const *arg) {
 
 static PyObject *read_number(wf_array x) {
     wf_dtype dtype = wf_dtype_of(x);
-    if (dtype >= WF_FLOAT16) {
+    if (wf_dtype_is_float(dtype)) {
         double real;
         return succeeded(WITHOUT_GIL(wf_item(x, &real))) ? PyFloat_FromDouble(real) : NULL;
     }
@@ -221,8 +218,7 @@ static PyObject *to_float(PyObject *x) {
 
 static PyObject *to_index(PyObject *x) {
     wf_dtype dtype = wf_dtype_of(array_base((Array *)x)->value);
-    if (dtype != WF_BOOL && dtype < WF_FLOAT16 && array_shape((Array *)x).rank == 0)
-        return to_int(x);
+    if (wf_dtype_is_integer(dtype) && array_shape((Array *)x).rank == 0) return to_int(x);
     return PyErr_Format(PyExc_TypeError, "only an integer array of rank 0 can stand for an index");
 }
 

@@ -16,6 +16,7 @@ __version__: str
 ArrayLike: TypeAlias = Array | _NumPyArrayLike
 _Nest: TypeAlias = Array | Sequence[_Nest] | dict[Any, Any] | None
 _Ints: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
+_Padding: TypeAlias = int | Sequence[_Ints] | Literal["same", "valid"]
 _Subscript: TypeAlias = SupportsIndex | slice | EllipsisType | ArrayLike | None
 _Key: TypeAlias = _Subscript | tuple[_Subscript, ...]
 
@@ -630,3 +631,51 @@ def _reduce(
     function: object, x: ArrayLike, identity: float, axis: _Ints | None, keepdims: bool, /
 ) -> Array: ...
 def _scan(function: object, x: ArrayLike, axis: int, /) -> Array: ...
+def conv(
+    x: ArrayLike,
+    weight: ArrayLike,
+    /,
+    bias: ArrayLike | None = None,
+    *,
+    stride: _Ints = 1,
+    padding: _Padding = 0,
+    dilation: _Ints = 1,
+    channels_last: bool = False,
+    groups: int = 1,
+) -> Array: ...
+def conv_transpose(
+    x: ArrayLike,
+    weight: ArrayLike,
+    /,
+    bias: ArrayLike | None = None,
+    *,
+    stride: _Ints = 1,
+    padding: _Padding = 0,
+    dilation: _Ints = 1,
+    channels_last: bool = False,
+    groups: int = 1,
+    output_padding: _Ints = 0,
+) -> Array: ...
+def max_pool(
+    x: ArrayLike,
+    window: _Ints,
+    /,
+    *,
+    stride: _Ints | None = None,
+    padding: _Padding = 0,
+    dilation: _Ints = 1,
+    channels_last: bool = False,
+    ceil_mode: bool = False,
+) -> Array: ...
+def avg_pool(
+    x: ArrayLike,
+    window: _Ints,
+    /,
+    *,
+    stride: _Ints | None = None,
+    padding: _Padding = 0,
+    dilation: _Ints = 1,
+    channels_last: bool = False,
+    ceil_mode: bool = False,
+    count_include_pad: bool = True,
+) -> Array: ...

@@ -2,21 +2,18 @@
 #include "base/shape.h"
 #include "mpi/transfer.h"
 
+#include <weft/dtype.h>
+
 // MPI has no 16-bit floats, and some of its vectorised sums of narrow integers saturate.
 static wf_dtype travelling_dtype(wf_dtype dtype) {
-    if (dtype == WF_FLOAT16 || dtype == WF_BFLOAT16) return WF_FLOAT32;
-    return wf_dtype_size(dtype) < 4 ? WF_INT32 : dtype;
+    return wf_dtype_describe(dtype)->widened;
 }
 
 static MPI_Datatype mpi_datatype(wf_dtype dtype) {
-    switch (dtype) {
-    case WF_INT32: return MPI_INT32_T;
-    case WF_INT64: return MPI_INT64_T;
-    case WF_UINT32: return MPI_UINT32_T;
-    case WF_UINT64: return MPI_UINT64_T;
-    case WF_FLOAT32: return MPI_FLOAT;
-    default: return MPI_DOUBLE;
-    }
+    bool is_long = wf_dtype_size(dtype) == 8;
+    if (wf_dtype_is_float(dtype)) return is_long ? MPI_DOUBLE : MPI_FLOAT;
+    if (wf_dtype_describe(dtype)->kind == WF_SIGNED) return is_long ? MPI_INT64_T : MPI_INT32_T;
+    return is_long ? MPI_UINT64_T : MPI_UINT32_T;
 }
 
 static wf_status combine(struct mpi_call *call, wf_array x, wf_dtype dtype, MPI_Op op,

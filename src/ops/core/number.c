@@ -88,10 +88,6 @@ void number_store(wf_array number, wf_dtype dtype, void *element) {
     }
 }
 
-double number_round(double value, wf_dtype dtype) {
-    return dtype_round(dtype, value);
-}
-
 int number_move_into(wf_array *number, wf_dtype dtype) {
     double value = number_to_double(*number);
     if (!number_fits(*number, dtype)) {

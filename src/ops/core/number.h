@@ -34,9 +34,6 @@ wf_status number_to_scalar(wf_array number, wf_dtype dtype, union scalar *scalar
 wf_array number_load(const void *element, wf_dtype dtype);
 void number_store(wf_array number, wf_dtype dtype, void *element);
 
-// The nearest value that a float dtype holds.
-double number_round(double value, wf_dtype dtype);
-
 // Replaces the number by a value of the dtype, which is not bool, with none between the two.
 // Returns the sign of the change. NaN lies above every integer.
 int number_move_into(wf_array *number, wf_dtype dtype);

@@ -40,7 +40,7 @@ static struct decimal to_shortest(double value, wf_dtype dtype, int most, bool i
     for (; count < most; count++) {
         char text[64];
         snprintf(text, sizeof text, is_scientific ? "%.*e" : "%.*f", count, value);
-        if (number_round(strtod(text, NULL), dtype) == value) break;
+        if (dtype_round(dtype, strtod(text, NULL)) == value) break;
     }
     struct decimal decimal = to_decimal(value, count, is_scientific);
     while (count > 0 && decimal.fraction[count - 1] == '0') decimal.fraction[--count] = 0;
@@ -65,8 +65,8 @@ static bool needs_exponents(wf_dtype dtype, const void *elements, int64_t count)
         least = MIN(least, size);
         most = MAX(most, size);
     }
-    return most >= positional_limit(dtype, 1e8) || least < number_round(1e-4, dtype) ||
-           number_round(most / least, dtype) > 1000;
+    return most >= positional_limit(dtype, 1e8) || least < dtype_round(dtype, 1e-4) ||
+           dtype_round(dtype, most / least) > 1000;
 }
 
 // The point and all that follows it.

@@ -12,12 +12,7 @@ enum {
 };
 
 static DLDataType dlpack_type(wf_dtype dtype) {
-    static const uint8_t codes[] = {[KIND_BOOL] = kDLBool,
-                                    [KIND_SIGNED] = kDLInt,
-                                    [KIND_UNSIGNED] = kDLUInt,
-                                    [KIND_FLOAT] = kDLFloat};
-    uint8_t code = dtype == WF_BFLOAT16 ? kDLBfloat : codes[dtype_kind(dtype)];
-    return (DLDataType){code, (uint8_t)(8 * dtype_size(dtype)), 1};
+    return (DLDataType){dtype_table[dtype].dlpack_code, (uint8_t)(8 * dtype_size(dtype)), 1};
 }
 
 // ---- Coming in ----

@@ -3,11 +3,13 @@
 #include "base/dtype.h"
 #include "base/shape.h"
 
+#include <weft/dtype.h>
 #include <weft/pointee.h>
 
 wf_status pointee_check(wf_dtype pointee, wf_dtype dtype) {
-    bool holds_bits = (pointee == WF_UINT16 && (dtype == WF_FLOAT16 || dtype == WF_BFLOAT16)) ||
-                      (pointee == WF_INT8 && dtype == WF_BOOL);
+    bool holds_bits =
+        (pointee == WF_UINT16 && wf_dtype_is_float(dtype) && wf_dtype_size(dtype) == 2) ||
+        (pointee == WF_INT8 && dtype == WF_BOOL);
     // A value that is no dtype gets its own message later.
     if (pointee == WF_NO_DTYPE || pointee == dtype || holds_bits || !wf_dtype_size(dtype))
         return WF_OK;
