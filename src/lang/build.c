@@ -125,6 +125,7 @@ struct statement *lang_emit(struct compiler *compiler, enum statement_kind kind,
 void lang_emit_declare(struct compiler *compiler, struct variable *variable, struct term *value) {
     variable->initial = value;
     variable->holds_loaded = value && value->is_loaded;
+    if (value) lang_flow(compiler, value, &variable->taint);
     lang_emit(compiler, STATEMENT_DECLARE, value)->variable = variable;
 }
 
@@ -134,6 +135,7 @@ void lang_emit_assign(struct compiler *compiler, struct term *target, struct ter
     variable->is_assigned = true;
     target->is_loaded = variable->holds_loaded |= value->is_loaded;
     variable->changes_in_loop |= variable->name && compiler->frame.loop_depth;
+    lang_flow(compiler, value, &variable->taint);
     lang_emit(compiler, STATEMENT_ASSIGN, value)->target = target;
 }
 

@@ -54,11 +54,14 @@ static struct term *parse_bare_cast(struct compiler *compiler, const struct buil
     return term;
 }
 
-// Whether the target has a flaw in a type, as in _flushes(real).
+// Whether the target has a flaw in a type, as in _flushes(real). Flushing is none to a
+// function that takes no subnormal numbers.
 static struct term *parse_flaw(struct compiler *compiler, const struct builtin *builtin) {
     if (!compiler->target) lang_error(compiler, lang_peek(compiler), "the target is not yet known");
     uint32_t flaw = lang_flaw_of((uint32_t)builtin->detail, lang_parse_type(compiler).dtype);
-    return lang_bool(compiler, compiler->target->flaws & flaw);
+    bool is_spared =
+        builtin->detail == LANG_FLUSHES_SUBNORMALS && compiler->frame.function->takes_no_subnormals;
+    return lang_bool(compiler, compiler->target->flaws & flaw && !is_spared);
 }
 
 static struct term *parse_vector_place(struct compiler *compiler, const struct builtin *builtin) {

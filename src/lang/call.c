@@ -83,8 +83,10 @@ static struct function *best_overload(struct compiler *compiler,
 static struct term *call(struct compiler *compiler, const void *callee, size_t count,
                          struct term *arguments[]) {
     struct function *function = (struct function *)callee;
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         arguments[i] = lang_convert(compiler, arguments[i], function->parameters[i]->type);
+        lang_flow(compiler, arguments[i], &function->parameters[i]->taint);
+    }
     if (function->has_body)
         lang_spend_terms(compiler, function->weight);
     else if (function->declaration->unit != compiler->library)

@@ -204,6 +204,12 @@ struct term *lang_compute_weak(struct compiler *compiler, const struct term *wea
 // Makes a value of the block `inner`, which is yet to be emitted, usable after it and still weak.
 struct term *lang_carry_out(struct compiler *compiler, struct term *value, struct block *inner);
 
+// ---- subnormal.c ----
+
+// Notes that the value is given to a variable, or returned.
+void lang_flow(struct compiler *compiler, const struct term *value, struct taint *into);
+bool lang_may_be_subnormal(struct compiler *compiler, const struct term *value);
+
 // ---- access.c: places ----
 
 struct term *lang_place(struct compiler *compiler, struct variable *variable,
@@ -237,6 +243,9 @@ const struct binding *lang_global(struct compiler *compiler, const struct declar
 struct variable *lang_extern(struct compiler *compiler, const struct declaration *declaration,
                              size_t position);
 struct function *lang_signature(struct compiler *compiler, const struct declaration *declaration);
+// A signature of its own, which calls do not find.
+struct function *lang_parse_signature(struct compiler *compiler,
+                                      const struct declaration *declaration);
 void lang_define_function(struct compiler *compiler, struct function *function);
 struct term *lang_parse_call(struct compiler *compiler, const struct token *name);
 struct term *lang_call_library(struct compiler *compiler, const struct token *name, size_t count,

@@ -85,8 +85,9 @@ static void parse_initializers(struct compiler *compiler, struct variable *array
             parse_initializers(compiler, array, axis + 1, first + done, stride);
             done += stride;
         } else {
-            array->elements[first + done++] =
-                lang_convert(compiler, lang_parse_value(compiler), array->type);
+            struct term *value = lang_convert(compiler, lang_parse_value(compiler), array->type);
+            lang_flow(compiler, value, &array->taint);
+            array->elements[first + done++] = value;
         }
         if (lang_peek(compiler)->kind != '}') lang_expect(compiler, ',', "',' or '}'");
     }
@@ -136,7 +137,7 @@ static struct binding parse_declarator(struct compiler *compiler, struct specifi
     const struct token *name = lang_expect(compiler, TOKEN_NAME, "a name");
     struct variable *variable = lang_variable(compiler, name, specifiers.type);
     variable->is_const = specifiers.is_const;
-    variable->is_atomic = specifiers.is_atomic;
+    variable->is_atomic = variable->taint.may_be_subnormal = specifiers.is_atomic;
     parse_sizes(compiler, variable, specifiers.is_shared ? MAX_SHARED_BYTES : MAX_LOCAL_ELEMENTS);
     if (specifiers.is_atomic && !specifiers.is_shared)
         lang_error(compiler, name, "only array parameters and shared memory can be atomic");
@@ -239,6 +240,7 @@ static struct variable *parse_parameter(struct compiler *compiler, struct specif
                    "a kernel takes scalars and arrays of scalars; read vectors with load%d",
                    specifiers.type.width);
     variable->storage = variable->rank ? STORAGE_ARRAY_ARGUMENT : STORAGE_SCALAR_ARGUMENT;
+    variable->taint.may_be_subnormal = true;
     return variable;
 }
 
@@ -278,8 +280,8 @@ static void parse_parameters(struct compiler *compiler, struct function *functio
 }
 
 // function = ("unchecked"? "kernel" | ("static" | "inline")*) type name parameters body
-struct function *lang_signature(struct compiler *compiler, const struct declaration *declaration) {
-    if (*resolved(compiler, declaration)) return *resolved(compiler, declaration);
+struct function *lang_parse_signature(struct compiler *compiler,
+                                      const struct declaration *declaration) {
     struct function *function = lang_alloc(compiler, 1, sizeof *function);
     function->declaration = declaration;
     struct frame outer = enter_declaration(compiler, declaration, &function->body);
@@ -297,7 +299,13 @@ struct function *lang_signature(struct compiler *compiler, const struct declarat
     parse_parameters(compiler, function);
     function->body_start = lang_peek(compiler);
     leave_declaration(compiler, outer);
-    return *resolved(compiler, declaration) = function;
+    return function;
+}
+
+struct function *lang_signature(struct compiler *compiler, const struct declaration *declaration) {
+    void **known = resolved(compiler, declaration);
+    if (!*known) *known = lang_parse_signature(compiler, declaration);
+    return *known;
 }
 
 static bool can_break(const struct block *block) {

@@ -255,6 +255,7 @@ static void parse_return(struct compiler *compiler, const struct token *keyword)
     if (result.width)
         value =
             lang_convert(compiler, lang_read(compiler, lang_parse_expression(compiler)), result);
+    if (value) lang_flow(compiler, value, &compiler->frame.function->result_taint);
     compiler->frame.may_have_returned = true;
     lang_emit(compiler, STATEMENT_RETURN, value)->token = keyword;
     lang_expect(compiler, ';', "';'");

@@ -37,7 +37,7 @@ static const char *library_call_start(struct printer *printer, struct piece name
     while (declaration->next_overload &&
            lang_signature(compiler, declaration)->parameters[0]->type.dtype != dtype)
         declaration = declaration->next_overload;
-    return print_call_start(printer, lang_signature(compiler, declaration));
+    return print_call_start(printer, lang_signature(compiler, declaration), false);
 }
 
 static bool occurs_again(const char *mark) {

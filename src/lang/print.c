@@ -227,12 +227,18 @@ static void print_function(struct printer *printer, const struct function *funct
     text_append(&printer->functions, FILL(printer, "\n$0 {\n$1}\n", head, body));
 }
 
-const char *print_call_start(struct printer *printer, const struct function *function) {
+const char *print_call_start(struct printer *printer, const struct function *function,
+                             bool takes_no_subnormals) {
     const struct declaration *declaration = function->declaration;
-    struct item *item = print_item(printer, ITEM_FUNCTION, (uintptr_t)declaration, 0);
+    struct item *item =
+        print_item(printer, ITEM_FUNCTION, (uintptr_t)declaration, takes_no_subnormals);
     if (!item->name && declaration->unit == printer->compiler.library) {
         // Parsed only now, because it may ask what the target is.
-        struct function *own = lang_signature(&printer->compiler, declaration);
+        struct function *own = lang_parse_signature(&printer->compiler, declaration);
+        own->takes_no_subnormals = takes_no_subnormals;
+        for (size_t i = 0; i < own->parameter_count; i++)
+            own->parameters[i]->taint.may_be_subnormal =
+                !takes_no_subnormals || !dtype_is_float(own->parameters[i]->type.dtype);
         lang_define_function(&printer->compiler, own);
         function = own;
     }

@@ -67,7 +67,8 @@ static bool goes_by_bits(const struct printer *printer, enum operation operation
     uint32_t flaws = printer->target->flaws;
     bool compares = operation != OPERATION_ABS && operation != OPERATION_NEGATE;
     if (compares && flaws & lang_flaw_of(LANG_COMPARES_NAN_WRONGLY, dtype)) return true;
-    return flaws & lang_flaw_of(LANG_FLUSHES_SUBNORMALS, dtype) && !(conditions & BESIDE_NORMAL) &&
+    return flaws & lang_flaw_of(LANG_FLUSHES_SUBNORMALS, dtype) &&
+           !(conditions & SURVIVES_FLUSHING) &&
            printer->function->declaration->unit != printer->compiler.library;
 }
 
@@ -214,12 +215,33 @@ static bool is_normal_constant(const struct term *term) {
     return fabs(lang_constant_value(term->type.dtype, term->bits)) >= FLT_MIN;
 }
 
-static int operation_conditions(const struct term *term) {
+static bool lacks_subnormals(struct printer *printer, const struct term *term) {
+    bool meets_flushing = false;
+    for (size_t i = 0; i < term->count; i++) {
+        const struct term *operand = term->operands[i];
+        if (!dtype_is_float(operand->type.dtype) ||
+            !(printer->target->flaws & lang_flaw_of(LANG_FLUSHES_SUBNORMALS, operand->type.dtype)))
+            continue;
+        if (lang_may_be_subnormal(&printer->compiler, operand)) return false;
+        meets_flushing = true;
+    }
+    return meets_flushing;
+}
+
+// `min` and `max` always go by the bits, so that fusion cannot change which zero they give.
+static bool survives_flushing(struct printer *printer, const struct term *term) {
+    if (term->detail == OPERATION_ABS || term->detail == OPERATION_NEGATE)
+        return lacks_subnormals(printer, term);
+    if (term->detail < OPERATION_LESS || term->detail > OPERATION_NOT_EQUAL) return false;
+    return is_normal_constant(term->operands[0]) || is_normal_constant(term->operands[1]) ||
+           lacks_subnormals(printer, term);
+}
+
+static int operation_conditions(struct printer *printer, const struct term *term) {
     const struct term *last = term->operands[term->count - 1];
     bool is_safe = lang_is_constant(last) && last->bits && last->bits != UINT64_MAX;
-    bool is_comparison = term->detail >= OPERATION_LESS && term->detail <= OPERATION_NOT_EQUAL;
-    bool has_normal = is_normal_constant(term->operands[0]) || is_normal_constant(last);
-    return (term->is_bare ? IS_BARE : 0) | (is_comparison && has_normal ? BESIDE_NORMAL : 0) |
+    return (term->is_bare ? IS_BARE : 0) |
+           (survives_flushing(printer, term) ? SURVIVES_FLUSHING : 0) |
            (is_safe ? SAFE_DIVISOR : 0);
 }
 
@@ -251,10 +273,14 @@ const char *print_value(struct printer *printer, const struct term *term) {
     case TERM_VECTOR: return print_vector(printer, term->type, print_operands(printer, term));
     case TERM_OPERATION:
         return print_operation(printer, (enum operation)term->detail, term->operands[0]->type.dtype,
-                               operation_conditions(term), print_operands(printer, term));
+                               operation_conditions(printer, term), print_operands(printer, term));
     case TERM_CAST:
     case TERM_BITCAST: return print_conversion(printer, term);
-    case TERM_CALL: return print_call(printer, print_call_start(printer, term->function), term);
+    case TERM_CALL: {
+        bool is_spared = term->function->declaration->unit == printer->compiler.library &&
+                         lacks_subnormals(printer, term);
+        return print_call(printer, print_call_start(printer, term->function, is_spared), term);
+    }
     case TERM_NATIVE:
         need_dtype(printer, term->type.dtype);
         return print_call(printer, FILL(printer, "$0(", strchr(term->token->symbol->name, '_') + 1),

@@ -41,7 +41,7 @@ enum condition {
     FEIGNS_FLAWS = 32,
     FLUSHES_FLOATS = 64,
     CORRECTS_QUOTIENTS = 128, // of floats
-    BESIDE_NORMAL = 256,      // an operand is a constant that is neither zero nor subnormal
+    SURVIVES_FLUSHING = 256,  // no subnormal operand could change the result
     BY_BITS = 512,            // the driver's own operation could miss a subnormal number or NaN
 };
 
@@ -193,7 +193,8 @@ const char *print_component(struct printer *printer, const char *vector, int ind
 
 void print_block(struct printer *printer, const struct block *block);
 // Prints the function if this is its first use, and returns the start of a call: "name(".
-const char *print_call_start(struct printer *printer, const struct function *function);
+const char *print_call_start(struct printer *printer, const struct function *function,
+                             bool takes_no_subnormals);
 struct item *print_item(struct printer *printer, enum item_kind kind, uint64_t first,
                         uint64_t second);
 void *print_append(struct printer *printer, struct list *list, size_t item_bytes);

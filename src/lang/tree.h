@@ -17,6 +17,12 @@ enum storage {
     STORAGE_ARRAY_ARGUMENT,
 };
 
+// What subnormal.c knows of a variable or a function's result.
+struct taint {
+    bool may_be_subnormal;
+    struct flow *flows; // to those that may be if this one is
+};
+
 struct variable {
     const struct token *name; // NULL for a temporary
     uint32_t id;
@@ -38,6 +44,7 @@ struct variable {
     bool changes_in_loop;
     bool holds_loaded; // as far as the parser has read
     bool is_scattered; // written at an index that was loaded
+    struct taint taint;
     uint32_t shared_index;
     const struct chunk *last_link; // of the chain on an array parameter
     const struct term *initial;
@@ -182,6 +189,8 @@ struct function {
     struct block body;
     bool has_body; // a library function gets its body when it is printed
     bool is_being_parsed;
+    bool takes_no_subnormals; // a library function, as printed for such arguments
+    struct taint result_taint;
     size_t weight; // terms, with every call inlined
 };
 
