@@ -45,25 +45,20 @@ uint64_t next_random(void) {
 
 // ---- Formats ----
 
-static const struct {
-    int digits, max_exponent;
-} formats[WF_DTYPE_COUNT] = {
-    [WF_FLOAT16] = {11, 15},
-    [WF_BFLOAT16] = {8, 127},
-    [WF_FLOAT32] = {24, 127},
-    [WF_FLOAT64] = {53, 1023},
-};
+static int places_of(wf_dtype dtype) {
+    return wf_dtype_describe(dtype)->fraction_bits;
+}
 
-static bool is_float(wf_dtype dtype) {
-    return formats[dtype].digits > 0;
+static int bias_of(wf_dtype dtype) {
+    return wf_dtype_describe(dtype)->max_exponent;
 }
 
 static long double least_normal(wf_dtype dtype) {
-    return ldexpl(1, 1 - formats[dtype].max_exponent);
+    return ldexpl(1, 1 - bias_of(dtype));
 }
 
 static long double spacing(long double x, wf_dtype dtype) {
-    return ldexpl(1, ilogbl(fmaxl(fabsl(x), least_normal(dtype))) + 1 - formats[dtype].digits);
+    return ldexpl(1, ilogbl(fmaxl(fabsl(x), least_normal(dtype))) - places_of(dtype));
 }
 
 bool is_subnormal(long double x, wf_dtype dtype) {
@@ -73,7 +68,7 @@ bool is_subnormal(long double x, wf_dtype dtype) {
 long double rounded(long double x, wf_dtype dtype) {
     if (!isfinite(x)) return x;
     x = rintl(x / spacing(x, dtype)) * spacing(x, dtype);
-    return x != 0 && ilogbl(x) > formats[dtype].max_exponent ? copysignl(INFINITY, x) : x;
+    return x != 0 && ilogbl(x) > bias_of(dtype) ? copysignl(INFINITY, x) : x;
 }
 
 uint64_t wrapped(uint64_t bits, wf_dtype dtype) {
@@ -83,7 +78,7 @@ uint64_t wrapped(uint64_t bits, wf_dtype dtype) {
 }
 
 static long double decode_float(uint64_t bits, wf_dtype dtype) {
-    int places = formats[dtype].digits - 1, bias = formats[dtype].max_exponent;
+    int places = places_of(dtype), bias = bias_of(dtype);
     int exponent = (int)(bits >> places) & (2 * bias + 1);
     long double size = ldexpl((long double)(bits & ((1ULL << places) - 1)), -places);
     if (exponent > 2 * bias)
@@ -94,7 +89,7 @@ static long double decode_float(uint64_t bits, wf_dtype dtype) {
 }
 
 static uint64_t encode_float(long double x, wf_dtype dtype) {
-    int places = formats[dtype].digits - 1, bias = formats[dtype].max_exponent;
+    int places = places_of(dtype), bias = bias_of(dtype);
     long double size = fabsl(rounded(x, dtype));
     uint64_t bits = (uint64_t)(2 * bias + 1) << places | (uint64_t) !!isnan(x) << (places - 1);
     if (isfinite(size))
@@ -108,7 +103,8 @@ wf_array upload(const number *items, wf_dtype dtype, wf_shape shape) {
     for (int axis = 0; axis < shape.rank; axis++) count *= (size_t)shape.dims[axis];
     char *bytes = group_alloc(count, size);
     for (size_t i = 0; i < count; i++) {
-        uint64_t bits = is_float(dtype) ? encode_float(items[i].real, dtype) : items[i].bits;
+        uint64_t bits =
+            wf_dtype_is_float(dtype) ? encode_float(items[i].real, dtype) : items[i].bits;
         memcpy(bytes + i * size, &bits, size);
     }
     return wf_from_host(bytes, dtype, shape);
@@ -133,7 +129,7 @@ void expect_that(bool holds, const char *format, ...) {
 }
 
 static bool is_right(const struct check *check, number got, number wanted, wf_dtype dtype) {
-    if (!is_float(dtype)) return wrapped(got.bits, dtype) == wrapped(wanted.bits, dtype);
+    if (!wf_dtype_is_float(dtype)) return wrapped(got.bits, dtype) == wrapped(wanted.bits, dtype);
     long double nearest = rounded(wanted.real, dtype), error = fabsl(got.real - wanted.real);
     if (isnan(nearest)) return isnan(got.real);
     if (error <= check->absolute && check->absolute > 0) return true;
@@ -143,7 +139,7 @@ static bool is_right(const struct check *check, number got, number wanted, wf_dt
 }
 
 static void print_number(const char *before, number x, wf_dtype dtype) {
-    if (is_float(dtype))
+    if (wf_dtype_is_float(dtype))
         printf("%s%.*Lg", before, dtype == WF_FLOAT64 ? 17 : 9, rounded(x.real, dtype));
     else
         printf(is_signed(dtype) ? "%s%" PRId64 : "%s%" PRIu64, before, wrapped(x.bits, dtype));
@@ -176,7 +172,7 @@ void expect(struct check check) {
         if (check.is_open && check.is_open[i]) continue;
         number got = {0};
         memcpy(&got.bits, bytes + i * size, size);
-        if (is_float(dtype)) got.real = decode_float(got.bits, dtype);
+        if (wf_dtype_is_float(dtype)) got.real = decode_float(got.bits, dtype);
         group.values++;
         if (!is_right(&check, got, check.wanted[i], dtype) && wrong++ < MAX_SHOWN)
             print_wrong(&check, i, got, dtype);

@@ -32,7 +32,7 @@ uint64_t wrapped(uint64_t bits, wf_dtype dtype);
 bool is_subnormal(long double x, wf_dtype dtype);
 
 static inline bool is_signed(wf_dtype dtype) {
-    return dtype >= WF_INT8 && dtype <= WF_INT64;
+    return wf_dtype_describe(dtype)->kind == WF_SIGNED;
 }
 
 wf_array upload(const number *items, wf_dtype dtype, wf_shape shape);

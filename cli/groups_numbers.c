@@ -185,7 +185,8 @@ static void check_float_cast(wf_dtype from, wf_dtype to) {
 
 void check_16_bit_floats(void) {
     static const struct float_operation product[] = {{"mul", NULL, multiply, NEAREST, 0}, {0}};
-    for (wf_dtype dtype = WF_FLOAT16; dtype <= WF_BFLOAT16; dtype++) {
+    for (wf_dtype dtype = 0; dtype < WF_DTYPE_COUNT; dtype++) {
+        if (!wf_dtype_is_float(dtype) || wf_dtype_size(dtype) != 2) continue;
         check_float_cast(WF_FLOAT32, dtype);
         check_float_cast(dtype, WF_FLOAT32);
         check_floats(dtype, product);

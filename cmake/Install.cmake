@@ -69,7 +69,7 @@ if(TARGET weft_mpi)
   weft_install_package(weft_mpi)
 endif()
 
-install(DIRECTORY include/ TYPE INCLUDE)
+install(DIRECTORY include/ "${weft_generated_includes}/" TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC)
 write_basic_package_version_file(weft-config-version.cmake COMPATIBILITY SameMinorVersion)
 install(FILES cmake/weft-config.cmake "${PROJECT_BINARY_DIR}/weft-config-version.cmake"

@@ -21,8 +21,19 @@ function(weft_embed list)
 endfunction()
 weft_embed(sources src/*.wk src/*.wgsl src/*.cuh)
 
+file(GLOB c_headers CONFIGURE_DEPENDS include/weft/*.h)
+list(FILTER c_headers EXCLUDE REGEX "/mpi\\.h$")
+set(weft_generated_includes "${PROJECT_BINARY_DIR}/include")
+add_custom_command(
+  OUTPUT "${weft_generated_includes}/weft/functions.inc"
+  COMMAND "${CMAKE_COMMAND}" "-DHEADERS=${c_headers}"
+          "-DOUTPUT=${weft_generated_includes}/weft/functions.inc" -P
+          "${PROJECT_SOURCE_DIR}/cmake/ListFunctions.cmake"
+  DEPENDS ${c_headers} "${PROJECT_SOURCE_DIR}/cmake/ListFunctions.cmake" VERBATIM)
+list(APPEND sources "${weft_generated_includes}/weft/functions.inc")
+
 add_library(weft_headers INTERFACE)
-target_include_directories(weft_headers INTERFACE include src)
+target_include_directories(weft_headers INTERFACE include src "${weft_generated_includes}")
 target_include_directories(weft_headers SYSTEM INTERFACE
   "${DLPACK_INCLUDE_DIR}" "${XXHASH_INCLUDE_DIR}" "${JANSSON_INCLUDE_DIR}" "${ZIP_INCLUDE_DIR}")
 set(weft_libraries "${JANSSON_LIBRARY}" "${ZIP_LIBRARY}" Threads::Threads ${CMAKE_DL_LIBS} m)
@@ -40,6 +51,7 @@ function(weft_add_shared_library name)
   add_library(${name} SHARED ${ARGN})
   add_library(weft::${name} ALIAS ${name})
   target_include_directories(${name} PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"
+                                            "$<BUILD_INTERFACE:${weft_generated_includes}>"
                                             "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
   target_link_options(${name} PRIVATE ${weft_link_options})
   # A wheel cannot hold the links between a library's versioned names.

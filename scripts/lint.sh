@@ -6,7 +6,7 @@ cd "$(dirname "$0")/.."
 
 python=$(sh scripts/python-env.sh "$PWD/.deps" scripts/lint-requirements.txt)
 c_files() {
-    git ls-files --cached --others --exclude-standard '*.c' '*.h' '*.cpp'
+    git ls-files --cached --others --exclude-standard '*.c' '*.h' '*.cpp' '*.hpp'
 }
 
 if [ "$1" = --fix ]; then
@@ -25,6 +25,6 @@ c_files | xargs clang-format --dry-run --Werror || failed=1
 mkdir -p "$1/lint"
 sed -E 's/ -(ffat-lto-objects|flto=auto|mtls-dialect=gnu2)//g' "$1/compile_commands.json" \
     >"$1/lint/compile_commands.json"
-c_files | grep -v '\.h$' | xargs -n 4 -P "$(getconf _NPROCESSORS_ONLN)" \
+c_files | grep -Ev '\.(h|hpp)$' | xargs -n 4 -P "$(getconf _NPROCESSORS_ONLN)" \
     clang-tidy -p "$1/lint" --quiet --extra-arg=-fno-caret-diagnostics || failed=1
 exit $failed

@@ -18,14 +18,6 @@ enum {
     MAX_SHOWN_BYTES = 40,
 };
 
-// NumPy has no bfloat16. The ml_dtypes package, and with it JAX, writes it as two opaque bytes.
-static const char *const type_codes[WF_DTYPE_COUNT] = {
-    [WF_BOOL] = "b1",    [WF_INT8] = "i1",    [WF_INT16] = "i2",    [WF_INT32] = "i4",
-    [WF_INT64] = "i8",   [WF_UINT8] = "u1",   [WF_UINT16] = "u2",   [WF_UINT32] = "u4",
-    [WF_UINT64] = "u8",  [WF_FLOAT16] = "f2", [WF_BFLOAT16] = "V2", [WF_FLOAT32] = "f4",
-    [WF_FLOAT64] = "f8",
-};
-
 struct span {
     const char *at, *end;
 };
@@ -95,7 +87,8 @@ static wf_status parse_dtype(struct span *text, struct io_header *header) {
     if (is_one_of(*code.at, "<>|=")) code.at++;
     for (wf_dtype dtype = 0; dtype < WF_DTYPE_COUNT; dtype++) {
         header->dtype = dtype;
-        if (span_is(code, type_codes[dtype]) || span_is(whole, wf_dtype_name(dtype))) return WF_OK;
+        if (span_is(code, dtype_table[dtype].npy_name) || span_is(whole, wf_dtype_name(dtype)))
+            return WF_OK;
     }
     header->dtype = WF_BOOL;
     if (span_is(code, "?")) return WF_OK;
@@ -228,7 +221,7 @@ struct npy_prefix npy_prefix(wf_dtype dtype, const wf_shape *shape) {
     prefix.length += (size_t)snprintf(
         prefix.bytes + DICTIONARY_START, sizeof prefix.bytes - DICTIONARY_START,
         "{'descr': '%c%s', 'fortran_order': False, 'shape': %s, }",
-        dtype_size(dtype) == 1 ? '|' : '<', type_codes[dtype], shape_text(shape).text);
+        dtype_size(dtype) == 1 ? '|' : '<', dtype_table[dtype].npy_name, shape_text(shape).text);
     size_t end = prefix.length + 1;
     if (shape->rank > 0)
         end += GROWTH_DIGITS - (size_t)snprintf(NULL, 0, "%" PRId64, shape->dims[0]);

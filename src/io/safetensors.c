@@ -20,13 +20,6 @@ enum {
     MAX_HEADER_VALUES = 1 << 19,
 };
 
-static const char *const type_names[WF_DTYPE_COUNT] = {
-    [WF_BOOL] = "BOOL",   [WF_INT8] = "I8",     [WF_INT16] = "I16",     [WF_INT32] = "I32",
-    [WF_INT64] = "I64",   [WF_UINT8] = "U8",    [WF_UINT16] = "U16",    [WF_UINT32] = "U32",
-    [WF_UINT64] = "U64",  [WF_FLOAT16] = "F16", [WF_BFLOAT16] = "BF16", [WF_FLOAT32] = "F32",
-    [WF_FLOAT64] = "F64",
-};
-
 static wf_status check_header_length(uint64_t length) {
     if (length <= MAX_HEADER_BYTES) return WF_OK;
     return error_set(WF_ERROR_LIMIT, "the header has %" PRIu64 " bytes; the limit is %d", length,
@@ -138,7 +131,8 @@ static wf_status read_tensor(wf_archive *archive, json_t *tensor, struct archive
     struct io_header *header = &entry->header;
     TRY(read_shape(sizes, &header->shape));
 
-    while (header->dtype < WF_DTYPE_COUNT && strcmp(type_name, type_names[header->dtype]) != 0)
+    while (header->dtype < WF_DTYPE_COUNT &&
+           strcmp(type_name, dtype_table[header->dtype].safetensors_name) != 0)
         header->dtype++;
     if (header->dtype == WF_DTYPE_COUNT) {
         entry->unknown_dtype = copy_string(archive, type_name);
@@ -261,8 +255,8 @@ static wf_status describe_tensor(json_t *root, const wf_named_array *named, json
     int failed = 0;
     for (int axis = 0; axis < shape.rank; axis++)
         failed |= json_array_append_new(sizes, json_integer(shape.dims[axis]));
-    json_t *tensor = json_pack("{s:s, s:o, s:[II]}", "dtype", type_names[dtype], "shape", sizes,
-                               "data_offsets", begin, *end);
+    json_t *tensor = json_pack("{s:s, s:o, s:[II]}", "dtype", dtype_table[dtype].safetensors_name,
+                               "shape", sizes, "data_offsets", begin, *end);
     failed |= json_object_set_new(root, named->name, tensor);
     return failed ? set_failure("a name") : WF_OK;
 }
