@@ -34,6 +34,21 @@ def odd_series(function: Callable[[Number], Number]) -> Callable[[Number], Numbe
     return lambda x: (function(mp.sqrt(x)) / mp.sqrt(x) - 1) / x
 
 
+def scaled_erfc(t: Number) -> Number:
+    x = 3 * (1 + t) / (1 - t)
+    return (1 + 2 * x) * mp.exp(x**2) * mp.erfc(x) - 1
+
+
+def stirling_rest(square: Number) -> Number:
+    x = 1 / mp.sqrt(square)
+    return (mp.loggamma(x) - (x - 0.5) * mp.log(x) + x - mp.log(2 * mp.pi) / 2) * x
+
+
+def scaled_i0(t: Number) -> Number:
+    x = 16 / (1 + t)
+    return mp.besseli(0, x) * mp.sqrt(x) * mp.exp(-x)
+
+
 FITS = [
     Fit(
         "_exp_series",
@@ -114,6 +129,46 @@ FITS = [
         lambda x: mp.log(mp.erfc(1 + x), 2),
         lambda x: mp.erfc(1 + x) + mp.mpf(10) ** -14,
         {"float": 6, "double": 18},
+    ),
+    Fit(
+        "_scaled_erfc_series",
+        "(1 + 2 x) exp(x^2) erfc(x) = 1 + P((x - 3) / (x + 3)), for 0 <= x <= 28",
+        (-1, 0.8065),
+        scaled_erfc,
+        lambda _: 1,
+        {"float": 11, "double": 24},
+    ),
+    Fit(
+        "_lgamma_series",
+        "lgamma(2 + x) = x P(x), for |x| <= 1/2",
+        (-0.5, 0.5),
+        lambda x: mp.loggamma(2 + x) / x,
+        lambda _: 1,
+        {"float": 9, "double": 19},
+    ),
+    Fit(
+        "_stirling_series",
+        "lgamma(x) = (x - 1/2) log(x) - x + log(2 pi) / 2 + P(1 / x^2) / x, for x >= 8",
+        (0, 1 / 64),
+        stirling_rest,
+        lambda _: 1,
+        {"float": 2, "double": 6},
+    ),
+    Fit(
+        "_i0_series",
+        "i0(x) = 1 + x^2 P(x^2), for |x| <= 8",
+        (0, 64),
+        lambda x: (mp.besseli(0, mp.sqrt(x)) - 1) / x,
+        lambda x: x / mp.besseli(0, mp.sqrt(x)),
+        {"float": 9, "double": 14},
+    ),
+    Fit(
+        "_scaled_i0_series",
+        "sqrt(x) exp(-x) i0(x) = P(16 / x - 1), for x >= 8",
+        (-1, 1),
+        scaled_i0,
+        lambda _: 1,
+        {"float": 6, "double": 25},
     ),
 ]
 

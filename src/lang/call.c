@@ -101,10 +101,15 @@ static struct term *call(struct compiler *compiler, const void *callee, size_t c
 // Whether a function of the library was chosen for floats only for want of an argument with a type.
 static bool is_weak_call(const struct compiler *compiler, const struct function *function,
                          struct arguments arguments) {
-    if (function->declaration->unit != compiler->library) return false;
+    const struct declaration *declaration = function->declaration;
+    if (declaration->unit != compiler->library ||
+        !declaration->name->symbol->declarations->next_overload)
+        return false;
     for (size_t i = 0; i < arguments.count; i++) {
         const struct term *value = arguments.values[i];
-        if (function->parameters[i]->type.dtype != WF_FLOAT32 || value->type.width != 1 ||
+        wf_dtype wanted = function->parameters[i]->type.dtype;
+        bool is_exponent = i > 0 && wanted == WF_INT32;
+        if ((wanted != WF_FLOAT32 && !is_exponent) || value->type.width != 1 ||
             (!value->is_weak && dtype_is_float(value->type.dtype)))
             return false;
     }

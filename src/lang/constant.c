@@ -5,37 +5,16 @@
 #include <math.h>
 #include <string.h>
 
-static int fraction_bits(wf_dtype dtype) {
-    return dtype == WF_FLOAT16 ? 10 : 7;
-}
-
-static int least_exponent(wf_dtype dtype) {
-    return dtype == WF_FLOAT16 ? -14 : -126;
-}
-
-static uint64_t short_infinity(wf_dtype dtype) {
-    return 0x7fffu >> fraction_bits(dtype) << fraction_bits(dtype);
-}
-
-static double short_float_value(wf_dtype dtype, uint64_t bits) {
-    uint64_t size = bits & 0x7fff;
-    int fraction = fraction_bits(dtype);
-    int binade = MAX((int)(size >> fraction) - 1, 0);
-    double value = ldexp((double)(size - ((uint64_t)binade << fraction)),
-                         binade + least_exponent(dtype) - fraction);
-    if (size >= short_infinity(dtype)) value = size == short_infinity(dtype) ? INFINITY : NAN;
-    return bits & 0x8000 ? -value : value;
-}
-
-static uint64_t short_float_bits(wf_dtype dtype, double value) {
-    uint64_t sign = signbit(value) ? 0x8000 : 0;
-    int fraction = fraction_bits(dtype);
-    if (isnan(value)) return sign | short_infinity(dtype) | 1u << (fraction - 1);
-    if (isinf(value)) return sign | short_infinity(dtype);
-    int exponent = MAX(ilogb(value), least_exponent(dtype));
-    uint64_t size = (uint64_t)nearbyint(ldexp(fabs(value), fraction - exponent)) +
-                    ((uint64_t)(exponent - least_exponent(dtype)) << fraction);
-    return sign | MIN(size, short_infinity(dtype));
+static uint64_t narrow_float_bits(wf_dtype dtype, double value) {
+    const wf_dtype_info *info = &dtype_table[dtype];
+    uint64_t sign = (uint64_t)(signbit(value) != 0) << (8 * info->size - 1);
+    uint64_t unit = UINT64_C(1) << info->fraction_bits;
+    uint64_t infinity = (uint64_t)(2 * info->max_exponent + 1) * unit;
+    double size = fabs(dtype_round(dtype, value));
+    if (!isfinite(size)) return sign | infinity | (isnan(size) ? unit / 2 : 0);
+    int exponent = MAX(ilogb(size), dtype_min_exponent(dtype));
+    return sign | ((uint64_t)ldexp(size, info->fraction_bits - exponent) +
+                   (uint64_t)(exponent - dtype_min_exponent(dtype)) * unit);
 }
 
 uint64_t lang_wrap(wf_dtype dtype, uint64_t bits) {
@@ -52,25 +31,23 @@ double lang_constant_value(wf_dtype dtype, uint64_t bits) {
     } single = {(uint32_t)bits};
     if (dtype == WF_FLOAT32) return single.value;
     if (dtype == WF_FLOAT64) return ((union scalar){.u = bits}).f;
-    if (dtype_is_float(dtype)) return short_float_value(dtype, bits);
+    if (dtype_is_float(dtype)) return dtype_float_from_bits(dtype, bits);
     return dtype_kind(dtype) == KIND_SIGNED ? (double)(int64_t)bits : (double)bits;
 }
 
 static uint64_t saturate(wf_dtype dtype, double value) {
-    bool is_signed = dtype_kind(dtype) == KIND_SIGNED;
-    uint64_t most = UINT64_MAX >> (64 - 8 * dtype_size(dtype) + is_signed);
+    const wf_dtype_info *info = &dtype_table[dtype];
     if (isnan(value)) return 0;
-    if (value >= (double)most) return most;
+    if (value >= (double)info->highest) return info->highest;
     if (value >= 0) return (uint64_t)value;
-    if (!is_signed) return 0;
-    return value <= (double)(int64_t)~most ? ~most : (uint64_t)(int64_t)value;
+    return (uint64_t)(value <= (double)info->lowest ? info->lowest : (int64_t)value);
 }
 
 uint64_t lang_constant_from_value(wf_dtype dtype, double value) {
     if (dtype == WF_BOOL) return value != 0;
     if (!dtype_is_float(dtype)) return saturate(dtype, value);
     if (dtype == WF_FLOAT64) return ((union scalar){.f = value}).u;
-    if (dtype != WF_FLOAT32) return short_float_bits(dtype, value);
+    if (dtype_is_narrow_float(dtype)) return narrow_float_bits(dtype, value);
     union {
         float value;
         uint32_t bits;

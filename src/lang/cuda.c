@@ -46,10 +46,6 @@ static const char preamble[] =
     "INLINE f32 least(f32 a, f32 b) { PICK(min, <); }\n"
     "INLINE f32 greatest(f32 a, f32 b) { PICK(max, >); }\n";
 
-static const char *const type_names[WF_DTYPE_COUNT] = {
-    "bool", "i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64", "u16", "u16", "f32", "f64",
-};
-
 // Signed overflow is undefined in CUDA C, so it goes by way of unsigned arithmetic.
 #define WRAPPING(operation, sign)                                 \
     {operation, INTS, ALWAYS, "i32(u32($0) " sign " u32($1))"}, { \
@@ -117,8 +113,9 @@ static const struct cast_rule bitcasts[] = {
 };
 
 static const char *type_name(struct printer *printer, struct type type) {
-    if (type.width == 1) return type_names[type.dtype];
-    return FILL(printer, "vec<$0, $1>", type_names[type.dtype], type.width == 2 ? "2" : "4");
+    const char *scalar = print_scalar_type(type.dtype);
+    if (type.width == 1) return scalar;
+    return FILL(printer, "vec<$0, $1>", scalar, type.width == 2 ? "2" : "4");
 }
 
 static const char *literal(struct printer *printer, wf_dtype dtype, uint64_t bits) {

@@ -34,6 +34,9 @@ struct type lang_parse_type(struct compiler *compiler) {
     const struct symbol *symbol = lang_expect(compiler, TOKEN_TYPE, "a type")->symbol;
     struct type type = symbol->type;
     if (symbol->generic_dtypes) type.dtype = compiler->frame.declaration->generic_dtype;
+    if (lang_peek(compiler)->kind == TOKEN_TYPE && type.dtype == WF_INT64 &&
+        lang_peek(compiler)->symbol->type.dtype == WF_FLOAT64)
+        lang_error(compiler, token, "there is no long double; use double");
     if (lang_peek(compiler)->kind == '*')
         lang_error(compiler, lang_peek(compiler),
                    "there are no pointers; declare an array as '%s name[]'", symbol->name);

@@ -26,6 +26,22 @@ static const struct spelling pairs[] = {
     {"--", TOKEN_DECREMENT},
 };
 
+// C spells an integer type with several of these, in any order.
+enum integer_word {
+    WORD_UNSIGNED = 1,
+    WORD_SIGNED = 2,
+    WORD_CHAR = 4,
+    WORD_SHORT = 8,
+    WORD_INT = 16,
+    WORD_LONG = 32,
+    WORD_SECOND_LONG = 64,
+};
+
+static const struct spelling integer_words[] = {
+    {"unsigned", WORD_UNSIGNED}, {"signed", WORD_SIGNED}, {"char", WORD_CHAR},
+    {"short", WORD_SHORT},       {"int", WORD_INT},       {"long", WORD_LONG},
+};
+
 // The library writes a function once for several dtypes with these.
 static const struct {
     const char *name;
@@ -64,6 +80,15 @@ static int type_width(const char *name, const char *scalar) {
                                                                              : 0;
 }
 
+// Whether the name is the dtype's in <stdint.h> or <stddef.h>.
+static bool is_typedef(const char *name, wf_dtype dtype) {
+    const char *end = strchr(name, '_'), *own = dtype_table[dtype].name;
+    if (!end || strcmp(end, "_t") != 0 || dtype_is_float(dtype) || dtype == WF_BOOL) return false;
+    if (dtype == WF_UINT64 && strcmp(name, "size_t") == 0) return true;
+    if (dtype == WF_INT64 && strcmp(name, "ptrdiff_t") == 0) return true;
+    return strlen(own) == (size_t)(end - name) && strncmp(name, own, strlen(own)) == 0;
+}
+
 static void classify(const struct unit *unit, struct symbol *symbol) {
     symbol->kind = TOKEN_NAME;
     for (size_t i = 0; i < COUNT_OF(keywords); i++)
@@ -79,6 +104,14 @@ static void classify(const struct unit *unit, struct symbol *symbol) {
         symbol->generic_dtypes = generics[i].dtypes;
     }
     if (symbol->type.width) symbol->kind = TOKEN_TYPE;
+    // C's other spellings stay names until they are used, so a definition may take their place.
+    for (size_t i = 0; i < COUNT_OF(integer_words); i++)
+        if (symbol->name[0] == integer_words[i].text[0] &&
+            strcmp(symbol->name, integer_words[i].text) == 0)
+            symbol->integer_word = (uint8_t)integer_words[i].kind;
+    bool may_be_typedef = strchr(symbol->name, '_');
+    for (wf_dtype dtype = 0; may_be_typedef && dtype < WF_DTYPE_COUNT; dtype++)
+        if (is_typedef(symbol->name, dtype)) symbol->type = lang_scalar(dtype);
 }
 
 struct symbol *lang_intern(struct compiler *compiler, struct unit *unit, const char *name,
@@ -103,13 +136,40 @@ static void append(struct compiler *compiler, struct unit *unit, struct token to
     unit->tokens[unit->token_count++] = token;
 }
 
+// Joins the word with those just before it into one token for their type.
+static void append_integer_word(struct compiler *compiler, struct unit *unit, struct token token) {
+    int word = token.symbol->integer_word;
+    int words = unit->token_count ? unit->tokens[unit->token_count - 1].integer_words : 0;
+    if (word == WORD_LONG && words & WORD_LONG) word = WORD_SECOND_LONG;
+    bool repeats = words & word;
+    if (words) unit->token_count--;
+    words |= word;
+    if (repeats || (words & WORD_SIGNED && words & WORD_UNSIGNED) ||
+        (words & WORD_CHAR && words & WORD_INT) ||
+        __builtin_popcount(words & (WORD_CHAR | WORD_SHORT | WORD_LONG)) > 1)
+        lang_error(compiler, &token, "'%s' does not go with the words before it",
+                   token.symbol->name);
+    size_t bytes = words & WORD_CHAR ? 1 : words & WORD_SHORT ? 2 : words & WORD_LONG ? 8 : 4;
+    const char *name =
+        dtype_table[wf_dtype_find(words & WORD_UNSIGNED ? KIND_UNSIGNED : KIND_SIGNED, bytes)]
+            .kernel_name;
+    token.symbol = lang_intern(compiler, unit, name, strlen(name));
+    token.kind = TOKEN_TYPE;
+    token.integer_words = (uint8_t)words;
+    append(compiler, unit, token);
+}
+
 static void append_word(struct compiler *compiler, struct unit *unit, struct token token) {
     const struct symbol *symbol = token.symbol;
-    if (!symbol->replacement) append(compiler, unit, token);
+    if (!symbol->replacement) {
+        if (symbol->type.width) token.kind = TOKEN_TYPE;
+        (symbol->integer_word ? append_integer_word : append)(compiler, unit, token);
+        return;
+    }
     bool needs_parentheses = symbol->replacement_count > 1;
     token.kind = '(';
     if (needs_parentheses) append(compiler, unit, token);
-    for (size_t i = 0; symbol->replacement && i < symbol->replacement_count; i++) {
+    for (size_t i = 0; i < symbol->replacement_count; i++) {
         struct token replacement = symbol->replacement[i];
         replacement.line = token.line;
         replacement.source = token.source;

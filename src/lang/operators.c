@@ -6,12 +6,11 @@ static bool is_constant_of(const struct term *term, uint64_t bits) {
 }
 
 wf_dtype lang_promoted(wf_dtype dtype) {
-    if (dtype_size(dtype) >= 4) return dtype;
-    return dtype_is_float(dtype) ? WF_FLOAT32 : WF_INT32;
+    return dtype_is_float(dtype) || dtype_size(dtype) >= 4 ? dtype_table[dtype].widened : WF_INT32;
 }
 
 wf_dtype lang_unsigned(size_t bytes) {
-    return (wf_dtype)(WF_UINT8 + __builtin_ctzll(bytes));
+    return wf_dtype_find(KIND_UNSIGNED, bytes);
 }
 
 static int common_width(struct compiler *compiler, size_t count, struct term *const operands[]) {
@@ -54,12 +53,12 @@ static struct term *operation_term(struct compiler *compiler, enum operation ope
 }
 
 static struct term *saturate_narrow(struct compiler *compiler, struct term *value, wf_dtype dtype) {
-    bool is_signed = dtype_kind(dtype) == KIND_SIGNED;
-    uint64_t most = (UINT64_C(1) << (8 * dtype_size(dtype) - is_signed)) - 1;
+    const wf_dtype_info *info = &dtype_table[dtype];
     value = lang_cast(compiler, value, WF_INT32);
-    value = lang_binary(compiler, OPERATION_MIN, value, lang_constant(compiler, WF_INT32, most));
+    value = lang_binary(compiler, OPERATION_MIN, value,
+                        lang_constant(compiler, WF_INT32, info->highest));
     value = lang_binary(compiler, OPERATION_MAX, value,
-                        lang_constant(compiler, WF_INT32, is_signed ? ~most : 0));
+                        lang_constant(compiler, WF_INT32, (uint64_t)info->lowest));
     return lang_cast(compiler, value, dtype);
 }
 
@@ -241,7 +240,7 @@ static struct term *operate_on_scalars(struct compiler *compiler, const void *co
         if (dtype_is_float(operands[i]->type.dtype))
             lang_error(compiler, operands[i]->token, "this operation takes integers; %s",
                        operation == OPERATION_REMAINDER
-                           ? "use remainder(a, b) for floats"
+                           ? "use fmod(a, b) or remainder(a, b) for floats"
                            : "cast the value, or use as_uint for its bits");
     bool is_weak;
     wf_dtype dtype = working_dtype(operation, count, operands, &is_weak);

@@ -16,9 +16,10 @@ bool lang_starts_declaration(const struct token *token) {
            token[1].kind == TOKEN_CONST;
 }
 
-// specifiers = ("const" | "shared" | "atomic")* type
+// specifiers = ("static" | "const" | "shared" | "atomic")* type "const"?
 static struct specifiers parse_specifiers(struct compiler *compiler) {
     struct specifiers found = {0};
+    bool is_static = false;
     for (;;) {
         if (lang_accept(compiler, TOKEN_CONST))
             found.is_const = true;
@@ -26,19 +27,23 @@ static struct specifiers parse_specifiers(struct compiler *compiler) {
             found.is_shared = true;
         else if (lang_accept_word(compiler, "atomic"))
             found.is_atomic = true;
+        else if (lang_accept_word(compiler, "static"))
+            is_static = true;
         else
             break;
     }
     const struct token *token = lang_peek(compiler);
     struct type type = found.type = lang_parse_type(compiler);
+    found.is_const |= lang_accept(compiler, TOKEN_CONST);
     if (!type.width) lang_error(compiler, token, "a variable cannot be void");
+    if (is_static && !found.is_const && !found.is_shared)
+        lang_error(
+            compiler, token,
+            "a variable cannot keep its value between calls; make it const, or remove 'static'");
     if (found.is_const && (found.is_shared || found.is_atomic))
         lang_error(compiler, token, "shared and atomic memory cannot be const");
-    // Only CUDA has 64-bit atomics, so only Weft's own kernels, which know the device, may ask.
-    size_t widest = lang_is_trusted(compiler) ? 8 : 4;
-    if (found.is_atomic &&
-        (type.width > 1 || dtype_size(type.dtype) < 4 || dtype_size(type.dtype) > widest))
-        lang_error(compiler, token, "atomics work on int, uint and float");
+    if (found.is_atomic && (type.width > 1 || dtype_size(type.dtype) < 4))
+        lang_error(compiler, token, "atomics work on scalars of 32 or 64 bits");
     return found;
 }
 

@@ -31,6 +31,18 @@ static const struct binary_operator binary_operators[TOKEN_UPDATE + 1] = {
     ['%'] = {10, OPERATION_REMAINDER, false},
 };
 
+#define AS_IN_C(name) \
+    { #name, name }
+
+static const struct {
+    const char *name;
+    double value;
+} weak_constants[] = {
+    AS_IN_C(INFINITY), AS_IN_C(NAN),    AS_IN_C(M_E),        AS_IN_C(M_LOG2E), AS_IN_C(M_LOG10E),
+    AS_IN_C(M_LN2),    AS_IN_C(M_LN10), AS_IN_C(M_PI),       AS_IN_C(M_PI_2),  AS_IN_C(M_PI_4),
+    AS_IN_C(M_1_PI),   AS_IN_C(M_2_PI), AS_IN_C(M_2_SQRTPI), AS_IN_C(M_SQRT2), AS_IN_C(M_SQRT1_2),
+};
+
 // An operand that is computed only under a condition.
 struct arm {
     struct block block;
@@ -71,8 +83,9 @@ static struct term *parse_predefined(struct compiler *compiler, const struct tok
     const char *name = token->symbol->name;
     if (strcmp(name, "true") == 0) return lang_bool(compiler, true);
     if (strcmp(name, "false") == 0) return lang_bool(compiler, false);
-    if (strcmp(name, "INFINITY") == 0) return weak_constant(compiler, INFINITY);
-    if (strcmp(name, "NAN") == 0) return weak_constant(compiler, NAN);
+    for (size_t i = 0; i < COUNT_OF(weak_constants); i++)
+        if (strcmp(name, weak_constants[i].name) == 0)
+            return weak_constant(compiler, weak_constants[i].value);
     struct term *term = lang_parse_position(compiler, token);
     if (!term) term = target_constant(compiler, name);
     if (term) return term;

@@ -97,6 +97,16 @@ const char *print_number(struct printer *printer, uint64_t number) {
     return digit;
 }
 
+const char *print_scalar_type(wf_dtype dtype) {
+    static const char *const names[][4] = {
+        [KIND_BOOL] = {"bool"},
+        [KIND_UNSIGNED] = {"u8", "u16", "u32", "u64"},
+        [KIND_SIGNED] = {"i8", "i16", "i32", "i64"},
+        [KIND_FLOAT] = {"u8", "u16", "f32", "f64"},
+    };
+    return names[dtype_kind(dtype)][__builtin_ctzll(dtype_size(dtype))];
+}
+
 const char *print_uint(struct printer *printer, uint32_t number) {
     return concatenate(printer, (struct piece[]){whole(print_number(printer, number)), whole("u")},
                        2);

@@ -166,6 +166,8 @@ const char *print_fill(struct printer *printer, const char *pattern, struct type
 // A line that ends with '{' indents those after it, until one that starts with '}'.
 void print_line(struct printer *printer, const char *line);
 const char *print_number(struct printer *printer, uint64_t number);
+// The name that both dialects give it. A narrow float is held as its bits.
+const char *print_scalar_type(wf_dtype dtype);
 const char *print_uint(struct printer *printer, uint32_t number);
 const char *print_decimal(struct printer *printer, wf_dtype dtype, uint64_t bits,
                           const char *suffix);

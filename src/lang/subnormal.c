@@ -6,13 +6,12 @@
 // are parsed.
 #include "lang/compiler.h"
 
-#include <float.h>
 #include <math.h>
 
 // Other functions of the library can at most hand an argument on.
 static const char *const never_subnormal[] = {
     "sqrt", "rsqrt", "exp", "exp2", "exp_weight", "log", "log2", "log10", "cos", "sigmoid", NULL};
-static const char *const made_of_bits[] = {"nextafter", NULL};
+static const char *const made_of_bits[] = {"nextafter", "nextafterf", NULL};
 
 struct flow {
     struct taint *into;
@@ -63,17 +62,18 @@ static bool trace_call(struct compiler *compiler, const struct term *term, struc
 // Whether the value is known to be tainted by now. If not, `into` learns of it when it becomes so.
 static bool trace(struct compiler *compiler, const struct term *term, struct taint *into) {
     wf_dtype dtype = term->type.dtype;
-    bool is_real = dtype == WF_FLOAT32 || dtype == WF_FLOAT64;
+    bool is_real = dtype_is_float(dtype) && !dtype_is_narrow_float(dtype);
     switch (term->kind) {
     case TERM_CONSTANT: {
-        double size = fabs(lang_constant_value(dtype, term->bits));
-        return !is_real || (size > 0 && size < (dtype == WF_FLOAT32 ? FLT_MIN : DBL_MIN));
+        double value = lang_constant_value(dtype, term->bits);
+        return !is_real ||
+               (value != 0 && ilogb(value) < dtype_min_exponent(dtype) && !isnan(value));
     }
     case TERM_VARIABLE:
     case TERM_ELEMENT: return follow(compiler, &term->variable->taint, into);
     case TERM_CAST: {
-        wf_dtype from = term->operands[0]->type.dtype;
-        return !is_real || (dtype == WF_FLOAT32 && (from == WF_FLOAT64 || from == WF_BFLOAT16));
+        int reach = dtype_table[term->operands[0]->type.dtype].max_exponent;
+        return !is_real || reach >= dtype_table[dtype].max_exponent;
     }
     case TERM_COMPONENT:
     case TERM_BITCAST:

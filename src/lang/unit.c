@@ -17,6 +17,8 @@
     FILE(math_exp)          \
     FILE(math_log)          \
     FILE(math_trig)         \
+    FILE(math_special)      \
+    FILE(c_names)           \
     FILE(math_random)       \
     FILE(math_activation)
 

@@ -54,6 +54,7 @@ struct symbol {
     uint32_t index;
     int kind;
     struct type type;
+    uint8_t integer_word;             // see enum integer_word in lexer.c
     uint32_t generic_dtypes;          // a set of dtypes, for the library's `real` and `integer`
     struct declaration *declarations; // several where a function is overloaded
     const struct token *replacement;  // the tokens of a definition
@@ -68,6 +69,7 @@ struct token {
     uint32_t length;
     uint8_t dtype; // of a number
     bool is_weak;
+    uint8_t integer_words; // that spelt a type
     union {
         struct symbol *symbol;
         uint64_t bits;   // of a number

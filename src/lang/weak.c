@@ -44,8 +44,12 @@ struct term *lang_compute_weak(struct compiler *compiler, const struct term *wea
     wf_dtype working = chooses || dtype == WF_FLOAT64 ? dtype : WF_FLOAT32;
     struct term **operands = lang_alloc(compiler, weak->count, sizeof(struct term *));
     lang_enter(compiler);
-    for (size_t i = 0; i < weak->count; i++)
-        operands[i] = lang_cast(compiler, weak->operands[i], chooses && i == 2 ? WF_BOOL : working);
+    for (size_t i = 0; i < weak->count; i++) {
+        wf_dtype own = chooses && i == 2 ? WF_BOOL : working;
+        if (weak->kind == TERM_CALL && weak->function->parameters[i]->type.dtype == WF_INT32)
+            own = WF_INT32;
+        operands[i] = lang_cast(compiler, weak->operands[i], own);
+    }
     lang_leave(compiler);
     struct term *value =
         weak->kind == TERM_CALL

@@ -14,12 +14,8 @@ static bool is_pair(const struct printer *printer, wf_dtype dtype) {
 }
 
 static const char *type_name(struct printer *printer, struct type type) {
-    static const char *const names[WF_DTYPE_COUNT] = {
-        [WF_BOOL] = "bool",  [WF_INT32] = "i32",   [WF_INT64] = "i64",   [WF_UINT32] = "u32",
-        [WF_UINT64] = "u64", [WF_FLOAT32] = "f32", [WF_FLOAT64] = "f64",
-    };
     bool has_pairs = is_pair(printer, type.dtype);
-    const char *scalar = has_pairs ? "vec2<u32>" : names[held_as(printer, type.dtype)];
+    const char *scalar = has_pairs ? "vec2<u32>" : print_scalar_type(held_as(printer, type.dtype));
     if (type.width == 1) return scalar;
     return FILL(printer, has_pairs ? "array<$0, $1>" : "vec$1<$0>", scalar,
                 type.width == 2 ? "2" : "4");

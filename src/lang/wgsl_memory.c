@@ -361,7 +361,9 @@ const char *wgsl_atomic(struct printer *printer, const struct term *term) {
     enum operation operation = (enum operation)term->detail;
     wf_dtype dtype = term->type.dtype;
     if (dtype_size(dtype) == 8)
-        lang_refuse(&printer->compiler, WF_ERROR_UNSUPPORTED, NULL, "WebGPU has no 64-bit atomics");
+        lang_refuse(&printer->compiler, WF_ERROR_UNSUPPORTED, term->token,
+                    "WebGPU has no 64-bit atomics; use CUDA, or make '%s' int, uint or float",
+                    lang_variable_name(term->operands[0]->variable));
     struct access access = locate(printer, term->operands[0]);
     bool is_float = dtype_is_float(dtype);
     const char *values[3] = {"&$0"};

@@ -7,6 +7,7 @@
 #include "support/test.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <weft.h>
@@ -19,8 +20,8 @@ struct float_format {
 };
 
 static inline struct float_format float_format(wf_dtype dtype) {
-    static const struct float_format formats[] = {{11, 15}, {8, 127}, {24, 127}, {53, 1023}};
-    return formats[dtype - WF_FLOAT16];
+    return (struct float_format){dtype_table[dtype].fraction_bits + 1,
+                                 dtype_table[dtype].max_exponent};
 }
 
 static inline number smallest_normal(wf_dtype dtype) {
@@ -121,6 +122,17 @@ static inline bool device_is_cuda(void) {
 static inline bool may_flush(number x, wf_dtype dtype) {
     return dtype_is_float(dtype) && dtype != WF_FLOAT16 && x != 0 &&
            fabsl(x) < smallest_normal(dtype) && !device_is_cuda();
+}
+
+// A function of the kernel language, on one or two operands of one dtype.
+static inline wf_array apply_formula(const char *formula, const wf_array *operands, size_t count) {
+    const char *type = dtype_table[wf_dtype_of(operands[0])].kernel_name;
+    char source[200];
+    (void)snprintf(source, sizeof source, "%s f(%s a, %s b) { return %s; }", type, type, type,
+                   formula);
+    const wf_function *function;
+    assert_ok(wf_function_build(wf_source_text(source), "f", &function));
+    return wf_apply(function, WF_NO_DTYPE, operands[0], operands[count - 1]);
 }
 
 static inline wf_array apply_by_name(const char *name, const wf_array *operands) {

@@ -10,15 +10,17 @@ enum bound {
     EXACT,
     DIVISION, // rounded correctly on CUDA; elsewhere within 1 ULP, and exact where that is possible
     FOUR_ULP,
-    POWER,      // 16 ULP
-    LOG_OF_SUM, // 4 ULP of the result or of the larger operand, since the two can cancel
-    ACTIVATION, // 4e-6 relative or 1e-7 absolute, scaled down for float64
+    EIGHT_ULP,
+    LOG_OF_GAMMA, // 8 ULP; for negative x, of 1 or lgamma(-x) if larger, since the terms can cancel
+    POWER,        // 16 ULP
+    LOG_OF_SUM,   // 4 ULP of the result or of the larger operand, since the two can cancel
+    ACTIVATION,   // 4e-6 relative or 1e-7 absolute, scaled down for float64
 };
 
-static const double limits[] = {0.5, 1, 4, 16, 4, 1};
+static const double limits[] = {0.5, 1, 4, 8, 8, 16, 4, 1};
 
 struct function {
-    const char *name;
+    const char *name; // of an operation, or a call in the kernel language
     enum bound bound;
     number (*unary)(number);
     number (*binary)(number, number);
@@ -39,7 +41,21 @@ static number gelu_quick(number x) { return x * sigmoid(1.702L * x); }
 static number elu(number x) { return x > 0 ? x : expm1l(x); }
 static number hard_sigmoid(number x) { return isnan(x) ? x : fminl(fmaxl((x + 3) / 6, 0), 1); }
 static number hard_swish(number x) { return x * hard_sigmoid(x); }
+static number gelu_erf(number x) { return x / 2 * erfcl(-x / sqrtl(2)); }
+static number fraction_of(number x) { return frexpl(x, &(int){0}); }
+static number exponent_of(number x) { return isfinite(x) && x != 0 ? ilogbl(x) + 1 : 0; }
 // clang-format on
+
+static number scaled(number a, number b) {
+    return ldexpl(a, isnan(b) ? 0 : (int)fmaxl(fminl(b, 5000), -5000));
+}
+
+static number bessel_i0(number x) {
+    if (!(fabsl(x) < 800)) return fabsl(x) * INFINITY;
+    number sum = 1, term = 1;
+    for (int k = 1; term > sum * 0x1p-70L; k++) sum += term *= x * x / (4.0L * k * k);
+    return sum;
+}
 
 static number gelu(number x) {
     return x / 2 * (1 + tanhl(sqrtl(2 / acosl(-1)) * (x + 0.044715L * x * x * x)));
@@ -75,11 +91,19 @@ static const struct function functions[] = {
     {"signbit", EXACT, sign_bit, NULL},
     {"copysign", EXACT, NULL, copysignl},
     {"remainder", EXACT, NULL, floor_remainder},
+    {"fabs(a)", EXACT, fabsl, NULL},
+    {"fmin(a, b)", EXACT, NULL, fminl},
+    {"fmax(a, b)", EXACT, NULL, fmaxl},
+    {"fmod(a, b)", EXACT, NULL, fmodl},
+    {"ldexp(a, (int)b)", EXACT, NULL, scaled},
+    {"frexp_fraction(a)", EXACT, fraction_of, NULL},
+    {"frexp_exponent(a)", EXACT, exponent_of, NULL},
     {"div", DIVISION, NULL, divide},
     {"reciprocal", DIVISION, reciprocal, NULL},
     {"sqrt", DIVISION, sqrtl, NULL},
     {"floor_divide", FOUR_ULP, NULL, floor_divide},
     {"rsqrt", FOUR_ULP, rsqrt, NULL},
+    {"cbrt(a)", FOUR_ULP, cbrtl, NULL},
     {"hypot", FOUR_ULP, NULL, hypotl},
     {"exp", FOUR_ULP, expl, NULL},
     {"exp2", FOUR_ULP, exp2l, NULL},
@@ -91,6 +115,9 @@ static const struct function functions[] = {
     {"logaddexp", LOG_OF_SUM, NULL, logaddexp},
     {"pow", POWER, NULL, powl},
     {"erf", FOUR_ULP, erfl, NULL},
+    {"erfc(a)", EIGHT_ULP, erfcl, NULL},
+    {"lgamma(a)", LOG_OF_GAMMA, lgammal, NULL},
+    {"i0(a)", EIGHT_ULP, bessel_i0, NULL},
     {"sin", FOUR_ULP, sinl, NULL},
     {"cos", FOUR_ULP, cosl, NULL},
     {"tan", FOUR_ULP, tanl, NULL},
@@ -108,6 +135,7 @@ static const struct function functions[] = {
     {"sigmoid", ACTIVATION, sigmoid, NULL},
     {"silu", ACTIVATION, silu, NULL},
     {"gelu", ACTIVATION, gelu, NULL},
+    {"gelu_erf(a)", ACTIVATION, gelu_erf, NULL},
     {"gelu_quick", ACTIVATION, gelu_quick, NULL},
     {"hard_sigmoid", ACTIVATION, hard_sigmoid, NULL},
     {"hard_swish", ACTIVATION, hard_swish, NULL},
@@ -198,10 +226,15 @@ static struct points points_new(wf_dtype dtype, size_t count) {
 
 // ---- Errors ----
 
+static wf_array apply(const struct function *function, const wf_array *operands) {
+    if (!strchr(function->name, '(')) return apply_by_name(function->name, operands);
+    return apply_formula(function->name, operands, function->binary ? 2 : 1);
+}
+
 // The list has names between spaces.
 static bool is_listed(const char *list, const struct function *function) {
     char word[32];
-    (void)snprintf(word, sizeof word, " %s ", function->name);
+    (void)snprintf(word, sizeof word, " %.*s ", (int)strcspn(function->name, "("), function->name);
     return strstr(list, word);
 }
 
@@ -209,7 +242,7 @@ static bool is_listed(const char *list, const struct function *function) {
 static bool reads_subnormals(const struct function *function) {
     return is_listed(
         " floor ceil trunc round sign isfinite isinf isnan signbit copysign sqrt rsqrt "
-        "log log1p log2 log10 pow ",
+        "log log1p log2 log10 pow fabs fmin fmax cbrt frexp_fraction frexp_exponent ",
         function);
 }
 
@@ -220,7 +253,9 @@ static number error_at(const struct function *function, wf_dtype dtype, number x
     number rounded = round_to_float(wanted, dtype);
     if (isnan(wanted) || isnan(got)) return isnan(wanted) == isnan(got) ? 0 : INFINITY;
     if (isinf(rounded) || isinf(got)) return got == rounded ? 0 : INFINITY;
-    if (signbit(got) != signbit(wanted) && function->bound != LOG_OF_SUM) return INFINITY;
+    bool cancels = function->bound == LOG_OF_SUM || (function->bound == LOG_OF_GAMMA && x < 0);
+    bool picks_a_zero = x == 0 && y == 0 && is_listed(" fmin fmax ", function);
+    if (signbit(got) != signbit(wanted) && !cancels && !picks_a_zero) return INFINITY;
     if (got == 0 && may_flush(wanted, dtype) &&
         (wanted != x || !reads_subnormals(function) || function->bound == POWER))
         return 0;
@@ -231,6 +266,8 @@ static number error_at(const struct function *function, wf_dtype dtype, number x
     if (function->bound == LOG_OF_SUM && may_flush(expl(-fabsl(x - y)), dtype))
         miss = fminl(miss, fabsl(got - fmaxl(x, y)));
     if (function->bound == LOG_OF_SUM) wanted = fmaxl(fabsl(wanted), fabsl(fmaxl(x, y)));
+    if (function->bound == LOG_OF_GAMMA && x < 0)
+        wanted = fmaxl(fmaxl(fabsl(wanted), 1), lgammal(-x));
     return miss / last_place(wanted, dtype);
 }
 
@@ -242,13 +279,13 @@ static bool report(const struct function *function, wf_dtype dtype, double worst
     if (dtype_size(dtype) == 2) limit = 0.51;
     bool passes = worst <= limit;
     if (!passes || getenv("WEFT_SWEEP"))
-        printf("%-12s %-8s %6.2f at %.17g, %.17g%s\n", function->name, wf_dtype_name(dtype), worst,
+        printf("%-17s %-8s %6.2f at %.17g, %.17g%s\n", function->name, wf_dtype_name(dtype), worst,
                x, function->binary ? y : 0, passes ? "" : "  PAST THE BOUND");
     return passes;
 }
 
 static bool sweep_function(const struct function *function, const struct points *points) {
-    wf_array result = apply_by_name(function->name, points->operands);
+    wf_array result = apply(function, points->operands);
     number *got = numbers_download(result);
     number worst = 0;
     size_t at = 0;
@@ -323,11 +360,15 @@ static bool sweep_every_float32(const struct function *function) {
     wf_scope scope = wf_scope_begin();
     wf_array x = every_float32();
     wf_array wide = wf_astype(x, WF_FLOAT64);
-    wf_array got = apply_by_name(function->name, &x);
-    wf_array wanted = apply_by_name(function->name, &wide);
+    wf_array got = apply(function, &x);
+    wf_array wanted = apply(function, &wide);
     wf_array size = wf_maximum(wf_abs(wanted), 0x1p-126);
     wf_array unit = function->bound == ACTIVATION ? wf_maximum(wf_mul(size, 4e-6), 1e-7)
                                                   : wf_exp2(wf_sub(wf_floor(wf_log2(size)), 23));
+    if (function->bound == LOG_OF_GAMMA) {
+        wf_array term = wf_maximum(apply(function, (wf_array[]){wf_abs(wide)}), 1);
+        unit = wf_where(wf_less(x, 0), wf_maximum(unit, wf_mul(term, 0x1p-23)), unit);
+    }
     wf_array errors = wf_div(wf_abs(wf_sub(got, wanted)), unit);
     wf_array agree = wf_logical_and(wf_isnan(got), wf_isnan(wanted));
     agree = wf_logical_or(

@@ -94,17 +94,22 @@ static uint64_t integer_result(size_t function, __int128 a, __int128 b) {
     }
 }
 
-static void check_integer_functions(wf_dtype dtype) {
-    number a[POINTS];
-    number b[POINTS];
+static void upload_integer_pairs(wf_dtype dtype, number a[POINTS], number b[POINTS],
+                                 wf_array operands[2]) {
     uint64_t seed = dtype;
     for (size_t i = 0; i < POINTS; i++) {
         bool is_edge = i < (size_t)EDGES * EDGES;
         a[i] = is_edge ? integer_edge(i % EDGES, dtype) : random_integer(&seed, dtype);
         b[i] = is_edge ? integer_edge(i / EDGES, dtype) : random_integer(&seed, dtype);
     }
-    wf_array operands[] = {numbers_upload(a, dtype, WF_SHAPE(POINTS)),
-                           numbers_upload(b, dtype, WF_SHAPE(POINTS))};
+    operands[0] = numbers_upload(a, dtype, WF_SHAPE(POINTS));
+    operands[1] = numbers_upload(b, dtype, WF_SHAPE(POINTS));
+}
+
+static void check_integer_functions(wf_dtype dtype) {
+    number a[POINTS], b[POINTS];
+    wf_array operands[2];
+    upload_integer_pairs(dtype, a, b, operands);
     wf_array results[COUNT_OF(integer_functions)];
     for (size_t f = 0; f < COUNT_OF(results); f++) {
         if (f + 1 == COUNT_OF(results)) operands[1] = wf_bitwise_and(operands[1], 127);
@@ -124,6 +129,33 @@ static void check_integer_functions(wf_dtype dtype) {
 TEST(integer_functions_match_numpy_in_every_width) {
     wf_scope scope = wf_scope_begin();
     for (wf_dtype dtype = WF_INT8; dtype <= WF_UINT64; dtype++) check_integer_functions(dtype);
+    wf_scope_end(scope);
+}
+
+static uint64_t common_divisor(uint64_t a, uint64_t b) {
+    return b ? common_divisor(b, a % b) : a;
+}
+
+TEST(gcd_and_lcm_match_euclid) {
+    wf_scope scope = wf_scope_begin();
+    const wf_dtype dtypes[] = {WF_INT8, WF_INT32, WF_UINT32, WF_INT64, WF_UINT64};
+    for (size_t d = 0; d < COUNT_OF(dtypes); d++) {
+        number a[POINTS], b[POINTS];
+        wf_array operands[2];
+        upload_integer_pairs(dtypes[d], a, b, operands);
+        number *divisors = numbers_download(apply_formula("gcd(a, b)", operands, 2));
+        number *multiples = numbers_download(apply_formula("lcm(a, b)", operands, 2));
+        for (size_t i = 0; i < POINTS; i++) {
+            uint64_t x = (uint64_t)fabsl(a[i]), y = (uint64_t)fabsl(b[i]),
+                     divisor = common_divisor(x, y);
+            if (divisors[i] != number_from_bits(divisor, dtypes[d]) ||
+                multiples[i] != number_from_bits(divisor ? x / divisor * y : 0, dtypes[d]))
+                fail_msg("%.0Lf and %.0Lf gave %.0Lf and %.0Lf", a[i], b[i], divisors[i],
+                         multiples[i]);
+        }
+        free(divisors);
+        free(multiples);
+    }
     wf_scope_end(scope);
 }
 
@@ -223,6 +255,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(casts_between_all_dtypes_round_once_wrap_and_saturate),
         cmocka_unit_test(integer_functions_match_numpy_in_every_width),
+        cmocka_unit_test(gcd_and_lcm_match_euclid),
         cmocka_unit_test(a_negative_integer_exponent_on_the_device_is_an_error),
         cmocka_unit_test(functions_of_many_steps_are_right_in_long_sums),
         cmocka_unit_test(subnormal_numbers_compare_and_order_at_their_values),
