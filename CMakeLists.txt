@@ -24,7 +24,7 @@ include(cmake/Flags.cmake)
 include(cmake/Backends.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Library.cmake)
-include(cmake/Csv.cmake OPTIONAL)
+include(cmake/Csv.cmake)
 include(cmake/Install.cmake)
 
 # Every program lands in the build folder itself.

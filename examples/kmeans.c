@@ -1,11 +1,47 @@
-// Clusters the rows of a 2-D .npy file around K centres, starting from its first K rows.
+// Clusters the rows of a table around K centres, starting from its first K distinct rows.
 //
-//     kmeans [points.npy [K]]
+//     kmeans [POINTS [K]] [--labels FILE] [--centres FILE]
 //
-// Without a file it clusters points that it generates.
+// POINTS is a .npy file, an archive of one array, or a CSV file. Without it, the program clusters
+// points that it generates. A FILE that ends in .csv is written as that, and any other as .npy.
 #include "kmeans.h"
 
 #include "common.h"
+
+#include <strings.h>
+
+static const char usage[] = "usage: kmeans [POINTS [K]] [--labels FILE] [--centres FILE]";
+
+struct request {
+    const char *points, *labels, *centres;
+    int64_t k;
+};
+
+static wf_status read_request(int argc, char **argv, struct request *request) {
+    int k_index = argc;
+    for (int i = 1; i < argc; i++) {
+        if (strcmp(argv[i], "--labels") == 0 && i + 1 < argc)
+            request->labels = argv[++i];
+        else if (strcmp(argv[i], "--centres") == 0 && i + 1 < argc)
+            request->centres = argv[++i];
+        else if (strncmp(argv[i], "--", 2) == 0 || k_index < argc)
+            return wf_fail(WF_ERROR_VALUE, "%s", usage);
+        else if (request->points)
+            k_index = i;
+        else
+            request->points = argv[i];
+    }
+    return read_count(argc, argv, k_index, "K", &request->k);
+}
+
+static wf_status save(const char *what, const char *path, wf_array x) {
+    if (!path) return WF_OK;
+    const char *ending = strrchr(path, '.');
+    bool is_csv = ending && strcasecmp(ending, ".csv") == 0;
+    wf_status status = is_csv ? wf_save_csv(path, x) : wf_save(path, x);
+    if (status == WF_OK) printf("%s: %s\n", what, path);
+    return status;
+}
 
 // Moves the centres until no label changes.
 static wf_status cluster(wf_array points, wf_array centres, int *rounds) {
@@ -24,26 +60,31 @@ static wf_status cluster(wf_array points, wf_array centres, int *rounds) {
 }
 
 static wf_status run(int argc, char **argv) {
-    if (argc > 3 || (argc > 1 && strcmp(argv[1], "--help") == 0))
-        return wf_fail(WF_ERROR_VALUE, "usage: kmeans [points.npy [K]]");
-    int64_t k = 10;
-    wf_status status = read_count(argc, argv, 2, "K", &k);
+    struct request request = {.k = 10};
+    wf_status status = read_request(argc, argv, &request);
     if (status == WF_OK) status = print_device();
     if (status != WF_OK) return status;
-    wf_array points =
-        kmeans_as_floats(argc > 1 ? wf_load(argv[1]) : kmeans_generate(100000, 16, k));
-    status = kmeans_check(points, wf_dim(points, 0), argc > 1 ? argv[1] : "the data", k);
+    const char *path = request.points;
+    int64_t k = request.k;
+    wf_array points = kmeans_as_floats(path ? wf_load(path) : kmeans_generate(100000, 16, k));
+    status = kmeans_check(points, wf_dim(points, 0), path ? path : "the data", k);
     if (status != WF_OK) return status;
-    printf("points: %lld x %lld %s, in %lld clusters\n", (long long)wf_dim(points, 0),
-           (long long)wf_dim(points, 1), wf_dtype_name(wf_dtype_of(points)), (long long)k);
 
     double start = seconds_now(), inertia;
+    wf_array centres = kmeans_start(points, NULL, wf_dim(points, 0), k);
+    if (wf_failed(centres)) return wf_check(centres);
+    printf("points: %lld x %lld %s, in %lld clusters%s\n", (long long)wf_dim(points, 0),
+           (long long)wf_dim(points, 1), wf_dtype_name(wf_dtype_of(points)),
+           (long long)wf_dim(centres, 0),
+           wf_dim(centres, 0) < k ? ", as only that many points are distinct" : "");
     int rounds;
-    wf_array centres = wf_copy(wf_slice(points, ":%lld", (long long)k));
     status = cluster(points, centres, &rounds);
     if (status == WF_OK) status = wf_item(kmeans_inertia(points, centres), &inertia);
+    double seconds = seconds_now() - start;
+    if (status == WF_OK) status = save("labels", request.labels, kmeans_labels(points, centres));
+    if (status == WF_OK) status = save("centres", request.centres, centres);
     if (status != WF_OK) return status;
-    printf("rounds: %d\ntime: %.3f s\ninertia: %.10g\n", rounds, seconds_now() - start, inertia);
+    printf("rounds: %d\ntime: %.3f s\ninertia: %.10g\n", rounds, seconds, inertia);
     return WF_OK;
 }
 

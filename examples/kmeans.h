@@ -3,6 +3,8 @@
 #ifndef WEFT_EXAMPLES_KMEANS_H
 #define WEFT_EXAMPLES_KMEANS_H
 
+#include <stdlib.h>
+#include <string.h>
 #include <weft.h>
 
 enum {
@@ -32,12 +34,59 @@ static inline wf_status kmeans_check(wf_array points, int64_t rows, const char *
     bool is_finite;
     status = wf_item(wf_all(wf_isfinite(points), WF_ALL), &is_finite);
     if (status != WF_OK || is_finite) return status;
-    return wf_fail(WF_ERROR_VALUE, "%s holds NaN or an infinity", name);
+    long long row;
+    status = wf_item(wf_argmin(wf_all(wf_isfinite(points), WF_AXES(1)), WF_ALL), &row);
+    if (status != WF_OK) return status;
+    return wf_fail(WF_ERROR_VALUE, "%s holds NaN or an infinity, in point %lld of %s%lld", name,
+                   row + 1, wf_dim(points, 0) < rows ? "this part's " : "",
+                   (long long)wf_dim(points, 0));
+}
+
+// The first `k` rows that differ from all before them, or as many as there are.
+static inline wf_array kmeans_distinct_rows(wf_array points, int64_t k) {
+    wf_status status = wf_check(points);
+    if (status != WF_OK) return points;
+    wf_dtype dtype = wf_dtype_of(points);
+    size_t row_bytes = (size_t)wf_dim(points, 1) * wf_dtype_size(dtype), found = 0;
+    char *rows = malloc((size_t)wf_dim(points, 0) * row_bytes);
+    if (!rows) return wf_error_array(WF_ERROR_MEMORY, "no memory for the first rows");
+    // Equal numbers have equal bytes, once -0 is 0.
+    status = wf_read(wf_where(wf_equal(points, 0), 0, points), rows,
+                     (size_t)wf_dim(points, 0) * row_bytes);
+    for (int64_t i = 0; status == WF_OK && i < wf_dim(points, 0) && (int64_t)found < k; i++) {
+        const char *row = rows + (size_t)i * row_bytes;
+        size_t same = 0;
+        while (same < found && memcmp(rows + same * row_bytes, row, row_bytes) != 0) same++;
+        if (same == found) memmove(rows + found++ * row_bytes, row, row_bytes);
+    }
+    wf_array distinct = status == WF_OK
+                            ? wf_from_host(rows, dtype, WF_SHAPE((int64_t)found, wf_dim(points, 1)))
+                            : wf_error_array(status, "%s", wf_last_error());
+    free(rows);
+    return distinct;
+}
+
+// The first centres, from `points` or, with a `path`, from that .npy file of `rows` rows. It looks
+// at few more rows than it needs.
+static inline wf_array kmeans_start(wf_array points, const char *path, int64_t rows, int64_t k) {
+    for (int64_t count = k;; count = count < rows / 4 ? 4 * count : rows) {
+        wf_scope scope = wf_scope_begin();
+        wf_array first =
+            path ? wf_load_rows(path, 0, count) : wf_slice(points, ":%lld", (long long)count);
+        wf_array centres = kmeans_distinct_rows(kmeans_as_floats(first), k);
+        if (wf_failed(centres) || wf_dim(centres, 0) == k || count == rows)
+            return wf_scope_return(scope, centres);
+        wf_scope_end(scope);
+    }
 }
 
 // Squared, as [point, centre]. The [point, centre, coordinate] differences are never stored.
 static inline wf_array kmeans_distances(wf_array points, wf_array centres) {
     return wf_sum(wf_square(wf_sub(wf_slice(points, ":, None"), centres)), WF_AXES(2));
+}
+
+static inline wf_array kmeans_labels(wf_array points, wf_array centres) {
+    return wf_astype(wf_argmin(kmeans_distances(points, centres), WF_AXES(1)), WF_INT32);
 }
 
 // Labels that every point will differ from.
@@ -53,8 +102,7 @@ struct kmeans_tally {
 
 // Also assigns each point's nearest centre to `labels`.
 static inline struct kmeans_tally kmeans_tally(wf_array points, wf_array centres, wf_array labels) {
-    wf_array nearest =
-        wf_astype(wf_argmin(kmeans_distances(points, centres), WF_AXES(1)), WF_INT32);
+    wf_array nearest = kmeans_labels(points, centres);
     wf_array is_member =
         wf_equal(wf_slice(nearest, ":, None"), wf_arange(0, wf_dim(centres, 0), 1, WF_INT32));
     wf_array members = wf_where(wf_slice(is_member, "..., None"), wf_slice(points, ":, None"), 0);

@@ -56,6 +56,14 @@ install_wgpu_archive() {
         (cd "$prefix" && "${CMAKE_COMMAND:-cmake}" -E tar xf wgpu.zip && rm wgpu.zip)
 }
 
+install_libcsv() {
+    command -v apt-get >/dev/null &&
+        sh "$(dirname "$0")/unpack-debian.sh" "$prefix/libcsv" libcsv3 libcsv-dev &&
+        mkdir -p "$prefix/include" "$prefix/lib" &&
+        cp "$prefix"/libcsv/usr/include/csv.h "$prefix/include" &&
+        cp -P "$prefix"/libcsv/usr/lib/*/libcsv.so* "$prefix/lib"
+}
+
 explain() {
     echo "Weft needs: $*."
     echo "Either install micromamba, mamba or conda, and Weft fetches them into $prefix;"
@@ -66,6 +74,12 @@ explain() {
     *" wgpu-native "*) echo "  wgpu-native $wgpu_version: https://github.com/gfx-rs/wgpu-native" ;;
     esac
 }
+
+# conda-forge has no libcsv, and Weft builds without it.
+if [ "$*" = libcsv ]; then
+    install_libcsv || echo "To read CSV files, install libcsv: https://github.com/rgamble/libcsv" >&2
+    exit
+fi
 
 for tool in micromamba "${MAMBA_EXE:-}" mamba conda "${CONDA_EXE:-}"; do
     if [ -n "$tool" ] && command -v "$tool" >/dev/null; then

@@ -42,8 +42,7 @@ static wf_status run(int argc, char **argv) {
 
     double start = seconds_now(), inertia;
     int rounds;
-    wf_array centres = kmeans_as_floats(argc > 1 ? wf_load_rows(argv[1], 0, k)
-                                                 : wf_slice(generated, ":%lld", (long long)k));
+    wf_array centres = kmeans_start(generated, argv[1], rows, k);
     status = cluster(points, centres, &rounds);
     if (status == WF_OK) status = wf_item(total(kmeans_inertia(points, centres)), &inertia);
     if (status == WF_OK && is_first_rank())

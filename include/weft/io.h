@@ -1,7 +1,7 @@
-// Files: NumPy's .npy and .npz, and safetensors. docs/files.md has the details and the limits.
+// Files: NumPy's .npy and .npz, safetensors and CSV. docs/files.md has the details and the limits.
 //
-// Data streams between the file and the device, so a file may be larger than host memory. A save
-// replaces its target atomically: after a failure or a kill the old file is still whole.
+// Binary data streams between the file and the device, so a file may be larger than host memory. A
+// save replaces its target atomically: after a failure or a kill the old file is still whole.
 #ifndef WEFT_IO_H
 #define WEFT_IO_H
 
@@ -9,13 +9,34 @@
 
 WF_BEGIN_DECLARATIONS
 
-// ---- One array: .npy ----
+// ---- One array ----
 
-// Reads a .npy file onto the thread's current device.
+// Reads a .npy file, an archive of one array, or a table of numbers as text, onto the thread's
+// current device. The contents tell the format, not the name.
 WF_API wf_array wf_load(const char *path);
 
-// A host call. Writes to exactly this path: no ending is added.
+// A host call. Writes a .npy file to exactly this path: no ending is added.
 WF_API WF_MUST_CHECK wf_status wf_save(const char *path, wf_array x);
+
+// ---- Tables as text ----
+
+// A zeroed struct finds the layout from the file. What could be read in two ways is refused.
+typedef struct wf_csv_options {
+    char separator;         // ' ' stands for any run of spaces and tabs
+    char decimal_mark;      // '.' or ','
+    const char *comment;    // what starts one: NULL for "#", or "" for none
+    int64_t skipped_lines;  // at the top, whatever they hold
+    int64_t max_rows;       // 0 for all
+    const int64_t *columns; // the only ones to read, in this order; negative from the end
+    size_t column_count;
+} wf_csv_options;
+
+// A matrix of the file's numbers, without its header, comments and empty rows. WF_NO_DTYPE is the
+// default float, and `options` may be NULL.
+WF_API wf_array wf_load_csv(const char *path, wf_dtype dtype, const wf_csv_options *options);
+
+// A host call. Writes a matrix, or a vector as one column, with the digits that read back exactly.
+WF_API WF_MUST_CHECK wf_status wf_save_csv(const char *path, wf_array x);
 
 // ---- Parts of a .npy file ----
 
@@ -51,7 +72,8 @@ WF_API void wf_draft_discard(const wf_draft *draft);
 // An open file. One thread at a time may use it, and its strings last until it is closed.
 typedef struct wf_archive wf_archive;
 
-// Reads the list of arrays. The contents tell the format, not the name.
+// Reads the list of arrays. The contents tell the format, not the name. The index of a sharded
+// model, such as model.safetensors.index.json, opens as one archive of all its shards' arrays.
 WF_API WF_MUST_CHECK wf_status wf_archive_open(const char *path, wf_archive **archive);
 WF_API void wf_archive_close(wf_archive *archive); // takes NULL
 

@@ -1,4 +1,4 @@
-// Files. weft/_files.py picks the format.
+// Files, by their paths. weft/_files.py adds open files, and NumPy's parameters.
 #include "binding.h"
 
 // A new reference to the path's bytes, for PyBytes_AsString.
@@ -7,7 +7,7 @@ static PyObject *encode_path(PyObject *object) {
     return !PyErr_Occurred() && PyUnicode_FSConverter(object, &bytes) ? bytes : NULL;
 }
 
-static wf_array load_npy(PyObject *const *arg) {
+static wf_array load_array(PyObject *const *arg) {
     bool is_whole = arg[1] == Py_None;
     int64_t first = is_whole ? 0 : as_int64(arg[1]), count = is_whole ? 0 : as_int64(arg[2]);
     PyObject *bytes = encode_path(arg[0]);
@@ -15,6 +15,24 @@ static wf_array load_npy(PyObject *const *arg) {
     const char *path = PyBytes_AsString(bytes);
     wf_array x = WITHOUT_GIL(is_whole ? wf_load(path) : wf_load_rows(path, first, count));
     Py_DECREF(bytes);
+    return x;
+}
+
+static wf_array load_csv(PyObject *const *arg) {
+    wf_dtype dtype = as_dtype(arg[1], WF_NO_DTYPE);
+    wf_csv_options options = {*as_text(arg[2]), *as_text(arg[3]), as_text(arg[4]), as_int64(arg[5]),
+                              .max_rows = as_int64(arg[6])};
+    Py_ssize_t count = PyErr_Occurred() ? 0 : PyTuple_Size(arg[7]);
+    int64_t *columns = count > 0 ? PyMem_Calloc((size_t)count, sizeof *columns) : NULL;
+    if (count > 0 && !columns) PyErr_NoMemory();
+    for (Py_ssize_t i = 0; columns && i < count; i++)
+        columns[options.column_count++] = as_int64(PyTuple_GetItem(arg[7], i));
+    options.columns = columns;
+    PyObject *bytes = encode_path(arg[0]);
+    const char *path = bytes ? PyBytes_AsString(bytes) : NULL;
+    wf_array x = path ? WITHOUT_GIL(wf_load_csv(path, dtype, &options)) : wf_none();
+    Py_XDECREF(bytes);
+    PyMem_Free(columns);
     return x;
 }
 
@@ -30,55 +48,42 @@ static PyObject *save(PyObject *const *arg) {
 
 // ---- Archives ----
 
-// Takes over `value`.
-static void put(PyObject **dictionary, const char *key, PyObject *value) {
-    if (!value || PyDict_SetItemString(*dictionary, key, value) < 0) Py_CLEAR(*dictionary);
-    Py_XDECREF(value);
+static const char capsule_name[] = "wf_archive";
+
+static void close_archive(PyObject *capsule) {
+    wf_archive_close(PyCapsule_GetPointer(capsule, capsule_name));
 }
 
-static PyObject *archive_arrays(wf_archive *archive) {
-    PyObject *arrays = PyDict_New();
-    const char *name;
-    for (size_t i = 0; arrays && (name = wf_archive_name(archive, i)); i++) {
-        wf_array x = WITHOUT_GIL(wf_archive_load(archive, name));
-        // An array of a dtype that Weft lacks gives the message to raise if it is ever wanted.
-        put(&arrays, name,
-            wf_check(x) == WF_ERROR_DTYPE ? PyUnicode_DecodeFSDefault(wf_last_error())
-                                          : array_new(x));
-    }
-    return arrays;
+// Takes over `item`.
+static void append(PyObject **list, PyObject *item) {
+    if (!item || PyList_Append(*list, item) < 0) Py_CLEAR(*list);
+    Py_XDECREF(item);
 }
 
-static PyObject *decode_metadata(const char *value) {
-    return call_python("weft._files", "decode_metadata", "(y)", value);
-}
-
-static PyObject *archive_metadata(wf_archive *archive) {
-    PyObject *metadata = PyDict_New();
-    const char *key;
-    for (size_t i = 0; metadata && (key = wf_archive_metadata_key(archive, i)); i++)
-        put(&metadata, key, decode_metadata(wf_archive_metadata(archive, key)));
-    return metadata;
-}
-
-static PyObject *read_archive(PyObject *object, PyObject *(*read)(wf_archive *)) {
-    PyObject *bytes = encode_path(object);
+static PyObject *open_archive(PyObject *const *arg) {
+    PyObject *bytes = encode_path(arg[0]);
     if (!bytes) return NULL;
-    const char *path = PyBytes_AsString(bytes);
+    const char *path = PyBytes_AsString(bytes), *name;
     wf_archive *archive = NULL;
-    PyObject *result =
-        succeeded(WITHOUT_GIL(wf_archive_open(path, &archive))) ? read(archive) : NULL;
-    wf_archive_close(archive);
+    bool is_open = succeeded(WITHOUT_GIL(wf_archive_open(path, &archive)));
     Py_DECREF(bytes);
-    return result;
+    PyObject *capsule = is_open ? PyCapsule_New(archive, capsule_name, close_archive) : NULL;
+    if (!capsule) {
+        wf_archive_close(archive);
+        return NULL;
+    }
+    PyObject *names = PyList_New(0), *metadata = PyList_New(0);
+    for (size_t i = 0; names && metadata && (name = wf_archive_name(archive, i)); i++)
+        append(&names, PyUnicode_FromString(name));
+    for (size_t i = 0; names && metadata && (name = wf_archive_metadata_key(archive, i)); i++)
+        append(&metadata, Py_BuildValue("sy", name, wf_archive_metadata(archive, name)));
+    return Py_BuildValue("NNN", capsule, names, metadata);
 }
 
-static PyObject *load_archive(PyObject *const *arg) {
-    return read_archive(arg[0], archive_arrays);
-}
-
-static PyObject *load_metadata(PyObject *const *arg) {
-    return read_archive(arg[0], archive_metadata);
+static wf_array load_member(PyObject *const *arg) {
+    const char *name = as_text(arg[1]);
+    wf_archive *archive = PyErr_Occurred() ? NULL : PyCapsule_GetPointer(arg[0], capsule_name);
+    return archive ? WITHOUT_GIL(wf_archive_load(archive, name)) : wf_none();
 }
 
 // Takes tuples of pairs, which keep their strings alive while other threads run.
@@ -112,12 +117,16 @@ static PyObject *save_archive(PyObject *const *arg) {
 }
 
 const struct function file_functions[] = {
-    {DOC("save(path, x, /)", "Write a .npy file to exactly this path, replacing it atomically."),
-     .call = save},
-    {DOC("load_metadata(path, /)", "The free text in a safetensors file, by key."),
-     .call = load_metadata},
-    {DOC("_load_npy(path, first, count, /, device=None)", "See weft.load."), .create = load_npy},
-    {DOC("_load_archive(path, /, device=None)", "See weft.load."), .call = load_archive},
+    {DOC("_load_array(path, first, count, /, device=None)", "See weft.load."),
+     .create = load_array},
+    {DOC("_load_csv(path, dtype, separator, decimal, comment, skipped, rows, columns, /, "
+         "device=None)",
+         "See weft.loadtxt."),
+     .create = load_csv},
+    {DOC("_open_archive(path, /)", "A capsule, the names, and the metadata's pairs."),
+     .call = open_archive},
+    {DOC("_load_member(archive, name, /, device=None)", "See weft.load."), .create = load_member},
+    {DOC("_save_array(path, x, /)", "See weft.save."), .call = save},
     {DOC("_save_archive(path, arrays, metadata, format, /)", "See weft.savez."),
      .call = save_archive},
     {0},

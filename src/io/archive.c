@@ -6,22 +6,19 @@
 
 #include <string.h>
 
-static wf_status read_format_index(wf_archive *archive) {
-    char start[16];
-    size_t known = MIN(archive->file.size, sizeof start);
-    TRY(io_source_read(&archive->file, start, known, "header"));
-    archive->file.position = 0;
-    if (known >= 4 && (memcmp(start, "PK\x03\x04", 4) == 0 || memcmp(start, "PK\x05\x06", 4) == 0))
-        return npz_read_index(archive);
-    // A safetensors file starts with a small 64-bit length.
-    if (known >= 8 && memcmp(start + 4, "\0\0\0", 4) == 0) return safetensors_read_index(archive);
-    const char *format = io_describe_format(start, known);
-    return error_set(WF_ERROR_FORMAT, "neither a .npz nor a safetensors file%s%s",
-                     format ? ": it seems to be " : "", format ? format : "");
+static wf_status read_format_index(wf_archive *archive, bool is_shard) {
+    struct io_format format;
+    TRY(io_identify(&archive->file, &format));
+    if (format.kind == IO_SAFETENSORS) return safetensors_read_index(archive);
+    if (format.kind == IO_ZIP && !is_shard) return npz_read_index(archive);
+    if (format.kind == IO_JSON && !is_shard) return shards_read_index(archive);
+    return error_set(WF_ERROR_FORMAT, "%s a safetensors file%s%s",
+                     is_shard ? "not" : "neither a .npz nor",
+                     format.name ? ": it seems to be " : "", format.name ? format.name : "");
 }
 
-static wf_status read_index(wf_archive *archive) {
-    TRY(read_format_index(archive));
+static wf_status read_index(wf_archive *archive, bool is_shard) {
+    TRY(read_format_index(archive, is_shard));
     for (size_t i = 0; i < archive->count; i++) {
         struct archive_entry *entry = &archive->entries[i];
         if (wf_archive_has(archive, entry->name))
@@ -31,27 +28,32 @@ static wf_status read_index(wf_archive *archive) {
     return WF_OK;
 }
 
-static wf_status open_archive(const char *path, wf_archive **result) {
+wf_status archive_open(const char *path, bool is_shard, wf_archive **result) {
     if (!result) return error_set(WF_ERROR_VALUE, "the result pointer is NULL");
     wf_archive *archive = *result = mem_zeroed(1, sizeof *archive);
     if (!archive) return WF_ERROR_MEMORY;
     TRY(io_source_open(path, &archive->file));
     archive->path = arena_format(&archive->arena, "%s", path);
-    return archive->path ? read_index(archive) : WF_ERROR_MEMORY;
+    return archive->path ? read_index(archive, is_shard) : WF_ERROR_MEMORY;
 }
 
 wf_status wf_archive_open(const char *path, wf_archive **archive) {
-    wf_status status = open_archive(path, archive);
+    wf_status status = archive_open(path, false, archive);
     if (status == WF_OK) return WF_OK;
     if (archive) {
         wf_archive_close(*archive);
         *archive = NULL;
     }
-    return wf_fail(status, "load '%s': %s", path ? path : "", error_message());
+    return wf_fail(status, LOAD_FAILURE(path));
+}
+
+static void close_shard(void *shard) {
+    wf_archive_close(shard);
 }
 
 void wf_archive_close(wf_archive *archive) {
     if (!archive) return;
+    map_clear(&archive->shards, close_shard);
     npz_close(archive);
     io_source_close(&archive->file);
     map_clear(&archive->entries_by_name, NULL);
@@ -72,11 +74,19 @@ bool wf_archive_has(const wf_archive *archive, const char *name) {
     return archive && name && map_get(&archive->entries_by_name, name, strlen(name));
 }
 
+// Every shard repeats the model's metadata.
+static const wf_archive *metadata_holder(const wf_archive *archive) {
+    return archive && archive->count && archive->entries[0].shard ? archive->entries[0].shard
+                                                                  : archive;
+}
+
 const char *wf_archive_metadata_key(const wf_archive *archive, size_t index) {
+    archive = metadata_holder(archive);
     return archive && index < archive->metadata_count ? archive->metadata_keys[index] : NULL;
 }
 
 const char *wf_archive_metadata(const wf_archive *archive, const char *key) {
+    archive = metadata_holder(archive);
     return archive && key ? map_get(&archive->metadata, key, strlen(key)) : NULL;
 }
 
@@ -87,6 +97,7 @@ static wf_status read_entry(wf_archive *archive, const char *name, struct io_hea
     if (!entry)
         return error_set(WF_ERROR_VALUE, "load '%s': none of its %zu arrays is named '%s'",
                          archive->path, archive->count, name);
+    if (entry->shard) archive = entry->shard;
     wf_status status = archive->zip ? npz_read_entry(archive, entry, header, array)
                                     : safetensors_read_entry(archive, entry, header, array);
     if (status == WF_OK) return WF_OK;

@@ -14,6 +14,7 @@ struct archive_entry {
     uint64_t bytes;
     struct io_header header;
     const char *unknown_dtype;
+    wf_archive *shard; // that holds it, if the archive is an index
 };
 
 struct wf_archive {
@@ -26,12 +27,17 @@ struct wf_archive {
     const char **metadata_keys;
     size_t metadata_count;
     struct map metadata;
-    struct zip *zip; // NULL for safetensors
+    struct zip *zip;   // NULL for safetensors
+    struct map shards; // by file name
 };
+
+// Records a failure without reporting it, and may leave an archive to close.
+wf_status archive_open(const char *path, bool is_shard, wf_archive **result);
 
 // Each fills `entries` and `count`.
 wf_status npz_read_index(wf_archive *archive);
 wf_status safetensors_read_index(wf_archive *archive);
+wf_status shards_read_index(wf_archive *archive);
 
 // Each reads an entry's header and, unless `array` is NULL, its elements as io_read_array does.
 wf_status npz_read_entry(wf_archive *archive, const struct archive_entry *entry,

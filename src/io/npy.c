@@ -1,14 +1,13 @@
-// Loading and saving .npy files, whole or by rows.
+// Loading and saving one array: .npy files, whole or by rows, and wf_load's choice of format.
 #include "base/dtype.h"
 #include "base/shape.h"
+#include "io/archive.h"
 #include "io/draft.h"
 #include "io/npy_header.h"
 
 #include <inttypes.h>
 #include <unistd.h>
 #include <weft.h>
-
-#define LOAD_FAILURE(path) "load '%s': %s", (path) ? (path) : "", error_message()
 
 static wf_status open_npy(const char *path, struct io_source *source, struct io_header *header) {
     TRY(io_source_open(path, source));
@@ -28,8 +27,30 @@ static wf_array load(const char *path, const int64_t *rows) {
     return status == WF_OK ? array : wf_error_array(status, LOAD_FAILURE(path));
 }
 
+static wf_array load_only_member(const char *path) {
+    wf_archive *archive;
+    wf_status status = archive_open(path, false, &archive);
+    size_t count = wf_archive_count(archive);
+    if (status == WF_OK && count == 0) status = error_set(WF_ERROR_FORMAT, "it holds no array");
+    if (status == WF_OK && count > 1)
+        status = error_set(WF_ERROR_FORMAT, "it holds %zu arrays ('%s', '%s'%s), and not just one",
+                           count, wf_archive_name(archive, 0), wf_archive_name(archive, 1),
+                           count > 2 ? ", ..." : "");
+    wf_array array = status == WF_OK ? wf_archive_load(archive, wf_archive_name(archive, 0))
+                                     : wf_error_array(status, LOAD_FAILURE(path));
+    wf_archive_close(archive);
+    return array;
+}
+
 wf_array wf_load(const char *path) {
-    return load(path, NULL);
+    struct io_source source;
+    struct io_format format;
+    wf_status status = io_source_open(path, &source);
+    if (status == WF_OK) status = io_identify(&source, &format);
+    io_source_close(&source);
+    if (status != WF_OK) return wf_error_array(status, LOAD_FAILURE(path));
+    if (format.kind == IO_TEXT) return wf_load_csv(path, WF_NO_DTYPE, NULL);
+    return format.kind == IO_OTHER ? load(path, NULL) : load_only_member(path);
 }
 
 wf_array wf_load_rows(const char *path, int64_t first, int64_t count) {

@@ -168,7 +168,7 @@ static wf_status parse_dictionary(struct span text, struct io_header *header) {
 static wf_status refuse_other_format(struct io_source *source, char start[16], size_t known) {
     size_t more = MIN(source->size - known, 16 - known);
     TRY(io_source_read(source, start + known, more, "header"));
-    const char *format = io_describe_format(start, known + more);
+    const char *format = io_format_of(start, known + more).name;
     if (format) return error_set(WF_ERROR_FORMAT, "not a .npy file: it seems to be %s", format);
     return error_set(WF_ERROR_FORMAT, "not a .npy file: it does not start with NumPy's signature");
 }

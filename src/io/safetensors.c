@@ -43,10 +43,8 @@ static wf_status check_header_values(const char *text, size_t length) {
 
 // ---- Reading ----
 
-static wf_status read_json(struct io_source *file, json_t **root) {
-    uint64_t length;
-    TRY(io_source_read(file, &length, LENGTH_BYTES, "header"));
-    if (length > file->size - LENGTH_BYTES)
+static wf_status read_json(struct io_source *file, uint64_t length, json_t **root) {
+    if (length > file->size - file->position)
         return error_set(WF_ERROR_FORMAT, "the file is truncated: it ends inside its header");
     TRY(check_header_length(length));
     char *text = mem_alloc(length);
@@ -190,8 +188,10 @@ static wf_status read_tensors(wf_archive *archive, json_t *root) {
 }
 
 wf_status safetensors_read_index(wf_archive *archive) {
+    uint64_t length;
+    TRY(io_source_read(&archive->file, &length, LENGTH_BYTES, "header"));
     json_t *root = NULL;
-    wf_status status = read_json(&archive->file, &root);
+    wf_status status = read_json(&archive->file, length, &root);
     if (status == WF_OK) status = read_tensors(archive, root);
     json_decref(root);
     return status;
@@ -205,6 +205,56 @@ wf_status safetensors_read_entry(wf_archive *archive, const struct archive_entry
     *header = entry->header;
     archive->file.position = entry->position;
     return array ? io_read_array(&archive->file, header, array) : WF_OK;
+}
+
+// ---- Reading shards: a JSON index names, for each tensor, a file beside it ----
+
+static wf_status find_shard(wf_archive *index, const char *name, wf_archive **shard) {
+    if (!name || strchr(name, '/'))
+        return error_set(WF_ERROR_FORMAT, "its shard is not the name of a file beside the index");
+    *shard = map_get(&index->shards, name, strlen(name));
+    if (*shard) return WF_OK;
+    const char *slash = strrchr(index->path, '/');
+    int folder_bytes = slash ? (int)(slash + 1 - index->path) : 0;
+    const char *path = arena_format(&index->arena, "%.*s%s", folder_bytes, index->path, name);
+    wf_status status = path ? archive_open(path, true, shard) : WF_ERROR_MEMORY;
+    if (status == WF_OK) status = map_put(&index->shards, name, strlen(name), *shard);
+    if (status == WF_OK) return WF_OK;
+    wf_archive_close(*shard);
+    return error_set(status, "shard '%s': %s", name, error_message());
+}
+
+static wf_status add_from_shard(wf_archive *index, const char *name, const char *shard_name) {
+    wf_archive *shard;
+    TRY(find_shard(index, shard_name, &shard));
+    const struct archive_entry *entry = map_get(&shard->entries_by_name, name, strlen(name));
+    if (!entry) return error_set(WF_ERROR_FORMAT, "it is not in its shard '%s'", shard_name);
+    index->entries[index->count] = *entry;
+    index->entries[index->count++].shard = shard;
+    return WF_OK;
+}
+
+static wf_status read_weight_map(wf_archive *index, json_t *places) {
+    if (!json_is_object(places))
+        return error_set(WF_ERROR_FORMAT,
+                         "it is JSON, but no index of shards: it has no weight_map");
+    index->entries = arena_alloc(&index->arena, json_object_size(places) * sizeof *index->entries);
+    if (!index->entries) return WF_ERROR_MEMORY;
+    const char *name;
+    json_t *place;
+    json_object_foreach (places, name, place) {
+        wf_status status = add_from_shard(index, name, json_string_value(place));
+        if (status != WF_OK) return error_set(status, "tensor '%s': %s", name, error_message());
+    }
+    return WF_OK;
+}
+
+wf_status shards_read_index(wf_archive *archive) {
+    json_t *root = NULL;
+    wf_status status = read_json(&archive->file, archive->file.size, &root);
+    if (status == WF_OK) status = read_weight_map(archive, json_object_get(root, "weight_map"));
+    json_decref(root);
+    return status;
 }
 
 // ---- Writing ----

@@ -66,25 +66,51 @@ static bool is_text(const unsigned char *bytes, size_t count) {
     return true;
 }
 
-const char *io_describe_format(const void *start, size_t bytes) {
-    static const char *const formats[][2] = {
-        {"\x93NUMPY", "a .npy file, which wf_load reads"},
-        {"PK\x03\x04", "a zip archive (.npz), which wf_archive_open reads"},
-        {"\x1f\x8b", "compressed with gzip"},
-        {"\x89HDF", "an HDF5 file"},
-        {"version http", "a Git LFS pointer, and not the file that it points to"},
-        {"\xc2\x93NUMPY", "a copy that was damaged by being saved as text"},
-        {"\xef\xbf\xbdNUMPY", "a copy that was damaged by being saved as text"},
+struct io_format io_format_of(const void *start, size_t bytes) {
+    static const char zip[] = "a zip archive (.npz), which wf_archive_open reads";
+    static const char utf16[] = "UTF-16 text, which must be saved as UTF-8";
+    static const char damaged[] = "a copy that was damaged by being saved as text";
+    static const struct {
+        const char *signature;
+        struct io_format format;
+    } formats[] = {
+        {"\x93NUMPY", {IO_OTHER, "a .npy file, which wf_load reads"}},
+        {"PK\x03\x04", {IO_ZIP, zip}},
+        {"PK\x05\x06", {IO_ZIP, zip}},
+        {"\x1f\x8b", {IO_OTHER, "compressed with gzip"}},
+        {"\x89HDF", {IO_OTHER, "an HDF5 file"}},
+        {"version http", {IO_OTHER, "a Git LFS pointer, and not the file that it points to"}},
+        {"\xc2\x93NUMPY", {IO_OTHER, damaged}},
+        {"\xef\xbf\xbdNUMPY", {IO_OTHER, damaged}},
+        {"\xff\xfe", {IO_OTHER, utf16}},
+        {"\xfe\xff", {IO_OTHER, utf16}},
     };
-    for (size_t i = 0; i < COUNT_OF(formats); i++) {
-        size_t length = strlen(formats[i][0]);
-        if (bytes >= length && memcmp(start, formats[i][0], length) == 0) return formats[i][1];
-    }
+    // A safetensors file starts with a small 64-bit length, whose first bytes could be anything.
     const unsigned char *first = start;
-    if (bytes > 8 && first[7] == 0 && first[8] == '{')
-        return "a safetensors file, which wf_archive_open reads";
-    if (bytes > 1 && first[0] == 0x80 && first[1] <= 5) return "a Python pickle";
-    return is_text(first, bytes) ? "text" : NULL;
+    if (bytes > 8 && memcmp(first + 4, "\0\0\0\0{", 5) == 0)
+        return (struct io_format){IO_SAFETENSORS,
+                                  "a safetensors file, which wf_archive_open reads"};
+    for (size_t i = 0; i < COUNT_OF(formats); i++) {
+        size_t length = strlen(formats[i].signature);
+        if (bytes >= length && memcmp(start, formats[i].signature, length) == 0)
+            return formats[i].format;
+    }
+    if (bytes > 1 && first[0] == 0x80 && first[1] <= 5)
+        return (struct io_format){IO_OTHER, "a Python pickle"};
+    if (bytes >= 8 && memcmp(first + 4, "\0\0\0", 4) == 0)
+        return (struct io_format){IO_SAFETENSORS, NULL};
+    if (!is_text(first, bytes) || first[0] == 0x93) return (struct io_format){IO_OTHER, NULL};
+    return first[0] == '{' ? (struct io_format){IO_JSON, "JSON"}
+                           : (struct io_format){IO_TEXT, "text"};
+}
+
+wf_status io_identify(struct io_source *file, struct io_format *format) {
+    char start[16];
+    size_t known = MIN(file->size, sizeof start);
+    TRY(io_source_read(file, start, known, "header"));
+    file->position = 0;
+    *format = io_format_of(start, known);
+    return WF_OK;
 }
 
 // ---- Elements ----

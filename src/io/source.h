@@ -35,8 +35,24 @@ void io_source_close(struct io_source *source);
 // Reads on from `position`. `what` names the part in the message for a file that ends too soon.
 wf_status io_source_read(struct io_source *source, void *target, size_t bytes, const char *what);
 
-// Names the format that a file's first bytes suggest, as in "a zip archive (.npz)", or gives NULL.
-const char *io_describe_format(const void *start, size_t bytes);
+struct io_format {
+    enum {
+        IO_OTHER, // .npy, or nothing that Weft reads
+        IO_ZIP,
+        IO_SAFETENSORS,
+        IO_JSON,
+        IO_TEXT,
+    } kind;
+    const char *name; // as in "a zip archive (.npz)"; NULL if it is unknown
+};
+
+// The format that these first bytes suggest.
+struct io_format io_format_of(const void *start, size_t bytes);
+
+// Likewise for a file, whose position stays at its start.
+wf_status io_identify(struct io_source *file, struct io_format *format);
+
+#define LOAD_FAILURE(path) "load '%s': %s", (path) ? (path) : "", error_message()
 
 // Records `what` with the text for errno, which it reads first.
 wf_status io_system_error(const char *what);

@@ -1,4 +1,4 @@
-// Feeds the input to the header parsers of all three formats, and checks what they accept.
+// Feeds the input to the parsers of every format, and checks what they accept.
 #define _GNU_SOURCE
 #include "base/shape.h"
 #include "io/archive.h"
@@ -23,6 +23,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     wf_dtype dtype;
     wf_shape shape;
     if (wf_load_header(path, &dtype, &shape) == WF_OK) check_fits(dtype, &shape, size);
+    wf_release(wf_load_csv(path, WF_FLOAT32, NULL));
     wf_archive *archive;
     if (wf_archive_open(path, &archive) != WF_OK) return 0;
     for (size_t i = 0; i < wf_archive_count(archive); i++)

@@ -125,11 +125,12 @@ TEST(other_things_are_named) {
     assert_failure(wf_save(".", sample()), WF_ERROR_IO, "directory");
     assert_failure(wf_save("absent/file", sample()), WF_ERROR_IO, "No such file");
     write_file("file", "1,2\n3,4\n", 8);
-    assert_failure(wf_check(wf_load("file")), WF_ERROR_FORMAT, "seems to be text");
+    assert_failure(wf_load_header("file", NULL, NULL), WF_ERROR_FORMAT, "seems to be text");
     assert_ok(save_as(NPZ, "file", sample()));
-    assert_failure(wf_check(wf_load("file")), WF_ERROR_FORMAT, ".npz");
+    assert_failure(wf_load_header("file", NULL, NULL), WF_ERROR_FORMAT, ".npz");
     assert_ok(save_as(SAFETENSORS, "file", sample()));
-    assert_failure(wf_check(wf_load("file")), WF_ERROR_FORMAT, "safetensors");
+    assert_failure(wf_load_header("file", NULL, NULL), WF_ERROR_FORMAT, "safetensors");
+    assert_failure(wf_check(wf_load_csv("file", WF_INT8, NULL)), WF_ERROR_FORMAT, "safetensors");
     assert_ok(save_as(NPY, "file", sample()));
     assert_failure(load_as(NPZ, "file", &(wf_array){0}), WF_ERROR_FORMAT, "wf_load reads");
 }
@@ -245,6 +246,46 @@ TEST(each_allocation_may_fail) {
     assert_int_equal(empty_folder(), 0);
 }
 
+TEST(an_archive_of_one_array_loads_as_that) {
+    wf_named_array two[] = {{"x", sample()}, {"y", sample()}};
+    for (enum format format = 0; format < FORMAT_COUNT; format++) {
+        assert_ok(save_as(format, "file", sample()));
+        assert_is_sample(wf_load("file"));
+    }
+    assert_ok(wf_save_npz("file", two, 2, false));
+    assert_failure(wf_check(wf_load("file")), WF_ERROR_FORMAT, "2 arrays ('x', 'y')");
+    assert_ok(wf_save_npz("file", two, 0, false));
+    assert_failure(wf_check(wf_load("file")), WF_ERROR_FORMAT, "no array");
+}
+
+TEST(each_allocation_for_tables_and_shards_may_fail) {
+    static const char index[] = "{\"weight_map\": {\"x\": \"shard\"}}";
+    wf_array x = sample();
+    write_file("index", index, strlen(index));
+    assert_ok(save_as(SAFETENSORS, "shard", x));
+    for (long count = 0, left = -1; left < 0; count++) {
+        mem_fail_after(count);
+        wf_status status = wf_save_csv("file", wf_load("index"));
+        wf_array loaded = status == WF_OK ? wf_load_csv("file", WF_INT32, NULL) : x;
+        left = mem_fail_after(-1);
+        if (status == WF_OK) status = wf_check(loaded);
+        if (status == WF_OK) assert_is_sample(loaded);
+        if (status != WF_OK) assert_failure(status, WF_ERROR_MEMORY, "memory");
+    }
+    assert_int_equal(empty_folder(), 0);
+}
+
+TEST(a_saved_table_reads_back_exactly) {
+    wf_array x =
+        wf_exp(wf_mul(wf_random_normal(wf_key_of(1, 0), WF_FLOAT32, WF_SHAPE(9000, 3)), 15));
+    bool is_same = false;
+    assert_ok(wf_save_csv("file", x));
+    assert_ok(
+        wf_item(wf_all(wf_equal(wf_load_csv("file", WF_FLOAT32, NULL), x), WF_ALL), &is_same));
+    assert_true(is_same);
+    assert_failure(wf_save_csv("file", wf_slice(x, "None")), WF_ERROR_SHAPE, "at most 2 axes");
+}
+
 static void count_error(wf_status code, const char *message, void *count) {
     *(int *)count += code != WF_OK && *message;
 }
@@ -324,6 +365,9 @@ int main(void) {
         cmocka_unit_test(bad_names_are_refused),
         cmocka_unit_test(a_draft_takes_rows_in_any_order_and_shows_once_committed),
         cmocka_unit_test(each_allocation_may_fail),
+        cmocka_unit_test(an_archive_of_one_array_loads_as_that),
+        cmocka_unit_test(each_allocation_for_tables_and_shards_may_fail),
+        cmocka_unit_test(a_saved_table_reads_back_exactly),
         cmocka_unit_test(the_callback_sees_each_error_once),
         cmocka_unit_test(streams_take_pieces_of_any_size),
         cmocka_unit_test(an_upload_must_be_exact),

@@ -36,9 +36,10 @@ def picture_size(path: Path) -> tuple[int, int]:
     return width, height
 
 
+EMPTIES_A_CLUSTER = [[7], [10], [39], [24], [30], [27], [26]]
 DATA = {
     "digits": (load_digits().data, 10),
-    "an empty cluster": (np.array([[1, 1], [1, 1], [9, 8], [0, 2], [1, 0]], np.uint8), 3),
+    "an empty cluster": (np.array(EMPTIES_A_CLUSTER, np.uint8), 3),
 }
 
 
@@ -61,13 +62,15 @@ def test_kmeans(name: str, tmp_path: Path) -> None:
         ("vector.npy", "1-D"),
         ("whole.npy 31", "(30, 2)"),
         ("whole.npy 0", "K must be"),
-        ("nan.npy 1", "NaN"),
+        ("nan.npy 1", "NaN or an infinity, in point 2 of 2"),
+        ("whole.npy 2 --labels", "usage"),
+        ("whole.npy 2 --labels missing/labels.csv", "No such file"),
     ],
 )
 def test_kmeans_names_the_cause(arguments: str, cause: str, tmp_path: Path) -> None:
     np.save(tmp_path / "whole.npy", np.ones((30, 2)))
     np.save(tmp_path / "vector.npy", np.ones(30))
-    np.save(tmp_path / "nan.npy", [[np.nan]])
+    np.save(tmp_path / "nan.npy", [[0], [np.nan]])
     (tmp_path / "cut.npy").write_bytes((tmp_path / "whole.npy").read_bytes()[:-9])
     command = [str(BUILD / "kmeans"), *arguments.split()]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
