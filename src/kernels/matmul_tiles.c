@@ -1,6 +1,8 @@
 // Weft's own product, which runs on every device.
 #include "kernels/matmul.h"
 
+#include <stdio.h>
+
 extern const char wk_matmul[];
 
 enum {
@@ -140,6 +142,8 @@ struct kernel *matmul_tiles_kernel(struct matmul *matmul, enum matmul_target tar
     const struct device_traits *traits = matmul->job.traits;
     wf_dtype dtype = matmul->call->inputs[0].dtype;
     struct port_form a = matmul_form(matmul, 0), b = matmul_form(matmul, 1);
+    char pair[16];
+    (void)snprintf(pair, sizeof pair, "%s2", dtype_table[register_dtype(dtype)].kernel_name);
     struct kernel_variant variant = common_variant(matmul, "matmul", tiling_threads(tiling));
     ADD_DEFINITIONS(
         &variant, DEFINE(IS_FLOAT, dtype_is_float(dtype)), DEFINE(ROWS, tiling->rows),
@@ -149,7 +153,7 @@ struct kernel *matmul_tiles_kernel(struct matmul *matmul, enum matmul_target tar
         DEFINE(STAGES, 1 + (2 * stage_bytes(tiling, dtype) <= traits->max_shared_bytes)),
         DEFINE(A_ALONG_K, a.along == MATMUL_STEP), DEFINE(A_VECTORS, a.has_vectors),
         DEFINE(B_ALONG_K, b.along == MATMUL_STEP), DEFINE(B_VECTORS, b.has_vectors),
-        DEFINE(TARGET, target));
+        DEFINE(TARGET, target), DEFINE(PAIRS, dtype_size(dtype) == 8), {"A2", pair, 0});
     return job_kernel(&matmul->job, &variant);
 }
 

@@ -81,3 +81,15 @@ const char *write_load(struct writer *w, int value, const struct point *point) {
     return load_lane(w, load, position, lane,
                      run.axes & lane_bit(w->schedule) ? lane_is_real(w, point) : NULL);
 }
+
+const char *write_gather(struct writer *w, int value, const struct point *point) {
+    const struct value *gather = &w->nest->values[value];
+    struct point first = *point;
+    first.at[FOLD_LANE] = 0;
+    const char *start = copy_at(w, gather->operands[0], &first)->name;
+    if (w->gathers_vectors[value] && start)
+        return load_lane(w, gather, start, point->at[FOLD_LANE], NULL);
+    return define(w, gather->axes, type_name(gather->dtype), "%s[%s]",
+                  array_parameter(w, gather->slot, gather->dtype),
+                  copy_at(w, gather->operands[0], point)->name);
+}

@@ -69,9 +69,7 @@ static const char *write_ready(struct writer *w, int index, const struct point *
     case VALUE_INDEX:
         return define(w, value->axes, type, "(%s)(%s)", type,
                       write_position(w, &w->nest->accesses[value->access], point));
-    default:
-        return define(w, value->axes, type, "%s[%s]", array_parameter(w, value->slot, value->dtype),
-                      copy_at(w, value->operands[0], point)->name);
+    default: return write_gather(w, index, point);
     }
 }
 

@@ -1,5 +1,7 @@
 #include "graph/codegen/writer.h"
 
+#include "graph/codegen/gathers.h"
+
 #include <string.h>
 
 static const char PLACEHOLDER[] = "_";
@@ -29,6 +31,8 @@ void writer_use(struct writer *w, const struct nest *nest, const struct schedule
     w->can_fault = nest_can_fault(nest);
     w->turns = schedule->wide_repeats;
     w->index_type = schedule->has_long_index ? "ulong" : "uint";
+    bool has_whole_lanes = !schedule->is_ragged && !schedule->shifted_to;
+    gathers_find_vectors(nest, has_whole_lanes ? schedule->lane_axis : NO_AXIS, w->gathers_vectors);
 }
 
 bool writer_begin_function(struct writer *w) {

@@ -68,6 +68,7 @@ struct writer {
         int value;
         struct point point;
     } stack[NEST_MAX_VALUES + NEST_SPARE];
+    bool gathers_vectors[NEST_MAX_VALUES + NEST_SPARE];
     const char *tiles[NEST_MAX_VALUES + NEST_SPARE];
     const char *tile_column, *tile_rows[MAX_REPEATS];
     const char *tile_origins[NEST_MAX_AXES];
@@ -150,6 +151,7 @@ const char *write_start(struct writer *w, const struct access *access, uint32_t 
 // ---- loads.c and stores.c ----
 
 const char *write_load(struct writer *w, int value, const struct point *point);
+const char *write_gather(struct writer *w, int value, const struct point *point);
 void write_tile_fill(struct writer *w, int value);
 bool store_is_along_row(const struct nest *nest, const struct store *store);
 // Those that vary along the wide axes, or the others.
