@@ -85,7 +85,9 @@ def weft_calls(layer: Layer, last: bool, arrays: list[np.ndarray]) -> list[Calla
     ]
 
 
-def time_cudnn(layer: Layer, last: bool, arrays: list[np.ndarray]) -> tuple[list[float], np.ndarray]:
+def time_cudnn(
+    layer: Layer, last: bool, arrays: list[np.ndarray]
+) -> tuple[list[float], np.ndarray]:
     import torch
 
     torch.backends.cudnn.benchmark, torch.backends.cudnn.allow_tf32 = True, False

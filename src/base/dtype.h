@@ -33,6 +33,10 @@ static inline wf_dtype_kind dtype_kind(wf_dtype dtype) {
     return dtype_table[dtype].kind;
 }
 
+static inline wf_dtype dtype_widened(wf_dtype dtype) {
+    return dtype_table[dtype].widened;
+}
+
 static inline bool dtype_is_float(wf_dtype dtype) {
     return dtype_kind(dtype) == KIND_FLOAT;
 }

@@ -26,18 +26,11 @@ wf_status launch_set_blocks(struct launch *launch, const wf_device *device, uint
     return WF_OK;
 }
 
-// Rounding straight from double keeps a 16-bit float from being rounded twice.
-static double round_to_precision(double value, int digits, int least_exponent) {
-    if (!isfinite(value) || value == 0) return value;
-    int unit = MAX(ilogb(value), least_exponent) - (digits - 1);
-    return ldexp(nearbyint(ldexp(value, -unit)), unit);
-}
-
 static uint64_t scalar_bits(union scalar value, wf_dtype parameter, wf_dtype field) {
     if (parameter == WF_BOOL) return value.u != 0;
     if (field != WF_FLOAT32) return value.u;
-    if (parameter == WF_FLOAT16) value.f = round_to_precision(value.f, 11, -14);
-    if (parameter == WF_BFLOAT16) value.f = round_to_precision(value.f, 8, -126);
+    // Rounding straight from double keeps a 16-bit float from being rounded twice.
+    if (dtype_is_narrow_float(parameter)) value.f = dtype_round(parameter, value.f);
     float narrow = (float)value.f;
     uint32_t bits;
     memcpy(&bits, &narrow, sizeof bits);

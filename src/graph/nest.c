@@ -173,12 +173,6 @@ uint64_t nest_total_work(const struct nest *nest) {
     return __builtin_mul_overflow(points, nest_work(nest), &work) ? INT64_MAX : (uint64_t)work;
 }
 
-wf_dtype dtype_widened(wf_dtype dtype) {
-    if (dtype_size(dtype) >= 4) return dtype;
-    if (dtype_is_float(dtype)) return WF_FLOAT32;
-    return dtype_kind(dtype) == KIND_SIGNED ? WF_INT32 : WF_UINT32;
-}
-
 const struct value *nest_wide_scan(const struct nest *nest) {
     for (int i = nest->value_count - 1; i >= 0; i--)
         if (value_is_wide_scan(nest, &nest->values[i])) return &nest->values[i];

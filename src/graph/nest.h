@@ -165,8 +165,6 @@ int64_t access_find_split(const struct nest *nest, const struct access *access,
                           const struct layout *view, uint32_t axes, int *axis);
 
 int operation_cost(int op, const struct user_function *function);
-// The 4- or 8-byte dtype that holds this one in arguments and accumulators.
-wf_dtype dtype_widened(wf_dtype dtype);
 
 static inline bool value_is_wide(const struct nest *nest, const struct value *value) {
     return value->reduced & nest->roles[AXIS_WIDE];

@@ -1,7 +1,6 @@
 // The constructors of graph.h: they check, simplify what is trivial, and record the rest.
 #include "graph/state.h"
 
-#include <math.h>
 #include <string.h>
 
 enum {
@@ -47,19 +46,10 @@ struct node *node_stored(wf_device *device, struct buffer *buffer, wf_dtype dtyp
     return node;
 }
 
-// A 16-bit float travels to the kernel as a float32. Rounding that step to odd makes the two
-// roundings give what one would.
-static double round_to_odd_float(double value) {
-    float nearest = (float)value;
-    uint32_t bits;
-    memcpy(&bits, &nearest, sizeof bits);
-    if (!isfinite(nearest) || nearest == value || (bits & 1)) return nearest;
-    return nextafterf(nearest, value > nearest ? INFINITY : -INFINITY);
-}
-
 struct node *node_constant(wf_device *device, wf_dtype dtype, union scalar value) {
     struct node *node = node_create(device, NODE_CONSTANT, 0, dtype, NULL, 0);
-    if (dtype == WF_FLOAT16 || dtype == WF_BFLOAT16) value.f = round_to_odd_float(value.f);
+    // It travels as a float32, and must not be rounded twice.
+    if (dtype_is_narrow_float(dtype)) value.f = dtype_round(dtype, value.f);
     if (node) node->value = value;
     return node;
 }

@@ -63,7 +63,7 @@ static struct tiling square_tiling(const struct device_traits *traits,
 
 static struct tiling choose_tiling(const struct device_traits *traits,
                                    const struct attention_settings *settings) {
-    size_t sum_bytes = dtype_size(register_dtype(settings->dtype));
+    size_t sum_bytes = dtype_size(dtype_widened(settings->dtype));
     // A software driver takes seconds to compile the tiles, which only many queries repay.
     bool takes_rows =
         settings->queries <= (traits->compiles_slowly ? 8 : 1) * (int64_t)FEW_QUERIES &&
@@ -91,7 +91,7 @@ static struct kernel_variant attention_variant(const struct routine_call *call,
                                                const struct tiling *tiling, int64_t parts) {
     const struct attention_settings *settings = call->settings;
     const struct port_form *forms = call->ports->forms;
-    wf_dtype sum_dtype = register_dtype(settings->dtype);
+    wf_dtype sum_dtype = dtype_widened(settings->dtype);
     bool is_masked = call->input_count > MASK, appends = call->output_count > 1;
     wf_dtype mask_dtype = call->inputs[is_masked ? MASK : QUERY].dtype;
     int64_t reach = MAX(MAX(settings->keys, part_elements(settings, parts)),
@@ -137,8 +137,7 @@ static wf_status run_attention(const struct routine_call *call) {
         struct tiling merging = {"merge_parts", 0, .threads = 64, .team = MERGING_TEAM};
         variant = attention_variant(call, &merging, parts);
         merge = job_kernel(&job, &variant);
-        scratch =
-            job_scratch(&job, part_elements(settings, parts), register_dtype(settings->dtype));
+        scratch = job_scratch(&job, part_elements(settings, parts), dtype_widened(settings->dtype));
     }
     const struct tensor *cache = call->output_count > 1 ? &call->outputs[1] : NULL;
     job.work = 2 * (uint64_t)rows * (uint64_t)settings->keys *

@@ -143,7 +143,7 @@ static wf_status describe(struct plan *plan, const struct problem *problem, void
     wf_dtype dtype = (wf_dtype)problem->dtype;
     int compute = dtype == WF_FLOAT64 ? COMPUTE_64F : COMPUTE_32F;
     TRY(check(
-        cublas.MatmulDescCreate(&plan->description, compute, data_type(register_dtype(dtype)))));
+        cublas.MatmulDescCreate(&plan->description, compute, data_type(dtype_widened(dtype)))));
     for (int i = 0; i < 3; i++) {
         __auto_type matrix = &problem->matrices[i];
         TRY(check(cublas.MatrixLayoutCreate(&plan->layouts[i], data_type(dtype), matrix->rows,

@@ -52,31 +52,41 @@ static wf_status run_exact_sums(const struct routine_call *call) {
     struct kernel_variant variant = {
         .source = wk_exact_sums,
         .threads = threads,
-        .definitions = {DEFINE_TYPE(T, target->dtype), DEFINE_TYPE(P, call->inputs[1].dtype),
+        .definitions = {DEFINE_TYPE(T, target->dtype),
                         DEFINE_TYPE(I, index_dtype(MAX(total, words))),
                         DEFINE_TYPE(WORD, job.traits->has_atomics64 ? WF_UINT64 : WF_UINT32),
                         DEFINE(ITEMS, items), DEFINE(SHARED_PLACES, shared)},
     };
-    struct kernel *survey_values = get_kernel(&job, variant, "survey_values");
     struct kernel *clear = get_kernel(&job, variant, "clear_limbs");
-    struct kernel *add = get_kernel(&job, variant, "add_to_limbs");
     struct kernel *round = get_kernel(&job, variant, "round_limbs");
+    variant.ports = call->ports;
+    struct kernel *survey_values = get_kernel(&job, variant, "survey_values");
+    struct kernel *add = get_kernel(&job, variant, "add_to_limbs");
     struct buffer *survey = job_scratch(&job, SURVEY_WORDS, WF_UINT32);
     struct buffer *limbs = job_scratch(&job, sums * LIMBS + places, WF_UINT64);
     job_zero(&job, survey);
-    JOB_LAUNCH(&job, survey_values, ceil_div(tiles, rounds), ARRAY(values->buffer), ARRAY(survey),
-               NUMBER(total), NUMBER(rounds));
+    JOB_LAUNCH_WITH(&job, call->ports, survey_values, ceil_div(tiles, rounds), ARRAY(survey),
+                    NUMBER(total), NUMBER(rounds));
     JOB_LAUNCH(&job, clear, ceil_div(sums, threads), ARRAY(survey), ARRAY(limbs), NUMBER(places),
                NUMBER(copies), NUMBER(sum_stride), NUMBER(limb_stride));
-    JOB_LAUNCH(&job, add, ceil_div(tiles, adding_rounds), ARRAY(values->buffer),
-               ARRAY(call->inputs[1].buffer), ARRAY(survey), ARRAY(limbs), NUMBER(places),
-               NUMBER(copies), NUMBER(sum_stride), NUMBER(limb_stride),
-               NUMBER(target->layout.shape.dims[axis]), NUMBER(extents.length),
-               NUMBER(extents.inner), NUMBER(total), NUMBER(adding_rounds));
+    JOB_LAUNCH_WITH(&job, call->ports, add, ceil_div(tiles, adding_rounds), ARRAY(survey),
+                    ARRAY(limbs), NUMBER(places), NUMBER(copies), NUMBER(sum_stride),
+                    NUMBER(limb_stride), NUMBER(target->layout.shape.dims[axis]),
+                    NUMBER(extents.length), NUMBER(extents.inner), NUMBER(total),
+                    NUMBER(adding_rounds));
     JOB_LAUNCH(&job, round, ceil_div(places, threads), ARRAY(survey), ARRAY(limbs),
                ARRAY(target->buffer), NUMBER(places), NUMBER(copies), NUMBER(sum_stride),
                NUMBER(limb_stride));
     return job_end(&job);
 }
 
-const struct routine scatter_add_exactly_routine = {.name = "scatter_add", .run = run_exact_sums};
+static void describe_ports(const struct routine_call *call, struct port *ports) {
+    scatter_describe_ports(call, ports);
+    ports[0].reads = 2;
+}
+
+const struct routine scatter_add_exactly_routine = {.name = "scatter_add",
+                                                    .run = run_exact_sums,
+                                                    .ported_inputs = SCATTER_PORTS,
+                                                    .describe_ports = describe_ports,
+                                                    .own_bindings = 2};

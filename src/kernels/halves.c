@@ -4,6 +4,8 @@
 #include "device/cuda/native.h"
 #include "kernels/matmul.h"
 
+#include <math.h>
+
 extern const char wk_halves[], cuh_halves_product[];
 
 enum {
@@ -79,6 +81,13 @@ static struct kernel *get_splitter(struct matmul *matmul, int which, bool measur
     return job_kernel(&matmul->job, &variant);
 }
 
+// A quarter of a line must be significant. Zeros add no error, so where they are all the rest, it
+// is enough that two such lines meet in as many terms as they would at MIN_K.
+static int zero_share(int64_t k) {
+    double enough = sqrt((double)k * MIN_K) / 4;
+    return (int)(256 * ((double)k / 4 - enough) / ((double)k - enough));
+}
+
 static void launch_splitter(struct matmul *matmul, struct kernel *kernel,
                             const struct split_operand *split, struct buffer *notes) {
     struct matmul_sizes sizes = matmul->product.sizes;
@@ -86,7 +95,8 @@ static void launch_splitter(struct matmul *matmul, struct kernel *kernel,
     int64_t blocks = sizes.batch * padded / 64 * slices;
     JOB_LAUNCH_WITH(&matmul->job, matmul->call->ports, kernel, blocks, ARRAY(split->halves),
                     ARRAY(notes), NUMBER(split->lines), NUMBER(padded), NUMBER(sizes.k),
-                    NUMBER(slices), NUMBER(split->notes_start), NUMBER(blocks));
+                    NUMBER(slices), NUMBER(split->notes_start), NUMBER(zero_share(sizes.k)),
+                    NUMBER(blocks));
 }
 
 static wf_status multiply_halves(const struct matmul *matmul, const struct split_operand splits[2],

@@ -28,7 +28,7 @@ static wf_status run_histogram(const struct routine_call *call) {
         .entry = "histogram",
         .threads = threads,
         .ports = call->ports,
-        .definitions = {DEFINE_TYPE(T, x->dtype), DEFINE_TYPE(E, register_dtype(edges->dtype)),
+        .definitions = {DEFINE_TYPE(T, x->dtype), DEFINE_TYPE(E, dtype_widened(edges->dtype)),
                         DEFINE_TYPE(I, index_dtype(MAX(count, bins))),
                         DEFINE(HAS_EDGES, edges != x),
                         DEFINE(SHARED_BINS, shared_bins(job.traits, bins)), DEFINE(ITEMS, items)},

@@ -141,11 +141,6 @@ uint32_t warp_size(const struct device_traits *traits) {
     return traits->subgroup_size ? MIN(traits->subgroup_size, 32) : 32;
 }
 
-wf_dtype register_dtype(wf_dtype dtype) {
-    if (dtype_size(dtype) >= 4) return dtype;
-    return dtype_is_float(dtype) ? WF_FLOAT32 : WF_INT32;
-}
-
 struct axis_extents axis_extents(const wf_shape *shape, int axis) {
     struct axis_extents extents = {1, shape->dims[axis], 1};
     for (int i = 0; i < axis; i++) extents.outer *= shape->dims[i];

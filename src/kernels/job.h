@@ -106,13 +106,6 @@ static inline wf_dtype index_dtype(int64_t count) {
     return count <= INT32_MAX ? WF_UINT32 : WF_UINT64;
 }
 
-static inline wf_dtype unsigned_dtype(size_t bytes) {
-    return (wf_dtype)(WF_UINT8 + __builtin_ctzll(bytes));
-}
-
-// What arithmetic on a dtype is done in: at least 32 bits wide.
-wf_dtype register_dtype(wf_dtype dtype);
-
 // A dense array seen as [outer, length, inner] around one axis.
 struct axis_extents {
     int64_t outer, length, inner;

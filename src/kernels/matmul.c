@@ -46,7 +46,7 @@ static bool library_reads(const struct product *product, const struct routine_ca
 
 // How many results an element must serve before the library's lead repays storing it.
 static int64_t uses_to_store(wf_dtype dtype) {
-    return dtype_size(dtype) == 2 ? 64 : dtype == WF_FLOAT64 ? 256 : 1024;
+    return dtype_is_narrow_float(dtype) ? 64 : dtype == WF_FLOAT64 ? 256 : 1024;
 }
 
 // PORT_ANY where the library cannot read the operand, or storing it would not pay.
@@ -85,8 +85,7 @@ static bool run_library(struct matmul *matmul) {
 
 static void describe_ports(const struct routine_call *call, struct port *ports) {
     struct product product = product_of_call(call);
-    struct matmul_tiling tiling =
-        matmul_tiling(device_traits(call->device), call->inputs[0].dtype, product.sizes);
+    struct matmul_tiling tiling = matmul_tiling(call, &product);
     uint32_t either = 1U << MATMUL_LINE | 1U << MATMUL_STEP;
     ports[product.left] = (struct port){"a",
                                         3,
@@ -119,7 +118,7 @@ static void describe_ports(const struct routine_call *call, struct port *ports) 
 
 static wf_status run_matmul(const struct routine_call *call) {
     struct matmul matmul = {job_begin(call->device), call, product_of_call(call), {0}};
-    matmul.tiling = matmul_tiling(matmul.job.traits, call->inputs[0].dtype, matmul.product.sizes);
+    matmul.tiling = matmul_tiling(call, &matmul.product);
     int64_t splits = halves_splits(call, matmul.product.sizes);
     if (splits)
         halves_run(&matmul, splits);

@@ -46,8 +46,7 @@ static inline struct port_form matmul_form(const struct matmul *matmul, int whic
 
 // ---- matmul_tiles.c ----
 
-struct matmul_tiling matmul_tiling(const struct device_traits *traits, wf_dtype dtype,
-                                   struct matmul_sizes sizes);
+struct matmul_tiling matmul_tiling(const struct routine_call *call, const struct product *product);
 
 enum matmul_target {
     MATMUL_TO_PORT,

@@ -10,8 +10,9 @@ enum {
     CHEAP_SPLIT_LENGTH = 512, // whose partial results cost little beside the products
     MIN_SPLIT_LENGTH = 128,
     RESIDENT_THREADS = 512, // on one processor, given the registers that they take
-    PADDING = 4,            // keeps the transposing stores out of each other's banks
-    PARTS_PER_THREAD = 4,   // that it loads at once when it adds them up
+    FULL_TILES_PER_PROCESSOR = 3,
+    PADDING = 4,          // keeps the transposing stores out of each other's banks
+    PARTS_PER_THREAD = 4, // that it loads at once when it adds them up
 };
 
 // ---- Choosing tiles ----
@@ -22,7 +23,7 @@ static uint32_t tiling_threads(const struct matmul_tiling *tiling) {
 
 static size_t stage_bytes(const struct matmul_tiling *tiling, wf_dtype dtype) {
     return (size_t)tiling->depth * (tiling->rows + tiling->columns + 2 * PADDING) *
-           dtype_size(register_dtype(dtype));
+           dtype_size(dtype_widened(dtype));
 }
 
 static int64_t tile_count(const struct matmul_tiling *tiling, struct matmul_sizes sizes) {
@@ -70,7 +71,7 @@ static void fit_threads(struct matmul_tiling *tiling, uint32_t threads, bool may
 }
 
 static void choose_tile(struct matmul_tiling *tiling, const struct device_traits *traits,
-                        wf_dtype dtype, struct matmul_sizes sizes) {
+                        wf_dtype dtype, struct matmul_sizes sizes, const bool is_computed[2]) {
     if (traits->matmul_tile) {
         tiling->rows = tiling->columns = traits->matmul_tile;
         return;
@@ -78,6 +79,12 @@ static void choose_tile(struct matmul_tiling *tiling, const struct device_traits
     uint32_t largest = dtype_size(dtype) == 8 || traits->compiles_slowly ? 64 : MATMUL_MAX_TILE;
     tiling->rows = tile_for(sizes.m, largest);
     tiling->columns = tile_for(sizes.n, largest);
+    // Half a tile shares out more evenly, and leaves a port's arithmetic its registers. The side
+    // that stays long is the one that the computed elements serve.
+    if (MIN(tiling->rows, tiling->columns) == MATMUL_MAX_TILE &&
+        (is_computed[0] || is_computed[1] ||
+         tile_count(tiling, sizes) < FULL_TILES_PER_PROCESSOR * (int64_t)traits->processors))
+        *(is_computed[1] && !is_computed[0] ? &tiling->columns : &tiling->rows) /= 2;
     // Splitting k fills the device too, but its partial results cost memory traffic.
     int64_t cheap_splits = MAX(sizes.k / CHEAP_SPLIT_LENGTH, 1);
     while (tile_count(tiling, sizes) * cheap_splits < traits->processors * 9 / 10 &&
@@ -85,10 +92,14 @@ static void choose_tile(struct matmul_tiling *tiling, const struct device_traits
         halve_longer_side(tiling);
 }
 
-struct matmul_tiling matmul_tiling(const struct device_traits *traits, wf_dtype dtype,
-                                   struct matmul_sizes sizes) {
+struct matmul_tiling matmul_tiling(const struct routine_call *call, const struct product *product) {
+    const struct device_traits *traits = device_traits(call->device);
+    wf_dtype dtype = call->inputs[0].dtype;
+    struct matmul_sizes sizes = product->sizes;
+    const bool is_computed[] = {call->inputs[product->left].is_computed,
+                                call->inputs[!product->left].is_computed};
     struct matmul_tiling tiling = {0};
-    choose_tile(&tiling, traits, dtype, sizes);
+    choose_tile(&tiling, traits, dtype, sizes, is_computed);
     uint32_t area = tiling.rows * tiling.columns;
     bool has_room = dtype_size(dtype) < 8;
     tiling.own_rows = tiling.rows >= 64 && area >= 4096 ? 8 : 4;
@@ -102,8 +113,12 @@ struct matmul_tiling matmul_tiling(const struct device_traits *traits, wf_dtype 
     bool is_waiting =
         area <= 1024 && sizes.k > 32 && tile_count(&tiling, sizes) <= traits->processors;
     tiling.depth = sizes.k <= 8 || traits->compiles_slowly ? 8 : is_waiting ? 32 : 16;
-    while (tiling.depth > 8 && 2 * stage_bytes(&tiling, dtype) > traits->max_shared_bytes)
-        tiling.depth /= 2;
+    // A few large blocks do not miss the further ones that less shared memory would let in.
+    uint32_t room = area == MATMUL_MAX_TILE * MATMUL_MAX_TILE
+                        ? traits->max_shared_bytes
+                        : MIN(traits->max_shared_bytes, traits->fast_shared_bytes);
+    if (area >= 8192 && (is_computed[0] || is_computed[1])) tiling.depth = 8;
+    while (tiling.depth > 8 && 2 * stage_bytes(&tiling, dtype) > room) tiling.depth /= 2;
     while (stage_bytes(&tiling, dtype) > traits->max_shared_bytes) tiling.depth /= 2;
 
     int64_t resident_blocks =
@@ -125,7 +140,7 @@ static int64_t part_count(const struct matmul *matmul) {
 static struct kernel_variant common_variant(const struct matmul *matmul, const char *entry,
                                             uint32_t threads) {
     const struct routine_call *call = matmul->call;
-    wf_dtype dtype = call->inputs[0].dtype, sum = register_dtype(dtype);
+    wf_dtype dtype = call->inputs[0].dtype, sum = dtype_widened(dtype);
     int64_t reach = MAX(part_count(matmul), matmul->product.sizes.k) + MATMUL_MAX_TILE;
     return (struct kernel_variant){
         .source = wk_matmul,
@@ -143,7 +158,7 @@ struct kernel *matmul_tiles_kernel(struct matmul *matmul, enum matmul_target tar
     wf_dtype dtype = matmul->call->inputs[0].dtype;
     struct port_form a = matmul_form(matmul, 0), b = matmul_form(matmul, 1);
     char pair[16];
-    (void)snprintf(pair, sizeof pair, "%s2", dtype_table[register_dtype(dtype)].kernel_name);
+    (void)snprintf(pair, sizeof pair, "%s2", dtype_table[dtype_widened(dtype)].kernel_name);
     struct kernel_variant variant = common_variant(matmul, "matmul", tiling_threads(tiling));
     ADD_DEFINITIONS(
         &variant, DEFINE(IS_FLOAT, dtype_is_float(dtype)), DEFINE(ROWS, tiling->rows),
@@ -169,7 +184,7 @@ void matmul_launch_tiles(struct matmul *matmul, struct kernel *kernel, struct bu
 
 struct buffer *matmul_parts(struct matmul *matmul) {
     return job_scratch(&matmul->job, part_count(matmul),
-                       register_dtype(matmul->call->inputs[0].dtype));
+                       dtype_widened(matmul->call->inputs[0].dtype));
 }
 
 // An item is a result, or four of them.

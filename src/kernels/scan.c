@@ -34,7 +34,7 @@ static int64_t element_count(const struct scan *scan) {
 // A user's operator sees its own dtype.
 static wf_dtype accumulator_dtype(const struct scan *scan) {
     bool is_imported = scan->operator_kind == SCAN_IMPORTED;
-    return is_imported ? scan->dtype : register_dtype(scan->dtype);
+    return is_imported ? scan->dtype : dtype_widened(scan->dtype);
 }
 
 static struct scan_geometry row_geometry(const struct device_traits *traits,

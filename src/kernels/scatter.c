@@ -7,14 +7,16 @@ static int64_t own_entries(const struct job *job) {
 }
 
 static struct kernel *get_kernel(struct job *job, const struct routine_call *call,
-                                 const char *entry, wf_dtype dtype, uint32_t threads) {
+                                 const char *entry, uint32_t threads) {
     int64_t largest = MAX(shape_count(&call->inputs[0].layout.shape),
                           shape_count(&call->outputs[0].layout.shape));
     struct kernel_variant variant = {
         .source = wk_scatter,
         .entry = entry,
         .threads = threads,
-        .definitions = {DEFINE_TYPE(T, dtype), DEFINE_TYPE(P, call->inputs[1].dtype),
+        .ports = call->ports,
+        .definitions = {DEFINE_TYPE(T, call->inputs[0].dtype),
+                        DEFINE_TYPE(P, call->inputs[1].dtype),
                         DEFINE_TYPE(ORDER, call->inputs[call->input_count - 1].dtype),
                         DEFINE_TYPE(I, index_dtype(largest)),
                         DEFINE(SORTED, call->input_count == 3), DEFINE(ITEMS, own_entries(job))},
@@ -29,12 +31,11 @@ static wf_status run_each_value(const struct routine_call *call, const char *ent
     struct axis_extents extents = axis_extents(&values->layout.shape, axis);
     uint32_t threads = block_threads(job.traits, FAMILY_SCATTER, 256);
     int64_t total = shape_count(&values->layout.shape);
-    wf_dtype bits = unsigned_dtype(dtype_size(values->dtype));
-    JOB_LAUNCH(&job, get_kernel(&job, call, entry, bits, threads), ceil_div(total, threads),
-               ARRAY(values->buffer), ARRAY(call->inputs[1].buffer),
-               ARRAY(call->inputs[call->input_count - 1].buffer), ARRAY(target->buffer),
-               NUMBER(target->layout.shape.dims[axis]), NUMBER(extents.length),
-               NUMBER(extents.inner), NUMBER(total));
+    JOB_LAUNCH_WITH(&job, call->ports, get_kernel(&job, call, entry, threads),
+                    ceil_div(total, threads),
+                    ARRAY(call->input_count == 3 ? call->inputs[2].buffer : NULL),
+                    ARRAY(target->buffer), NUMBER(target->layout.shape.dims[axis]),
+                    NUMBER(extents.length), NUMBER(extents.inner), NUMBER(total));
     return job_end(&job);
 }
 
@@ -49,13 +50,12 @@ static wf_status run_find_last(const struct routine_call *call) {
         .source = wk_scatter,
         .entry = "find_last",
         .threads = block_threads(job.traits, FAMILY_SCATTER, 256),
-        .definitions = {DEFINE_TYPE(P, call->inputs[0].dtype),
-                        DEFINE_TYPE(I, call->inputs[0].dtype)},
+        .ports = call->ports,
     };
     struct kernel *kernel = job_kernel(&job, &variant);
     job_zero(&job, call->outputs[0].buffer);
-    JOB_LAUNCH(&job, kernel, ceil_div(count, variant.threads), ARRAY(call->inputs[0].buffer),
-               ARRAY(call->outputs[0].buffer), NUMBER(count));
+    JOB_LAUNCH_WITH(&job, call->ports, kernel, ceil_div(count, variant.threads),
+                    ARRAY(call->outputs[0].buffer), NUMBER(count));
     return job_end(&job);
 }
 
@@ -67,25 +67,46 @@ static wf_status run_scatter_add(const struct routine_call *call) {
     struct axis_extents extents = axis_extents(&values->layout.shape, axis);
     uint32_t threads = block_threads(job.traits, FAMILY_SCATTER, 128);
     int64_t columns = extents.outer * extents.inner, items = own_entries(&job);
-    struct kernel *kernel = get_kernel(&job, call, "scatter_add", values->dtype, threads);
+    struct kernel *kernel = get_kernel(&job, call, "scatter_add", threads);
     struct buffer *levels[2] = {
         job_scratch(&job, columns * ceil_div(extents.length, items), values->dtype),
         job_scratch(&job, columns * ceil_div(extents.length, items * items), values->dtype),
     };
-    struct buffer *source = values->buffer;
+    struct buffer *source = levels[1]; // the first level reads the port instead
     for (int64_t level = 0, stride = 1;; level++, stride *= items) {
         int64_t entries = ceil_div(extents.length, stride), pieces = ceil_div(entries, items);
-        JOB_LAUNCH(&job, kernel, ceil_div(columns * pieces, threads), ARRAY(source),
-                   ARRAY(call->inputs[1].buffer), ARRAY(call->inputs[2].buffer),
-                   ARRAY(target->buffer), ARRAY(levels[level % 2]),
-                   NUMBER(target->layout.shape.dims[axis]), NUMBER(extents.length),
-                   NUMBER(extents.inner), NUMBER(stride), NUMBER(entries), NUMBER(pieces),
-                   NUMBER(columns * pieces));
+        JOB_LAUNCH_WITH(&job, call->ports, kernel, ceil_div(columns * pieces, threads),
+                        ARRAY(source), ARRAY(call->inputs[2].buffer), ARRAY(target->buffer),
+                        ARRAY(levels[level % 2]), NUMBER(target->layout.shape.dims[axis]),
+                        NUMBER(extents.length), NUMBER(extents.inner), NUMBER(stride),
+                        NUMBER(entries), NUMBER(pieces), NUMBER(columns * pieces));
         if (pieces == 1) return job_end(&job);
         source = levels[level % 2];
     }
 }
 
-const struct routine find_last_routine = {.name = "find_last", .run = run_find_last};
-const struct routine scatter_routine = {.name = "scatter", .run = run_scatter};
-const struct routine scatter_add_routine = {.name = "scatter_add", .run = run_scatter_add};
+void scatter_describe_ports(const struct routine_call *call, struct port *ports) {
+    ports[0] = port_flat("values", 1);
+    ports[1] = port_flat("positions", shape_count(&call->inputs[0].layout.shape) /
+                                          shape_count(&call->inputs[1].layout.shape));
+}
+
+static void describe_positions(const struct routine_call *call, struct port *ports) {
+    (void)call;
+    ports[0] = port_flat("positions", 1);
+}
+
+const struct routine find_last_routine = {.name = "find_last",
+                                          .run = run_find_last,
+                                          .ported_inputs = 1,
+                                          .describe_ports = describe_positions};
+const struct routine scatter_routine = {.name = "scatter",
+                                        .run = run_scatter,
+                                        .ported_inputs = SCATTER_PORTS,
+                                        .describe_ports = scatter_describe_ports,
+                                        .own_bindings = 1};
+const struct routine scatter_add_routine = {.name = "scatter_add",
+                                            .run = run_scatter_add,
+                                            .ported_inputs = SCATTER_PORTS,
+                                            .describe_ports = scatter_describe_ports,
+                                            .own_bindings = 3};

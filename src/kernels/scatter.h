@@ -4,6 +4,12 @@
 
 #include "kernels/job.h"
 
+enum {
+    SCATTER_PORTS = 1U << 0 | 1U << 1 // of the values and the positions
+};
+
+void scatter_describe_ports(const struct routine_call *call, struct port *ports);
+
 // Both change their one output, and their settings are the axis, an int. The inputs are the values,
 // the positions in sorted order, and the index that each of those had before the stable sort.
 // They also take unsorted positions, with no third input, where the order is no matter: for sums,

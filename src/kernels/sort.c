@@ -26,16 +26,6 @@ struct sorter {
     uint64_t flip, nan_key; // as sort.wk has them
 };
 
-static int fraction_bits(wf_dtype dtype) {
-    switch (dtype) {
-    case WF_FLOAT16: return 10;
-    case WF_BFLOAT16: return 7;
-    case WF_FLOAT32: return 23;
-    case WF_FLOAT64: return 52;
-    default: return 0;
-    }
-}
-
 static size_t key_bytes(wf_dtype dtype) {
     return MAX(dtype_size(dtype), 4);
 }
@@ -54,12 +44,12 @@ static struct kernel *get_kernel(struct sorter *sorter, const char *entry, uint3
         .source = wk_sort,
         .entry = entry,
         .threads = threads,
-        .definitions = {DEFINE_TYPE(RAW, unsigned_dtype(dtype_size(sorter->dtype))),
-                        DEFINE_TYPE(K, unsigned_dtype(key_bytes(sorter->dtype))),
-                        DEFINE_TYPE(STAGED, unsigned_dtype(staged_bytes(sorter))),
+        .definitions = {DEFINE_TYPE(RAW, wf_dtype_find(KIND_UNSIGNED, dtype_size(sorter->dtype))),
+                        DEFINE_TYPE(K, wf_dtype_find(KIND_UNSIGNED, key_bytes(sorter->dtype))),
+                        DEFINE_TYPE(STAGED, wf_dtype_find(KIND_UNSIGNED, staged_bytes(sorter))),
                         DEFINE_TYPE(I, sorter->index),
-                        DEFINE(FRACTION_BITS, fraction_bits(sorter->dtype)), DEFINE(ITEMS, items),
-                        DEFINE(ORDERED, sorter->is_ordered),
+                        DEFINE(FRACTION_BITS, dtype_table[sorter->dtype].fraction_bits),
+                        DEFINE(ITEMS, items), DEFINE(ORDERED, sorter->is_ordered),
                         DEFINE(BY_BALLOT, ranks_by_ballot(sorter->job.traits))},
     };
     return job_kernel(&sorter->job, &variant);

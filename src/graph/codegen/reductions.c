@@ -1,6 +1,8 @@
 // Reduces within one thread: short reductions whole, and a thread's share of wide ones.
 #include "graph/codegen/writer.h"
 
+#include <inttypes.h>
+
 enum {
     MAX_CHAIN = 8 // fused products in a row, before their sums go into a tree
 };
@@ -31,6 +33,13 @@ int reduction_inputs(const struct writer *w, const struct value *reduction, int 
     return reader->operand_count;
 }
 
+static const char *extreme(struct writer *w, wf_dtype dtype, bool is_highest) {
+    if (dtype_is_float(dtype)) return is_highest ? "INFINITY" : "-INFINITY";
+    uint64_t bits = is_highest ? dtype_table[dtype].highest : (uint64_t)dtype_table[dtype].lowest;
+    return dtype_size(dtype) == 8 ? writer_format(w, "0x%" PRIx64 "ul", bits)
+                                  : writer_format(w, "0x%" PRIx32 "u", (uint32_t)bits);
+}
+
 const char *write_identity(struct writer *w, const struct value *reduction) {
     wf_dtype dtype = accumulator_dtype(w, reduction);
     // A scan keeps a leading negative zero.
@@ -40,15 +49,7 @@ const char *write_identity(struct writer *w, const struct value *reduction) {
     if (reduction->op == REDUCE_CUSTOM) {
         text = write_value(w, reduction->operands[1], &(struct point){0});
     } else if (reduction->op != REDUCE_SUM && reduction->op != REDUCE_PROD) {
-        static const char *const extremes[WF_DTYPE_COUNT][2] = {
-            [WF_INT32] = {"0x80000000u", "0x7fffffffu"},
-            [WF_UINT32] = {"0u", "0xffffffffu"},
-            [WF_INT64] = {"0x8000000000000000ul", "0x7ffffffffffffffful"},
-            [WF_UINT64] = {"0ul", "0xfffffffffffffffful"},
-            [WF_FLOAT32] = {"-INFINITY", "INFINITY"},
-            [WF_FLOAT64] = {"-INFINITY", "INFINITY"},
-        };
-        text = extremes[dtype][wants_least];
+        text = extreme(w, dtype, wants_least);
     }
     return writer_format(w, "(%s)(%s)", type_name(dtype), text);
 }

@@ -82,6 +82,9 @@ static void widen_short_row(struct nest *nest) {
     if (reductions > NEST_MAX_WIDE_REDUCTIONS || largest.axes != (row | nest->roles[AXIS_PARALLEL]))
         return;
     if (!(row >> traffic_inner_axis(largest.access, largest.axes) & 1)) return;
+    int64_t lowest, highest;
+    access_range(nest, largest.access, &lowest, &highest);
+    if (highest - lowest + 1 < nest_extent(nest, largest.axes)) return; // windows share elements
     nest_set_role(nest, row, AXIS_WIDE);
     nest_tidy(nest);
 }

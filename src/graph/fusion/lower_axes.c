@@ -2,6 +2,7 @@
 #include "graph/fusion/lowering.h"
 
 enum {
+    MAX_UNROLLED_WINDOW = 128,
     MAX_REPEATED_ROW = 2048,
     MAX_POINTS_TO_REPEAT_ROW = 1 << 22,
 };
@@ -47,6 +48,16 @@ bool lower_may_repeat_row(const struct lowering *l) {
                threshold(l->fusion->traits, MAX_POINTS_TO_REPEAT_ROW);
 }
 
+// A window's terms overlap its neighbours', so the threads of a larger one still read side by side.
+static bool is_short(const struct lowering *l, int index, const wf_shape *extents) {
+    const struct node *node = fusion_node(l->fusion, index);
+    bool is_window = extents->rank > 1 && shape_count(extents) <= MAX_UNROLLED_WINDOW;
+    for (int axis = 0; axis < extents->rank; axis++)
+        is_window &= extents->dims[axis] <= SHORT_EXTENT;
+    return shape_count(extents) <= SHORT_EXTENT ||
+           (is_window && node->inputs[0]->kind == NODE_VIEW && node_is_expanded(node->inputs[0]));
+}
+
 // An axis that the result is broadcast along can serve as the reduction's own. The elements that it
 // reads are then the very ones that its consumers read, which is what fuses a softmax.
 static enum cut place_reduction(struct lowering *l, int node, uint32_t varying,
@@ -54,7 +65,7 @@ static enum cut place_reduction(struct lowering *l, int node, uint32_t varying,
     struct nest *nest = l->nest;
     uint32_t broadcast = nest->roles[AXIS_PARALLEL] & ~varying;
     int64_t extent = shape_count(extents), copies = nest_copies(nest, varying);
-    if (extent <= SHORT_EXTENT && copies * extent <= MAX_UNROLLED_COPIES) {
+    if (is_short(l, node, extents) && copies * extent <= MAX_UNROLLED_COPIES) {
         if (!match_axes(nest, (nest->roles[AXIS_SHORT] & ~varying) | broadcast, extents, axes) &&
             !add_axes(nest, extents, axes))
             return CUT_KERNEL_FULL;

@@ -6,6 +6,9 @@ enum {
     MAX_WORK = 4096,
     // Accumulators that a row's threads exchange. Hundreds take drivers a long time to compile.
     MAX_JOINS = 64,
+    // A small kernel gets a part of both: its few threads take longer over more than a launch does.
+    SMALL_KERNEL_SHARE = 4,
+    MAX_THREADS_OF_SMALL_KERNEL = 1 << 10,
     JOINS_OF_SCAN = 4, // one for each turn
     MAX_POINTS_TO_SCAN_ACROSS = 1 << 16,
     // Redundant work in a kernel smaller than this costs less than another launch.
@@ -70,6 +73,11 @@ int lower_scan_to_store(const struct fusion *fusion, int root) {
     return scan == root ? input_index(fusion_node(fusion, root), 0) : scan;
 }
 
+static bool is_small(const struct lowering *l) {
+    return nest_extent(l->nest, l->nest->roles[AXIS_PARALLEL] | l->nest->roles[AXIS_WIDE]) <=
+           threshold(l->fusion->traits, MAX_THREADS_OF_SMALL_KERNEL);
+}
+
 int lower_check(struct lowering *l, const struct access *stored) {
     struct nest *nest = l->nest;
     uint32_t stored_axes = access_axes(stored);
@@ -89,8 +97,9 @@ int lower_check(struct lowering *l, const struct access *stored) {
     }
     if (nest_copies(nest, stored_axes) > MAX_UNROLLED_COPIES)
         return refuse_unrolling(l, stored_axes);
+    int64_t share = is_small(l) ? SMALL_KERNEL_SHARE : 1;
     if (wide_count > NEST_MAX_WIDE_REDUCTIONS ||
-        (lower_can_shrink(l) && (nest_work(nest) > MAX_WORK || joins > MAX_JOINS)))
+        (lower_can_shrink(l) && (nest_work(nest) * share > MAX_WORK || joins * share > MAX_JOINS)))
         return lower_refuse_as_full(l);
     return 0;
 }

@@ -7,6 +7,7 @@ enum {
     MAX_REPEATED_OPERATIONS = 100,
     // For each read of an element that takes more bytes than it is computed from.
     MAX_WIDENING_OPERATIONS = 48,
+    SCATTERED_READ_OPERATIONS = 64, // what a read at a position from memory costs
     ROUTINE_ARGUMENT_BYTES = 128,
 };
 
@@ -17,10 +18,23 @@ static int base_of(const struct fusion *fusion, int index) {
     return passes ? input_index(node, 0) : index;
 }
 
-static void meet_demand(struct fusion *fusion, int input, enum port_demand demand) {
+// A call changes its outputs in place only when nothing else reads what they start as.
+static bool is_initial_value(const struct node *node, int slot) {
+    if (node->kind != NODE_CALL) return false;
+    for (int i = (int)node->call->input_count; i < node->input_count; i++)
+        if (input_index(node, i) == slot) return true;
+    return false;
+}
+
+static void store_what_is_demanded(struct fusion *fusion, int index, int input) {
+    const struct node *node = fusion_node(fusion, index);
+    int operand = input_index(node, input), base = base_of(fusion, operand);
+    enum port_demand demand = PORT_IN_MEMORY;
+    if (fusion_has_port(fusion, index, input))
+        demand =
+            is_initial_value(node, base) ? PORT_DENSE : fusion->facts[index].ports[input].demand;
     if (demand != PORT_ANY)
-        fusion_store(fusion, demand == PORT_DENSE ? input : base_of(fusion, input),
-                     CUT_NEEDS_MEMORY);
+        fusion_store(fusion, demand == PORT_DENSE ? operand : base, CUT_NEEDS_MEMORY);
 }
 
 wf_status routines_describe(struct fusion *fusion, int index) {
@@ -36,18 +50,8 @@ wf_status routines_describe(struct fusion *fusion, int index) {
         if (!fact->ports) return WF_ERROR_MEMORY;
         fact->routine->describe_ports(&tuned.call, fact->ports);
     }
-    for (int i = 0; i < node->input_count; i++)
-        meet_demand(fusion, input_index(node, i),
-                    fusion_has_port(fusion, index, i) ? fact->ports[i].demand : PORT_IN_MEMORY);
+    for (int i = 0; i < node->input_count; i++) store_what_is_demanded(fusion, index, i);
     return WF_OK;
-}
-
-// A call changes its outputs in place only when nothing else reads what they start as.
-static bool is_initial_value(const struct node *node, int slot) {
-    if (node->kind != NODE_CALL) return false;
-    for (int i = (int)node->call->input_count; i < node->input_count; i++)
-        if (input_index(node, i) == slot) return true;
-    return false;
 }
 
 // Whether the port in fusion->nest should compute the pending node `base`.
@@ -56,6 +60,7 @@ static bool is_worth_computing(const struct fusion *fusion, int index, int input
     int64_t reads = MAX(fusion->facts[index].ports[input].reads, 1) *
                     MIN(MAX(node->inputs[input]->count / computed->count, 1), INT16_MAX);
     uint64_t source_bytes = 0;
+    int operations = fusion->facts[base].operations;
     for (int i = 0; i < fusion->nest->value_count; i++) {
         const struct value *value = &fusion->nest->values[i];
         if (!value_reads_array(value)) continue;
@@ -65,8 +70,10 @@ static bool is_worth_computing(const struct fusion *fusion, int index, int input
                            (fusion->facts[value->slot].routine || source->kind == NODE_RESULT);
         if (is_initial_value(node, value->slot) || (is_epilogue && reads > 1)) return false;
         source_bytes = MAX(source_bytes, node_bytes(source));
+        if (value->kind == VALUE_GATHER &&
+            !fusion->facts[input_index(fusion_node(fusion, value->node), 1)].is_position)
+            operations += SCATTERED_READ_OPERATIONS;
     }
-    int operations = fusion->facts[base].operations;
     return reads == 1 || MIN(reads, INT32_MAX) * operations <= MAX_REPEATED_OPERATIONS ||
            (node_bytes(computed) > source_bytes && operations <= MAX_WIDENING_OPERATIONS);
 }
@@ -89,7 +96,10 @@ struct usage routine_usage(const struct fusion *fusion, int index) {
 bool routines_fit_ports(struct fusion *fusion, int index, struct refusal *refusal) {
     const struct node *node = fusion_node(fusion, index);
     struct usage total = routine_usage(fusion, index);
-    total.bindings += bindings_for(fusion, node_bytes(node));
+    total.bindings += bindings_for(
+        fusion, node->kind == NODE_CALL ? array_bytes(shape_count(&node->call->results[0].shape),
+                                                      node->call->results[0].dtype)
+                                        : node_bytes(node));
     int heaviest = -1, most_values = 0;
     for (int i = 0; i < node->input_count; i++) {
         if (!fusion_has_port(fusion, index, i)) continue;

@@ -72,7 +72,7 @@ static struct node *histogram(struct node *x, struct node *edges, wf_array weigh
     if (!x || !edges || take_weights(weight_array, x, &weights) != WF_OK) return NULL;
     int64_t bins = edges->count - 1;
     wf_dtype dtype = promote_nodes(x, edges);
-    edges = expr_cast(edges, weights ? dtype : register_dtype(dtype));
+    edges = expr_cast(edges, weights ? dtype : dtype_widened(dtype));
     if (!edges) return NULL;
     if (!weights) return count_in_bins(x, edges, bins);
 

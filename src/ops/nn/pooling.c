@@ -20,9 +20,8 @@ static uint32_t tap_axes(const struct windows *windows) {
 }
 
 static struct node *lowest_like(const struct node *x) {
-    if (dtype_is_float(x->dtype)) return expr_float(x, -INFINITY);
-    bool has_sign = dtype_kind(x->dtype) == KIND_SIGNED;
-    return expr_int(x, has_sign ? INT64_MIN >> (64 - 8 * dtype_size(x->dtype)) : 0);
+    return dtype_is_float(x->dtype) ? expr_float(x, -INFINITY)
+                                    : expr_int(x, dtype_table[x->dtype].lowest);
 }
 
 // How many taps of each window along spatial axis `i` lie from `start` up to `end`.
