@@ -27,12 +27,11 @@ void graph_forget_walks(struct graph *graph) {
     mem_free(scratch);
 }
 
-static bool push(const struct walk *walk, size_t *depth, struct node *node) {
-    struct walk_scratch *scratch = walk->graph->walk_scratch;
+static bool push(struct walk_scratch *scratch, uint64_t stamp, size_t *depth, struct node *node) {
     if (*depth == scratch->stack_capacity &&
         !mem_reserve(&scratch->stack, &scratch->stack_capacity, *depth + 1, sizeof *scratch->stack))
         return false;
-    node->walk_stamp = walk->graph->walk_stamp;
+    node->walk_stamp = stamp;
     scratch->stack[(*depth)++] = (struct frame){.node = node};
     return true;
 }
@@ -52,8 +51,7 @@ static void join_lineage(struct walk_scratch *scratch, struct walk_entry *entry)
     lineage->is_pinned |= region_of(node)->count >= base->count / 2 || base->count > INT32_MAX;
 }
 
-static bool append(struct walk *walk, struct node *node) {
-    struct walk_scratch *scratch = walk->graph->walk_scratch;
+static bool append(struct walk_scratch *scratch, struct walk *walk, struct node *node) {
     size_t count = (size_t)walk->count;
     if (count == scratch->entry_capacity &&
         !mem_reserve(&scratch->entries, &scratch->entry_capacity, count + 1,
@@ -73,16 +71,17 @@ static bool append(struct walk *walk, struct node *node) {
 
 static bool visit(struct walk *walk, struct node *root) {
     struct walk_scratch *scratch = walk->graph->walk_scratch;
+    const uint64_t stamp = walk->graph->walk_stamp;
     size_t depth = 0;
-    if (root->walk_stamp != walk->graph->walk_stamp && !push(walk, &depth, root)) return false;
+    if (root->walk_stamp != stamp && !push(scratch, stamp, &depth, root)) return false;
     while (depth > 0) {
         struct frame *frame = &scratch->stack[depth - 1];
         if (frame->next_input < frame->node->input_count) {
             struct node *input = frame->node->inputs[frame->next_input++];
-            if (input->walk_stamp != walk->graph->walk_stamp && !push(walk, &depth, input))
+            if (input->walk_stamp != stamp && !push(scratch, stamp, &depth, input))
                 return false;
         } else {
-            if (!append(walk, frame->node)) return false;
+            if (!append(scratch, walk, frame->node)) return false;
             depth--;
         }
     }
@@ -95,32 +94,37 @@ static uint64_t *append_words(uint64_t *key, const int64_t *words, int count) {
     return key;
 }
 
+// Who else holds the node, and what has become of it.
+static unsigned describe_state(const struct walk_entry *entry) {
+    const struct node *node = entry->node;
+    unsigned state = walk_is_held(entry) | node_has_handle(node) << 1;
+    if (node->kind == NODE_STORED)
+        return state | node_owns_buffer(node) << 2 | node_is_foreign(node) << 3;
+    return state | entry->is_root << 2 | (node->consumers > entry->uses) << 3 |
+           (node->anchors > 0) << 4 | node->was_computed << 5 | node_is_expanded(node) << 6;
+}
+
 static uint64_t *describe(const struct walk *walk, uint64_t *key, const struct walk_entry *entry) {
     const struct node *node = entry->node;
-    bool is_stored = node->kind == NODE_STORED;
-    const bool flags[] = {entry->is_root,
-                          walk_is_held(entry),
-                          node_has_handle(node),
-                          !is_stored && node->consumers > entry->uses,
-                          !is_stored && node->anchors > 0,
-                          node->was_computed,
-                          node_is_expanded(node),
-                          is_stored && node_owns_buffer(node),
-                          node_is_foreign(node)};
-    uint64_t head = node->kind | (node->op | node->place) << 8 | (unsigned)node->dtype << 16 |
-                    (unsigned)node->shape.rank << 24 | (uint64_t)node->input_count << 32;
-    for (size_t i = 0; i < COUNT_OF(flags); i++) head |= (uint64_t)flags[i] << (40 + i);
-    *key++ = head;
-    for (size_t i = 0; i < node->input_count; i++) *key++ = node->inputs[i]->walk_index;
-    if (node->kind == NODE_ELEMENTWISE || node->kind == NODE_REDUCE || node->kind == NODE_SCAN)
+    uint64_t *head = key++;
+    *head = node->kind | (node->op | node->place) << 8 | (unsigned)node->dtype << 16 |
+            (unsigned)node->shape.rank << 24 | (uint64_t)node->input_count << 32 |
+            (uint64_t)describe_state(entry) << 40;
+    for (size_t i = 0, last = node->input_count - 1U; i < node->input_count; i += 2)
+        *key++ = node->inputs[i]->walk_index | (uint64_t)node->inputs[MIN(i + 1, last)]->walk_index << 32;
+    bool may_call = node->kind >= NODE_ELEMENTWISE && node->kind <= NODE_SCAN;
+    if (may_call && node->function) {
+        *head |= (uint64_t)1 << 63;
         *key++ = (uintptr_t)node->function;
+    }
+    if (node->kind == NODE_ELEMENTWISE || node->kind == NODE_CONSTANT) return key;
     if (node->kind >= NODE_REDUCE && node->kind <= NODE_SWITCH) *key++ = node->axes;
     if (node->kind == NODE_FIXED) *key++ = node->value.u;
     if (node->kind == NODE_CALL) {
         *key++ = (uintptr_t)node->call->routine;
         *key++ = node->call->input_count;
     }
-    if (node->kind != NODE_ELEMENTWISE) key = append_words(key, node->shape.dims, node->shape.rank);
+    key = append_words(key, node->shape.dims, node->shape.rank);
     const struct node *region = region_of(node);
     if (region) {
         int lineage = walk_sliding_lineage(walk, node);
@@ -150,15 +154,15 @@ INLINES_CALLEES wf_status walk_graph(struct graph *graph, struct node *const *ro
         if (!visit(walk, root)) return WF_ERROR_MEMORY;
     }
     walk->entries = scratch->entries;
-    for (int i = 0; i < walk->count; i++) {
-        size_t needed = walk->key_words + MAX_KEY_WORDS_PER_NODE;
+    size_t words = 0;
+    for (int i = 0, count = walk->count; i < count; i++) {
+        size_t needed = words + MAX_KEY_WORDS_PER_NODE;
         if (needed > scratch->key_capacity &&
             !mem_reserve(&scratch->key, &scratch->key_capacity, needed, sizeof *scratch->key))
             return WF_ERROR_MEMORY;
-        walk->key_words =
-            (size_t)(describe(walk, scratch->key + walk->key_words, &walk->entries[i]) -
-                     scratch->key);
+        words = (size_t)(describe(walk, scratch->key + words, &walk->entries[i]) - scratch->key);
     }
+    walk->key_words = words;
     walk->key = scratch->key;
     return WF_OK;
 }

@@ -89,7 +89,7 @@ TEST(every_dtype) {
         check_sizes(dtype, 3, 9, 2);
         if (runs_long()) check_sizes(dtype, 128, 300, 136);
     }
-    assert_int_equal(wf_dtype_of(wf_matmul(INTS(1), FLOATS(1))), WF_FLOAT64);
+    assert_int_equal(wf_dtype_of(wf_matmul(INTS(1), FLOATS(1))), wf_default_float(NULL));
     wf_array ones = wf_ones(WF_FLOAT16, WF_SHAPE(4096));
     assert_holds(wf_matmul(ones, ones), 4096);
 }
