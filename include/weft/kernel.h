@@ -88,8 +88,8 @@ static inline wf_geometry wf_geometry_of(wf_shape grid, wf_shape block, bool cou
 
 // A thread for each element of the first result. With a block of two axes, x runs along the
 // result's last axis and y along the rest; with three, y takes the second to last and z the rest.
-// It is refused where the kernel shows that this may be too few: if it gives an element to several
-// threads, or scatters into a result that is smaller than another array or is its only one.
+// It is refused unless the kernel shows that this is enough: not if it may give an element to
+// several threads, or scatters into a result that is smaller than another array or is its only one.
 #define WF_COVER wf_geometry_of(WF_SHAPE(), WF_SHAPE(), false)
 #define WF_THREADS(...) wf_geometry_of(WF_SHAPE(__VA_ARGS__), WF_SHAPE(), true)
 #define WF_BLOCKS(...) wf_geometry_of(WF_SHAPE(__VA_ARGS__), WF_SHAPE(), false)

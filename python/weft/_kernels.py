@@ -58,8 +58,8 @@ class Kernel:
         """The new value of the array that the kernel writes, or a tuple if it writes several.
 
         No argument changes. Sizes run x, y, z. With neither `threads` (the least number) nor
-        `blocks`, there is a thread for each element of the first result; that is refused if the
-        kernel shows it to be too few, as one that scatters a larger array does.
+        `blocks`, there is a thread for each element of the first result; that is refused where it
+        may be too few, as for a kernel that scatters a larger array or writes `out[block_id.x]`.
         """
         counts_threads = threads != ()
         if counts_threads and blocks != ():

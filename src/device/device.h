@@ -132,6 +132,8 @@ wf_status kernel_get(wf_device *device, const struct lang_request *request, stru
 struct kernel *kernel_retain(struct kernel *kernel);
 void kernel_release(struct kernel *kernel); // takes NULL
 
+const struct lang_module *kernel_module(const struct kernel *kernel);
+
 // The part of a buffer in several segments that a launch sees: `count` of them, a power of two.
 // The kernel takes a segment's number modulo that, but indexes a lone one from its start.
 struct segment_window {

@@ -207,6 +207,10 @@ wf_status kernel_get(wf_device *device, const struct lang_request *request,
     return device_leave(device, get_locked(device, request, kernel));
 }
 
+const struct lang_module *kernel_module(const struct kernel *kernel) {
+    return kernel->module;
+}
+
 struct kernel *kernel_retain(struct kernel *kernel) {
     atomic_fetch_add_explicit(&kernel->references, 1, memory_order_relaxed);
     return kernel;

@@ -160,6 +160,7 @@ static struct access resolve(struct compiler *compiler, const struct term *place
     access.element->token = place->token;
     access.element->variable = variable;
     access.element->chunk = place->chunk;
+    lang_note_access(compiler, access.element);
     access.element->is_loaded |= lang_is_memory(variable) || variable->holds_loaded;
     for (int axis = 0; axis < variable->rank; axis++)
         access.element->is_guarded |= lang_is_memory(variable) || !lang_is_constant(indices[axis]);

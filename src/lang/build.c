@@ -122,10 +122,16 @@ struct statement *lang_emit(struct compiler *compiler, enum statement_kind kind,
     return statement;
 }
 
+// Notes what later checks need to know of a value that the variable is given.
+static void give(struct compiler *compiler, struct variable *variable, const struct term *value) {
+    lang_flow(compiler, value, &variable->taint);
+    if (!compiler->module->is_trusted) variable->growth = lang_growth(value);
+}
+
 void lang_emit_declare(struct compiler *compiler, struct variable *variable, struct term *value) {
     variable->initial = value;
     variable->holds_loaded = value && value->is_loaded;
-    if (value) lang_flow(compiler, value, &variable->taint);
+    if (value) give(compiler, variable, value);
     lang_emit(compiler, STATEMENT_DECLARE, value)->variable = variable;
 }
 
@@ -135,7 +141,7 @@ void lang_emit_assign(struct compiler *compiler, struct term *target, struct ter
     variable->is_assigned = true;
     target->is_loaded = variable->holds_loaded |= value->is_loaded;
     variable->changes_in_loop |= variable->name && compiler->frame.loop_depth;
-    lang_flow(compiler, value, &variable->taint);
+    give(compiler, variable, value);
     lang_emit(compiler, STATEMENT_ASSIGN, value)->target = target;
 }
 

@@ -210,6 +210,11 @@ struct term *lang_carry_out(struct compiler *compiler, struct term *value, struc
 void lang_flow(struct compiler *compiler, const struct term *value, struct taint *into);
 bool lang_may_be_subnormal(struct compiler *compiler, const struct term *value);
 
+// ---- coverage.c ----
+
+struct growth lang_growth(const struct term *term);
+void lang_note_access(struct compiler *compiler, const struct term *element);
+
 // ---- access.c: places ----
 
 struct term *lang_place(struct compiler *compiler, struct variable *variable,

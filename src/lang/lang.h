@@ -66,10 +66,15 @@ bool lang_sees_grid_shape(const struct lang_module *module);
 
 // What the size of an array that the kernel writes says about the threads that it needs.
 enum lang_coverage {
-    LANG_THREAD_FOR_EACH,  // as far as the text shows
-    LANG_SEVERAL_FOR_EACH, // a warp or block owns fewer elements than it has threads
-    LANG_SCATTERED,        // nothing: the array is atomic, or written at indices that were loaded
+    LANG_THREAD_FOR_EACH, // as far as the text shows
+    LANG_SCATTERED, // atomic, or written at loaded indices, by a thread for each of some array
+    LANG_NOT_SHOWN, // an element may take several threads
 };
+
+// A launch that covers an array spreads it over the block's axes up to this one.
+static inline int lang_last_axis(const uint32_t block[3]) {
+    return block[2] > 1 ? 2 : block[1] > 1;
+}
 
 enum lang_coverage lang_coverage(const struct lang_module *module, size_t parameter);
 

@@ -202,18 +202,6 @@ bool lang_sees_grid_shape(const struct lang_module *module) {
     return module->sees_grid_shape;
 }
 
-enum lang_coverage lang_coverage(const struct lang_module *module, size_t parameter) {
-    const struct variable *array = module->arguments[parameter];
-    if (array->is_atomic || array->is_scattered) return LANG_SCATTERED;
-    const struct chunk *first = array->last_link;
-    while (first && first->parent) first = first->parent;
-    if (!first || first->map.kind != MAP_CONTINUOUS || !lang_is_constant(first->map.width))
-        return LANG_THREAD_FOR_EACH;
-    struct scope owner = first->transition.to;
-    uint32_t threads = owner.level == LEVEL_BLOCK ? lang_block_threads(module) : owner.warp_size;
-    return first->map.width->bits < threads ? LANG_SEVERAL_FOR_EACH : LANG_THREAD_FOR_EACH;
-}
-
 bool lang_has_loop(const struct lang_module *module) {
     return module->has_untrusted_loop;
 }

@@ -23,6 +23,12 @@ struct taint {
     struct flow *flows; // to those that may be if this one is
 };
 
+// The least that a value gains from one block to the next, along each axis: see coverage.c.
+struct growth {
+    float step[3];
+    int unknown_factors[3]; // that the step is multiplied by
+};
+
 struct variable {
     const struct token *name; // NULL for a temporary
     uint32_t id;
@@ -42,8 +48,10 @@ struct variable {
     uint8_t read_widths;
     uint8_t write_widths;
     bool changes_in_loop;
-    bool holds_loaded; // as far as the parser has read
-    bool is_scattered; // written at an index that was loaded
+    bool holds_loaded;    // as far as the parser has read
+    bool is_scattered;    // written at an index that was loaded
+    bool keeps_pace;      // reached at an index that grows as the threads do
+    struct growth growth; // of its latest value, as far as the parser has read
     struct taint taint;
     uint32_t shared_index;
     const struct chunk *last_link; // of the chain on an array parameter

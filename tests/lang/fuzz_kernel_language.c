@@ -41,7 +41,7 @@ static const char *const productions[] = {
             "0x7fffffffffffffff - 1)`(1 << 31)`64",
     ['O'] = "+`-`*`/`<`>=`==`!=`&&`||",
     ['B'] = "+`-`*`/`%`&`|`^`<<`>>`<",
-    ['F'] = "abs`isnan`floor`sqrt",
+    ['F'] = "abs`isnan`floor`sqrt`fabsf`cbrt",
     ['G'] = "clz`ctz`popcount`abs",
     ['X'] = "add`min`max`exchange",
     ['T'] = "float`bool`char`short`int`long`uchar`ushort`uint`ulong`half`bfloat`double",

@@ -24,6 +24,14 @@ def test_a_scatter_needs_its_number_of_threads() -> None:
     assert int(deposit(cells, grid, threads=20000).sum()) == 20000
 
 
+def test_a_block_for_each_element_needs_its_number_of_blocks() -> None:
+    mark = weft.Kernel("unchecked kernel void mark(int out[]) { out[block_id.x] = 1; }")
+    zeros = weft.zeros(1000, dtype=weft.int32)
+    with pytest.raises(ValueError, match="several threads"):
+        mark(zeros)
+    assert int(mark(zeros, blocks=1000).sum()) == 1000
+
+
 def test_a_subnormal_number_is_not_zero() -> None:
     host = np.array([1e-40, 0, -1e-40, 2e-40], np.float32)
     x = weft.asarray(host)

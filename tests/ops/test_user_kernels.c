@@ -220,6 +220,71 @@ TEST(a_launch_is_not_sized_by_a_result_that_says_too_little) {
     wf_kernel_free(by_warps);
 }
 
+#define BY_BLOCKS(map)                                           \
+    "chunk ours = chunk_of(out, GRID, BLOCK, " map ");"          \
+    "chunk mine = chunk_of(ours, BLOCK, THREAD, map_linear(1));" \
+    "if (has(mine, 0)) mine[0] = 1;"
+
+// Each body sets every element of a 24 x 50 result to 1, given enough threads.
+static wf_array fill_by_default(const char *body, wf_shape block) {
+    char source[1000];
+    (void)snprintf(source, sizeof source,
+                   "unchecked kernel void fill(const int same[], int out[], uint one) {"
+                   "  uint n = len(out), rows = dim(out, 0), columns = dim(out, 1), at = n;"
+                   "  uint i = global_id.x, t = thread_id.x, b = block_id.x, y = global_id.y;"
+                   "  %s if (at < n) out[at] = 1; }",
+                   body);
+    wf_kernel *kernel = build(wf_source_text(source), NULL);
+    wf_array out =
+        wf_launch(kernel, wf_geometry_of(WF_SHAPE(), block, false), wf_arange(0, 1200, 1, WF_INT32),
+                  wf_zeros(WF_INT32, WF_SHAPE(24, 50)), 1);
+    wf_kernel_free(kernel);
+    return out;
+}
+
+TEST(a_default_launch_reaches_every_element_or_is_refused) {
+    const struct {
+        const char *body;
+        wf_shape block;
+        bool is_refused;
+    } cases[] = {
+        {"at = i;", WF_SHAPE(), false},
+        {"at = n - 1 - (b * 256 + t);", WF_SHAPE(), false},
+        {"at = i / 32 * 32 + t % 32;", WF_SHAPE(), false},
+        {"if (i < n / 4) store4(out, i << 2, int4(1));", WF_SHAPE(), false},
+        {"if (i < n) at = same[i] % n;", WF_SHAPE(), false},
+        {"chunk c = chunk_of(same, GRID, THREAD, map_linear(1)); if (has(c, 0)) at = c[0];",
+         WF_SHAPE(), false},
+        {"at = scope_id(GRID, THREAD);", WF_SHAPE(8, 4, 2), false},
+        {"if (i < columns) at = y * columns + i;", WF_SHAPE(16, 16), false},
+        {BY_BLOCKS("map_continuous(256)"), WF_SHAPE(), false},
+        {"at = b;", WF_SHAPE(1), false},
+        {"at = b;", WF_SHAPE(), true},
+        {"at = i; at /= 32;", WF_SHAPE(), true},
+        {"at = (i + same[0]) / 32;", WF_SHAPE(), true},
+        {"at = i >> 5;", WF_SHAPE(), true},
+        {"at = scope_id(GRID, WARP(32));", WF_SHAPE(), true},
+        {"if (t < 4) at = b * 4 + t;", WF_SHAPE(), true},
+        {"if (t < columns) at = b * columns + t;", WF_SHAPE(), true},
+        {"if (i % 32 < 2) at = i / 32 * 2 + i % 32;", WF_SHAPE(), true},
+        {"if (b < n) at = same[b];", WF_SHAPE(), true},
+        {"if (t < 4) at = b * 4 + t;", WF_SHAPE(4), false},
+        {"at = i;", WF_SHAPE(16, 16), true},
+        {"if (y < columns) at = i * columns + y;", WF_SHAPE(16, 16), true},
+        {"if (y < 50) at = i * 50 + y;", WF_SHAPE(16, 16), true},
+        {BY_BLOCKS("map_linear(1)"), WF_SHAPE(), true},
+        {BY_BLOCKS("map_continuous(one)"), WF_SHAPE(), true},
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        wf_array out = fill_by_default(cases[i].body, cases[i].block);
+        if ((wf_check(out) != WF_OK) != cases[i].is_refused) fail_msg("%s", cases[i].body);
+        if (cases[i].is_refused)
+            assert_error(out, WF_ERROR_VALUE, "give the number of threads or blocks");
+        else
+            assert_array(wf_sum(out, WF_ALL), "1200");
+    }
+}
+
 TEST(a_wrong_function_is_refused_at_the_call) {
     const wf_function *absent;
     wf_source source = wf_source_text("int f(int a) { return a; }");
@@ -244,6 +309,7 @@ int main(void) {
         SCOPED_TEST(a_function_reduces_and_scans),
         SCOPED_TEST(the_declared_types_decide),
         SCOPED_TEST(a_launch_is_not_sized_by_a_result_that_says_too_little),
+        SCOPED_TEST(a_default_launch_reaches_every_element_or_is_refused),
         SCOPED_TEST(a_wrong_function_is_refused_at_the_call),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -262,7 +262,7 @@ static wf_status choose_block(const wf_shape *shape, uint32_t block[3]) {
 
 // Spreads a shape, last axis first, over the axes that the block uses.
 static void cover(const wf_shape *shape, const uint32_t block[3], int64_t threads[3]) {
-    int last_used = block[2] > 1 ? 2 : block[1] > 1;
+    int last_used = lang_last_axis(block);
     for (int back = 0; back < shape->rank; back++)
         threads[MIN(back, last_used)] *= shape->dims[shape->rank - 1 - back];
 }
@@ -280,15 +280,16 @@ static bool is_result_largest(const struct launch_plan *plan) {
 static wf_status check_cover(const wf_kernel *kernel, const struct launch_plan *plan) {
     size_t first = 0;
     while (!is_written(kernel->parameters[first].access)) first++;
-    enum lang_coverage coverage = lang_coverage(kernel->module, first);
+    enum lang_coverage coverage = lang_coverage(kernel_module(plan->pending.compiled), first);
     if (coverage == LANG_THREAD_FOR_EACH || (coverage == LANG_SCATTERED && is_result_largest(plan)))
         return WF_OK;
     return error_set(WF_ERROR_VALUE,
                      "a thread for each element of %s may be too few, since %s; give the number "
                      "of threads or blocks",
                      kernel->parameters[first].name,
-                     coverage == LANG_SCATTERED ? "the kernel scatters into it"
-                                                : "several threads share each one");
+                     coverage == LANG_SCATTERED
+                         ? "the kernel scatters into it"
+                         : "the kernel may give several threads to each one");
 }
 
 static wf_status choose_grid(const wf_kernel *kernel, const wf_geometry *geometry,
@@ -353,14 +354,15 @@ static wf_status record_launch(const wf_kernel *kernel, const wf_geometry *geome
     struct lang_request request = kernel->request;
     TRY(take_arguments(kernel, arguments, &plan));
     TRY(choose_block(&geometry->block, request.block));
+    op_pause();
+    wf_status status = kernel_get(plan.call.device, &request, &plan.pending.compiled);
+    op_resume();
+    TRY(status);
     TRY(choose_grid(kernel, geometry, request.block, &plan));
     plan.pending.work = lang_has_loop(kernel->module) ? 0 : WORK_WITHOUT_LOOPS;
     for (int axis = 0; axis < 3; axis++)
         plan.pending.work *= (uint64_t)plan.pending.grid[axis] * request.block[axis];
-    op_pause();
-    wf_status status = kernel_get(plan.call.device, &request, &plan.pending.compiled);
-    op_resume();
-    return status == WF_OK ? record_call(&plan, results) : status;
+    return record_call(&plan, results);
 }
 
 void wf_launch_all(const wf_kernel *kernel, wf_geometry geometry, wf_list arguments,
