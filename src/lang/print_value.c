@@ -5,6 +5,10 @@
 #include <math.h>
 #include <string.h>
 
+enum {
+    MAX_FIXED_STEPS = 8 // copies and casts between a launch argument and its use
+};
+
 // These apply where the dialect has no rule of its own.
 static const struct operation_rule common_operations[] = {
     {OPERATION_ADD, ANY, ALWAYS, "($0 + $1)"},
@@ -237,12 +241,26 @@ static bool survives_flushing(struct printer *printer, const struct term *term) 
            lacks_subnormals(printer, term);
 }
 
+static bool is_fixed(const struct term *term) {
+    for (int step = 0; term && step < MAX_FIXED_STEPS; step++) {
+        if (term->kind == TERM_CAST) {
+            term = term->operands[0];
+            continue;
+        }
+        if (term->kind != TERM_VARIABLE) return lang_is_constant(term);
+        if (term->variable->storage == STORAGE_SCALAR_ARGUMENT) return true;
+        term = term->variable->is_assigned ? NULL : term->variable->initial;
+    }
+    return false;
+}
+
 static int operation_conditions(struct printer *printer, const struct term *term) {
     const struct term *last = term->operands[term->count - 1];
     bool is_safe = lang_is_constant(last) && last->bits && last->bits != UINT64_MAX;
     return (term->is_bare ? IS_BARE : 0) |
            (survives_flushing(printer, term) ? SURVIVES_FLUSHING : 0) |
-           (is_safe ? SAFE_DIVISOR : 0);
+           (is_safe ? SAFE_DIVISOR : 0) | (is_fixed(term->operands[0]) ? FIRST_IS_FIXED : 0) |
+           (is_fixed(last) ? LAST_IS_FIXED : 0);
 }
 
 static const char *print_call(struct printer *printer, const char *start, const struct term *term) {

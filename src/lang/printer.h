@@ -43,6 +43,8 @@ enum condition {
     CORRECTS_QUOTIENTS = 128, // of floats
     SURVIVES_FLUSHING = 256,  // no subnormal operand could change the result
     BY_BITS = 512,            // the driver's own operation could miss a subnormal number or NaN
+    FIRST_IS_FIXED = 1024,    // that operand is a constant or a launch argument
+    LAST_IS_FIXED = 2048,
 };
 
 // The first rule that fits is taken. A table ends with a zeroed rule.

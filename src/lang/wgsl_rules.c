@@ -52,6 +52,10 @@ const struct operation_rule wgsl_operations[] = {
     {OPERATION_NEGATE, FLOATS, BY_BITS, "bitcast<f32>(bitcast<u32>($0) ^ (0x80000000u + zero))"},
     {OPERATION_ABS, DOUBLES, BY_BITS, "bitcast<f64>(bitcast<u64>($0) & ~" SIGN64 ")"},
     {OPERATION_NEGATE, DOUBLES, BY_BITS, "bitcast<f64>(bitcast<u64>($0) ^ " SIGN64 ")"},
+    {OPERATION_MAX, FLOATS, BY_BITS | LAST_IS_FIXED, "@_bounded_below($0, $1)"},
+    {OPERATION_MAX, FLOATS, BY_BITS | FIRST_IS_FIXED, "@_bounded_below($1, $0)"},
+    {OPERATION_MIN, FLOATS, BY_BITS | LAST_IS_FIXED, "@_bounded_above($0, $1)"},
+    {OPERATION_MIN, FLOATS, BY_BITS | FIRST_IS_FIXED, "@_bounded_above($1, $0)"},
     // The correction hides the result already. In plain sight, x / x would become 1.
     {OPERATION_DIVIDE, FLOATS, ON_NVIDIA | CORRECTS_QUOTIENTS, "@divide($0, " HIDE32("$1") ")"},
     FLOAT_RULES(FLOATS, HIDE32, IS_NAN32, "one", "minus_zero"),

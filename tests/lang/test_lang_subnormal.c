@@ -80,10 +80,42 @@ TEST(a_subnormal_number_keeps_its_value_along_each_route) {
     }
 }
 
+static bool is_same(float got, float wanted) {
+    return isnan(wanted) ? isnan(got) : got == wanted;
+}
+
+TEST(min_and_max_with_an_argument_are_those_with_an_element) {
+    float x[] = {0, -0.0f, 0x1p-149f, -0x1p-149f, 0x1p-130f, -0x1p-130f, 0x1p-126f, -0x1p-126f,
+                 1, -1,    2.5f,      -2.5f,      INFINITY,  -INFINITY,  NAN,       -NAN};
+    for (uint32_t j = 0; j < COUNT_OF(x); j++) {
+        float out[COUNT_OF(x)][6] = {0};
+        struct job job = {
+            "unchecked kernel void k(const float x[], float bound, uint j, float out[]) {"
+            "  float a = x[thread_id.x], b = x[j];"
+            "  float all[] = {max(a, b), min(a, b), max(a, bound), min(a, bound), max(bound, a), "
+            "min(bound, a)};"
+            "  unroll for (uint i = 0; i < 6; i++) out[thread_id.x * 6 + i] = all[i]; }",
+            .block = {COUNT_OF(x)},
+            .operands = {ARRAY(x), {.value.f = x[j]}, {.value.u = j}, ARRAY(out)},
+        };
+        assert_ok(run(devices[FULL_DEVICE], &job));
+        for (size_t i = 0; i < COUNT_OF(x); i++) {
+            for (int form = 0; form < 6; form++) {
+                float got = out[i][form], wanted = (form % 2 ? fminf : fmaxf)(x[i], x[j]);
+                bool zero_differs =
+                    form < 4 && got == 0 && !signbit(got) != !signbit(out[i][form % 2]);
+                if (!is_same(got, isnan(x[i]) || isnan(x[j]) ? NAN : wanted) || zero_differs)
+                    fail_msg("form %d of %a and %a gave %a", form, x[i], x[j], got);
+            }
+        }
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_values_that_may_be_subnormal_get_care),
         cmocka_unit_test(a_subnormal_number_keeps_its_value_along_each_route),
+        cmocka_unit_test(min_and_max_with_an_argument_are_those_with_an_element),
     };
     return cmocka_run_group_tests(tests, open_devices, close_devices);
 }
