@@ -109,6 +109,8 @@ class Program:
         exec(line, self._weft)
 
     def define(self, expression: str, expected: Any, error: Any, is_view: bool = False) -> Value:
+        if expected.dtype == np.float64 and not weft.current_device().limits["float64"]:
+            raise Refused
         # Weft's results are always row-major, which decides whether a later reshape is a view.
         if not is_view or np.isscalar(expected):
             expected = expected if np.isscalar(expected) else np.array(expected, order="C")

@@ -373,12 +373,28 @@ class Steps:
             ]
             self.exact(self.random.choice(templates).format(x.name))
 
+    def weights(self, shape: tuple[int, ...], dtype: str) -> Value:
+        """Whole numbers: in memory, turned, widened, or scaled in blocks along the summed axis."""
+        forms = [f"xp.asarray(data(1, {shape}, {dtype!r}, 'whole'))"]
+        forms += [f"xp.asarray(data(1, {shape[::-1]}, {dtype!r}, 'whole')).T"]
+        forms += [f"xp.astype(xp.asarray(data(1, {shape}, 'int8', 'whole')), {dtype!r})"]
+        for block in (block for block in (2, 4, 16) if shape[0] % block == 0):
+            blocks = (*shape[1:], shape[0] // block)
+            parts = (f"xp.asarray(data(2, {(*blocks, n)}, {dtype!r}, 'whole'))" for n in (block, 1))
+            forms += ["({} * {})".format(*parts) + f".reshape({shape[::-1]}).T"]
+        return self.exact(self.random.choice(forms))
+
+    def layer(self) -> None:
+        self.product(self.pick(exact=True, min_rank=1))
+        self.elementwise()
+
     def product(self, x: Value) -> None:
         depth = x.expected.shape[-1]
         columns = self.random.choice([n for n in EXTENTS[:24] if n * depth <= MAX_SIZE])
         shape = self.random.choice([(depth,), (depth, columns), (depth, columns)])
-        y = self.exact(f"xp.asarray(data(1, {shape}, {x.expected.dtype.name!r}, 'whole'))")
+        y = self.weights(shape, x.expected.dtype.name)
         expression, expected = f"{x.name} @ {y.name}", self.expect(f"{x.name} @ {y.name}")
+        expected = expected.astype(x.expected.dtype)  # NumPy multiplies bfloat16 as float32
         if not is_float(expected.dtype):
             self.exact(expression)
             return
@@ -437,6 +453,7 @@ class Steps:
             self.pairwise: 1,
             self.rearrangement: 3,
             self.algorithm: 2,
+            self.layer: 2,
             self.assignment: 3,
             self.stencil: 1,
             self.evaluation: 1,

@@ -150,3 +150,56 @@ def test_scattered_sums_are_exact_over_every_exponent(places):
     terms = weft.asarray((values * scales[indices]).astype(np.float32))
     sums = weft.scatter_add(weft.zeros(places, dtype=weft.float32), weft.asarray(indices), terms)
     assert_same(sums, expected.astype(np.float32))
+
+
+def test_a_long_scan_computes_its_input_and_what_follows():
+    def running_mean(xp, x, counts):
+        return xp.cumsum(2 * x + 1, axis=0) * counts
+
+    for shape in [(70_000,), (300, 40)]:
+        x = whole_numbers(*shape)
+        assert launches(running_mean, x, x)[1] < 1.2 * x.nbytes
+
+
+def test_a_scatter_stores_neither_its_values_nor_a_copy_of_its_target():
+    def overwrite(xp, x, places):
+        x[places] = 7
+        x[places[:5]] = x[:5]
+        return x
+
+    x = whole_numbers(10_000, 30)
+    assert launches(overwrite, x, np.arange(0, 1000, 2)[::-1].copy())[1] < x.nbytes / 10
+
+
+def test_small_products_and_normalisations_in_a_row_share_small_kernels():
+    y, x = weft.asarray(whole_numbers(16, 16)), weft.asarray(whole_numbers(32, 32) + 5)
+    w = weft.asarray(np.eye(16, dtype=np.float32))
+    for _ in range(10):
+        y = y @ w @ w
+        x = x / x.sum(1, keepdims=True)
+        x = x / x.sum(0, keepdims=True)
+    for result in (x, y):
+        assert max(kernel.count("\n") for kernel in weft.explain(result).split("// launch")) < 700
+    assert_same(y, whole_numbers(16, 16))
+    assert_same(x.sum(0), np.ones(32, np.float32), 1e-6)
+
+
+@pytest.mark.parametrize("finish", [weft.eval, float])
+def test_an_element_that_is_kept_lets_its_array_go(finish):
+    with weft.Device(""):
+        u, kept = weft.zeros((200, 200), weft.float32), []
+        for _ in range(20):
+            u[1:] += 1
+            kept.append(u[5, 5])
+            finish(kept[-1])
+        assert weft.stats()["bytes_in_use"] < 3 * u.nbytes
+        assert [float(x) for x in kept] == list(range(1, 21))
+
+
+@pytest.mark.parametrize("summary", [lambda x: ((x - 1) ** 2).mean(), lambda x: x[3] + 1])
+def test_results_that_wait_hold_a_bounded_part_of_their_inputs(summary):
+    batch = np.full(16_384, 3, np.float32)
+    with weft.Device("heap_cap=64M"):  # of which a quarter may be pinned
+        results = [summary(weft.asarray(batch)) for _ in range(1500)]
+        assert weft.stats()["peak_bytes"] < 17 << 20
+        assert {float(x) for x in results[::100]} == {4}

@@ -77,3 +77,32 @@ def test_function() -> None:
     assert either(x, 16).tolist() == [[17, 18], [20, 24]]
     assert either.reduce(x, 0, axis=0).tolist() == [5, 10]
     assert either.scan(x).tolist() == [[1, 3], [4, 12]]
+
+
+@pytest.mark.parametrize("queries", [5, 100])
+def test_what_a_hidden_key_holds_reaches_no_result(queries: int) -> None:
+    q, k, v = np.random.default_rng(1).normal(size=(3, queries, 6)).astype(np.float32)
+    seen = np.tri(queries, dtype=bool)
+    expected = softmax(np.where(seen, q @ k.T / np.float32(6**0.5), -np.inf)) @ v
+    v[-2, 0], v[-1], k[-1] = np.inf, np.nan, np.nan
+    expected[-2, 0], expected[-1] = np.inf, np.nan
+    for options in (
+        {"causal": True},
+        {"mask": seen},
+        {"mask": np.float32(np.where(seen, 0, -np.inf))},
+    ):
+        assert_same(weft.attention(q, k, v, **options), expected, 1e-5)
+
+
+def test_attention_computes_its_operands_and_merges_its_heads() -> None:
+    narrow = [weft.asarray(x.astype(np.float16)) for x in (Q, K, V)]
+    q, k, v = (np.asarray(x).astype(np.float32) for x in narrow)
+    weft.reset_stats()
+    merged = weft.attention(*(x.astype(weft.float32) for x in narrow), scale=1).swapaxes(0, 1) * 2
+    assert_same(merged, (softmax(q @ k.mT) @ v).swapaxes(0, 1) * 2, 1e-5)
+    assert weft.stats()["launches"] == 1
+
+
+def test_a_narrow_einsum_rounds_once() -> None:
+    rows, scales = np.full((1, 300), 400, np.float16), np.float16([2**-7])
+    assert_same(weft.einsum("ij,i->i", rows, scales), np.float16([937.5]))

@@ -23,7 +23,9 @@ COUNT = int(os.environ.get("WEFT_TEST_PROGRAMS", 100))
 
 def build_and_check(program: Program, salt: int, step_seeds: list[int]) -> None:
     random = Random(salt)
-    Steps(program, random).source()
+    while not program.values:
+        with contextlib.suppress(Refused):
+            Steps(program, random).source()
     # A step draws from its own seed, so Hypothesis shrinks a program by dropping steps.
     for step_seed in step_seeds:
         with contextlib.suppress(Refused):
