@@ -89,6 +89,7 @@ static double reduced(double value, wf_dtype dtype, wf_mpi_op op, MPI_Comm comm)
 
 static void allreduce_follows_numpy(MPI_Comm comm) {
     for (wf_dtype dtype = WF_INT8; dtype < WF_DTYPE_COUNT; dtype++) {
+        if (dtype == WF_FLOAT64 && !wf_device_limit(NULL, WF_LIMIT_FLOAT64)) continue;
         CHECK(reduced(rank + 1, dtype, WF_MPI_SUM, comm) == 0.5 * size * (size + 1));
         CHECK(reduced(rank % 2 + 1, dtype, WF_MPI_PROD, comm) == 1 << size / 2);
         CHECK(reduced(rank + 1, dtype, WF_MPI_MAX, comm) == size);
