@@ -33,8 +33,9 @@ struct wf_adapter {
     void *handle;
     int index;
     enum adapter_kind kind;
-    int capability;   // CUDA's compute capability, such as 90
-    bool is_nvidia;   // see lang_target
+    int capability; // CUDA's compute capability, such as 90
+    bool is_nvidia; // see lang_target
+    bool is_swiftshader;
     bool is_unusable; // opening it says why, and it is never the default
     char id[24];
     char name[256];

@@ -37,6 +37,7 @@ static void derive_traits(wf_device *device, const struct options *options) {
         .subgroup_size = device->traits.subgroup_size,
         .push_constant_bytes = (uint32_t)limits[WF_LIMIT_PUSH_CONSTANT_BYTES],
         .is_nvidia = device->adapter.is_nvidia,
+        .walks_every_path = device->adapter.is_swiftshader,
         .feigns_flaws = options->has_rough_arithmetic,
         .max_bindings = device->traits.max_bindings,
         .segment_bytes = device->traits.max_binding_bytes,

@@ -115,6 +115,7 @@ struct lang_target {
     bool is_software; // in the one way that matters here: it cuts a thread's loops short
     // That driver never splits an fma, which makes guards free, and converts halves as IEEE says.
     bool is_nvidia;
+    bool walks_every_path; // SwiftShader: see print_open_detour
     uint32_t flaws;
     bool feigns_flaws;      // spoils the driver's arithmetic beneath the prelude, for tests
     uint32_t max_bindings;  // accesses of different widths share a binding to fit; 0 means any

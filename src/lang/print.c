@@ -103,14 +103,27 @@ static void print_assignment(struct printer *printer, const struct statement *st
         LINE(printer, "$0 = $1;", print_value(printer, target), value);
 }
 
+// SwiftShader's compiler visits a block of a loop once for each shortest path to it, so each branch
+// doubles its time and memory. A shorter way round the branch, never taken, leaves one such path.
+void print_open_detour(struct printer *printer) {
+    if (printer->target->walks_every_path) print_line(printer, "if (!never) {");
+}
+
+void print_close_detour(struct printer *printer) {
+    if (printer->target->walks_every_path) print_line(printer, "}");
+}
+
 static void print_branch(struct printer *printer, const struct statement *statement) {
-    LINE(printer, "if ($0) {", print_value(printer, statement->value));
+    const char *condition = print_value(printer, statement->value);
+    print_open_detour(printer);
+    LINE(printer, "if ($0) {", condition);
     print_block(printer, &statement->body);
     if (statement->other.first) {
         print_line(printer, "} else {");
         print_block(printer, &statement->other);
     }
     print_line(printer, "}");
+    print_close_detour(printer);
 }
 
 static void print_check(struct printer *printer, const struct statement *statement) {

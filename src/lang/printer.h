@@ -166,6 +166,8 @@ const char *print_fill(struct printer *printer, const char *pattern, struct type
 #define LINE(printer, ...) print_line(printer, FILL(printer, __VA_ARGS__))
 
 // A line that ends with '{' indents those after it, until one that starts with '}'.
+void print_open_detour(struct printer *printer);
+void print_close_detour(struct printer *printer);
 void print_line(struct printer *printer, const char *line);
 const char *print_number(struct printer *printer, uint64_t number);
 // The name that both dialects give it. A narrow float is held as its bits.

@@ -206,6 +206,7 @@ static void on_memory(struct printer *printer, const struct access *access, uint
         LINE(printer, statement, reference(printer, access, word, 0));
         return;
     }
+    print_open_detour(printer);
     LINE(printer, "switch $0 {", access->segment);
     for (uint32_t segment = 0; segment < segment_count(printer, access->array); segment++) {
         const char *label =
@@ -214,6 +215,7 @@ static void on_memory(struct printer *printer, const struct access *access, uint
              FILL(printer, statement, reference(printer, access, word, segment)));
     }
     print_line(printer, "}");
+    print_close_detour(printer);
 }
 
 // The same for an expression, whose value gets a name.

@@ -459,8 +459,7 @@ static wf_device *use_device(const char *options, bool as_on_a_gpu) {
     assert_int_equal(wf_device_open(options, &device), WF_OK);
     // Without this, a machine with no GPU would never run the schedules made for one.
     struct device_traits *traits = (struct device_traits *)device_traits(device);
-    // SwiftShader's compiler takes minutes and many gigabytes over them.
-    if (as_on_a_gpu && !strstr(wf_adapter_name(wf_device_adapter(device)), "SwiftShader")) {
+    if (as_on_a_gpu) {
         traits->compiles_slowly = false;
         traits->coalesces_accesses = true;
         traits->useful_block_threads = traits->max_block_threads;

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 enum {
+    VENDOR_GOOGLE = 0x1ae0,
     VENDOR_NVIDIA = 0x10de,
     MAX_LISTED = 64,
     // Mesa 22's lavapipe gives wrong shuffles, and 26's is the oldest seen to give right ones.
@@ -136,6 +137,7 @@ wf_status webgpu_describe(void *wgpu_adapter, void *wgpu_device, struct wf_adapt
     take_limits(&limits, adapter);
     if (info.backendType == WGPUBackendType_Metal) narrow_for_metal(adapter->limits);
     adapter->is_nvidia = info.vendorID == VENDOR_NVIDIA;
+    adapter->is_swiftshader = info.vendorID == VENDOR_GOOGLE;
     adapter->limits[WF_LIMIT_SUBGROUP_SIZE] = fixed_subgroup_size(adapter);
     wgpuAdapterInfoFreeMembers(info);
     for (size_t i = 0; i < COUNT_OF(optional_features); i++) {
