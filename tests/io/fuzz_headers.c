@@ -15,7 +15,10 @@ static void check_fits(wf_dtype dtype, const wf_shape *shape, uint64_t room) {
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     static int file = -1;
-    if (file < 0) file = memfd_create("input", 0);
+    if (file < 0) {
+        file = memfd_create("input", 0);
+        setenv("WEFT_DEVICE", "no such device", 1); // a table is parsed before it needs one
+    }
     if (ftruncate(file, 0) != 0 || pwrite(file, data, size, 0) != (ssize_t)size) abort();
     char path[32];
     snprintf(path, sizeof path, "/proc/self/fd/%d", file);
