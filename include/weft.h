@@ -4,11 +4,13 @@
 
 #include <weft/algorithms.h>
 #include <weft/array.h>
+#include <weft/choosing.h>
 #include <weft/creation.h>
 #include <weft/device.h>
 #include <weft/dtype.h>
 #include <weft/einsum.h>
 #include <weft/elementwise.h>
+#include <weft/folding.h>
 #include <weft/host.h>
 #include <weft/indexing.h>
 #include <weft/interop.h>
@@ -17,9 +19,13 @@
 #include <weft/linalg.h>
 #include <weft/manipulation.h>
 #include <weft/nn.h>
+#include <weft/numbers.h>
 #include <weft/random.h>
 #include <weft/reduction.h>
 #include <weft/region.h>
+#include <weft/sampling.h>
+#include <weft/stacking.h>
+#include <weft/statistics.h>
 #include <weft/stream.h>
 #include <weft/types.h>
 

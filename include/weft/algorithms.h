@@ -33,6 +33,9 @@ typedef enum wf_order {
 WF_API wf_array wf_sort(wf_array x, int axis, wf_order order);
 WF_API wf_array wf_argsort(wf_array x, int axis, wf_order order);
 
+// The indices that sort by the last key, and its ties by the one before, and so on.
+WF_API wf_array wf_lexsort(wf_list keys, int axis);
+
 typedef struct wf_topk_result {
     wf_array values, indices;
 } wf_topk_result;
@@ -61,6 +64,24 @@ WF_API wf_array wf_unique_values(wf_array x);
 WF_API wf_unique_result wf_unique_counts(wf_array x);
 WF_API wf_unique_result wf_unique_inverse(wf_array x);
 WF_API wf_unique_result wf_unique_all(wf_array x);
+
+enum wf_unique_wants {
+    WF_UNIQUE_INDICES = 1,
+    WF_UNIQUE_INVERSE = 2,
+    WF_UNIQUE_COUNTS = 4,
+};
+
+// As numpy.unique, for which all NaNs are one value. `wants` is any of those, joined by `|`.
+WF_API wf_unique_result wf_unique(wf_array x, int wants);
+
+// Every member, for whole slices along the axis, such as rows, in lexicographic order.
+WF_API wf_unique_result wf_unique_slices(wf_array x, int axis);
+
+// The distinct values, ascending, that are in either, in both, in `a` alone, and in just one.
+WF_API wf_array wf_union1d(wf_array a, wf_array b);
+WF_API wf_array wf_intersect1d(wf_array a, wf_array b);
+WF_API wf_array wf_setdiff1d(wf_array a, wf_array b);
+WF_API wf_array wf_setxor1d(wf_array a, wf_array b);
 
 // Whether each element of `x` equals any of `candidates`.
 WF_API wf_array wf_isin(wf_array x, wf_array candidates);

@@ -22,6 +22,32 @@ WF_API wf_array wf_tensordot(wf_array a, wf_array b, wf_axes a_axes, wf_axes b_a
 // Dot products along `axis` of each operand; the other axes broadcast.
 WF_API wf_array wf_vecdot(wf_array a, wf_array b, int axis);
 
+// Every product of an element of `a`, by row, and one of `b`.
+WF_API wf_array wf_outer(wf_array a, wf_array b);
+
+// Sums over the last axis of both; and over all their elements.
+WF_API wf_array wf_inner(wf_array a, wf_array b);
+WF_API wf_array wf_vdot(wf_array a, wf_array b);
+
+// The Kronecker product: `b` in place of each element of `a`, scaled by it.
+WF_API wf_array wf_kron(wf_array a, wf_array b);
+
+// Of vectors along the last axis. If both have 2 components, only the third of the result.
+WF_API wf_array wf_cross(wf_array a, wf_array b);
+
+// ---- Diagonals. One above the main diagonal has a positive offset. ----
+
+// A view that refuses writes, without those axes and with the diagonal last; and its sum.
+WF_API wf_array wf_diagonal(wf_array x, int64_t offset, int first_axis, int second_axis);
+WF_API wf_array wf_trace(wf_array x, int64_t offset, int first_axis, int second_axis,
+                         wf_dtype dtype);
+
+// A square matrix with a vector on that diagonal, or that diagonal of a matrix.
+WF_API wf_array wf_diag(wf_array x, int64_t offset);
+
+// Row i has the powers of x[i] below `columns`, falling unless `increasing`.
+WF_API wf_array wf_vander(wf_array x, int64_t columns, bool increasing);
+
 WF_END_DECLARATIONS
 
 #define wf_dot(a, b) wf_dot(WF_OPERAND(a), WF_OPERAND(b))

@@ -39,9 +39,26 @@ WF_API wf_array wf_random_integers(wf_key key, int64_t low, int64_t high, wf_dty
 WF_API wf_array wf_random_between(wf_key key, wf_array low, wf_array last, wf_dtype dtype,
                                   wf_shape shape);
 
+// A random order of 0 to count - 1, as int64.
+WF_API wf_array wf_random_permutation(wf_key key, int64_t count);
+
+// int64 positions in a vector of weights, each drawn with a chance in proportion to its weight.
+// Unless `replaces`, none is drawn twice. Waits, to check the weights.
+WF_API wf_array wf_random_choice(wf_key key, wf_array weights, bool replaces, wf_shape shape);
+
+// The parameters of these are numbers, or arrays that broadcast to the shape. A negative `alpha`
+// gives NaN; counts are int64, and are drawn as if a parameter out of range were the nearest in it.
+WF_API wf_array wf_random_gamma(wf_key key, wf_array alpha, wf_dtype dtype, wf_shape shape);
+WF_API wf_array wf_random_poisson(wf_key key, wf_array mean, wf_shape shape);
+WF_API wf_array wf_random_binomial(wf_key key, wf_array trials, wf_array chance, wf_shape shape);
+
 WF_END_DECLARATIONS
 
 #define wf_random_between(key, low, last, ...) \
     wf_random_between(key, WF_OPERAND(low), WF_OPERAND(last), __VA_ARGS__)
+#define wf_random_gamma(key, alpha, ...) wf_random_gamma(key, WF_OPERAND(alpha), __VA_ARGS__)
+#define wf_random_poisson(key, mean, shape) wf_random_poisson(key, WF_OPERAND(mean), shape)
+#define wf_random_binomial(key, trials, chance, shape) \
+    wf_random_binomial(key, WF_OPERAND(trials), WF_OPERAND(chance), shape)
 
 #endif

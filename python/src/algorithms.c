@@ -1,21 +1,15 @@
 // Running totals, sorting, sets and histograms.
 #include "binding.h"
 
-// With no axis, these work on the flattened array.
-static wf_array flat_unless_axis(PyObject *const *arg, int *axis) {
-    *axis = arg[1] == Py_None ? 0 : as_axis(arg[1]);
-    return arg[1] == Py_None ? wf_flatten(as_array(arg[0])) : as_array(arg[0]);
-}
-
 static wf_array cumsum(PyObject *const *arg) {
     int axis;
-    wf_array x = flat_unless_axis(arg, &axis);
+    wf_array x = as_flat_unless_axis(arg[0], arg[1], &axis);
     return wf_cumulative_sum(x, axis, as_dtype(arg[2], WF_NO_DTYPE), false);
 }
 
 static wf_array cumprod(PyObject *const *arg) {
     int axis;
-    wf_array x = flat_unless_axis(arg, &axis);
+    wf_array x = as_flat_unless_axis(arg[0], arg[1], &axis);
     return wf_cumulative_prod(x, axis, as_dtype(arg[2], WF_NO_DTYPE), false);
 }
 
@@ -23,7 +17,7 @@ static wf_array cumprod(PyObject *const *arg) {
 static wf_array vector_unless_axis(PyObject *const *arg, int *axis) {
     if (arg[1] == Py_None && wf_rank(as_array(arg[0])) > 1)
         PyErr_SetString(PyExc_ValueError, "an array with several axes needs the argument 'axis'");
-    return flat_unless_axis(arg, axis);
+    return as_flat_unless_axis(arg[0], arg[1], axis);
 }
 
 static wf_array cumulative_sum(PyObject *const *arg) {
@@ -56,16 +50,30 @@ static wf_order as_order(PyObject *descending) {
     return as_flag(descending) ? WF_DESCENDING : WF_ASCENDING;
 }
 
+// One stable sort serves for every kind.
+static wf_order as_sort_order(PyObject *kind, PyObject *descending) {
+    static const char *const kinds[] = {"stable", "quicksort", "mergesort", "heapsort", NULL};
+    if (kind != Py_None) as_choice(kind, "kind", kinds);
+    return as_order(descending);
+}
+
+static wf_array lexsort(PyObject *const *arg) {
+    wf_list keys = as_list(arg[0], as_array);
+    wf_array order = wf_lexsort(keys, as_axis(arg[1]));
+    list_free(keys);
+    return order;
+}
+
 static wf_array sort(PyObject *const *arg) {
     int axis;
-    wf_array x = flat_unless_axis(arg, &axis);
-    return wf_sort(x, axis, as_order(arg[2]));
+    wf_array x = as_flat_unless_axis(arg[0], arg[1], &axis);
+    return wf_sort(x, axis, as_sort_order(arg[2], arg[3]));
 }
 
 static wf_array argsort(PyObject *const *arg) {
     int axis;
-    wf_array x = flat_unless_axis(arg, &axis);
-    return wf_argsort(x, axis, as_order(arg[2]));
+    wf_array x = as_flat_unless_axis(arg[0], arg[1], &axis);
+    return wf_argsort(x, axis, as_sort_order(arg[2], arg[3]));
 }
 
 // One of the named tuples in weft._results.
@@ -91,16 +99,6 @@ static PyObject *nonzero(PyObject *const *arg) {
     return array_tuple(coordinates, rank);
 }
 
-static wf_array flatnonzero(PyObject *const *arg) {
-    wf_array x = as_array(arg[0]);
-    return WITHOUT_GIL(wf_flatnonzero(x));
-}
-
-static wf_array unique_values(PyObject *const *arg) {
-    wf_array x = as_array(arg[0]);
-    return WITHOUT_GIL(wf_unique_values(x));
-}
-
 static wf_unique_result find_unique(wf_unique_result (*operation)(wf_array), PyObject *object) {
     wf_array x = as_array(object);
     return WITHOUT_GIL(operation(x));
@@ -122,11 +120,30 @@ static PyObject *unique_all(PyObject *const *arg) {
     return named("UniqueAllResult", parts, 4);
 }
 
+// Those that were not asked for are left out.
+static PyObject *unique(PyObject *const *arg) {
+    wf_array x = as_array(arg[0]), parts[4];
+    bool wanted[] = {true, as_flag(arg[1]), as_flag(arg[2]), as_flag(arg[3])};
+    int wants = wanted[1] * WF_UNIQUE_INDICES | wanted[2] * WF_UNIQUE_INVERSE |
+                wanted[3] * WF_UNIQUE_COUNTS;
+    int axis = arg[4] == Py_None ? 0 : as_axis(arg[4]);
+    bool by_slices = arg[4] != Py_None && (wf_rank(x) != 1 || wf_dim(x, axis) < 0),
+         equal_nan = as_flag(arg[5]);
+    wf_unique_result found = WITHOUT_GIL(by_slices   ? wf_unique_slices(x, axis)
+                                         : equal_nan ? wf_unique(x, wants)
+                                                     : wf_unique_all(x));
+    wf_array all[] = {found.values, found.indices, found.inverse_indices, found.counts};
+    size_t count = 0;
+    for (size_t i = 0; i < 4; i++)
+        if (wanted[i]) parts[count++] = all[i];
+    return count == 1 ? array_new(parts[0]) : array_tuple(parts, count);
+}
+
 static wf_array isin(PyObject *const *arg) {
     wf_array operands[2];
     as_searched(arg, operands);
     wf_array found = wf_isin(operands[0], operands[1]);
-    return as_flag(arg[2]) ? wf_logical_not(found) : found;
+    return as_flag(arg[3]) ? wf_logical_not(found) : found;
 }
 
 // ---- Scattered sums and histograms ----
@@ -166,41 +183,61 @@ static PyObject *histogram(PyObject *const *arg) {
 }
 
 const struct function algorithm_functions[] = {
-    {DOC("cumsum(x, /, axis=None, dtype=None)", "Running sums; with no axis, of the flat array."),
+    {DOC("cumsum(x, /, axis=None, dtype=None, out=None)",
+         "Running sums; with no axis, of the flat array."),
      .create = cumsum},
-    {DOC("cumprod(x, /, axis=None, dtype=None)", "Running products, as cumsum."),
+    {DOC("cumprod(x, /, axis=None, dtype=None, out=None)", "Running products, as cumsum."),
      .create = cumprod},
-    {DOC("cumulative_sum(x, /, *, axis=None, dtype=None, include_initial=False)", "Running sums."),
+    {DOC("cumulative_sum(x, /, *, axis=None, dtype=None, include_initial=False, out=None)",
+         "Running sums."),
      .create = cumulative_sum},
-    {DOC("cumulative_prod(x, /, *, axis=None, dtype=None, include_initial=False)",
+    {DOC("cumulative_prod(x, /, *, axis=None, dtype=None, include_initial=False, out=None)",
          "Running products."),
      .create = cumulative_prod},
     {DOC("cumulative_min(x, /, *, axis=None)", "The least so far."), .create = cumulative_min},
     {DOC("cumulative_max(x, /, *, axis=None)", "The greatest so far."), .create = cumulative_max},
-    {DOC("sort(x, /, axis=-1, *, descending=False, stable=True)", "Always stable; NaN goes last."),
+    {DOC("sort(x, /, axis=-1, kind=None, *, descending=False, stable=True)",
+         "Always stable; NaN goes last."),
      .create = sort},
-    {DOC("argsort(x, /, axis=-1, *, descending=False, stable=True)", "The indices that sort."),
+    {DOC("argsort(x, /, axis=-1, kind=None, *, descending=False, stable=True)",
+         "The indices that sort."),
      .create = argsort},
     {DOC("topk(x, k, /, axis=-1, *, largest=True)", "The k extreme values and their indices."),
      .call = topk},
     {DOC("nonzero(x, /)", "The coordinates of the elements that are not zero. Waits."),
      .call = nonzero},
-    {DOC("flatnonzero(x, /)", "Their row-major positions. Waits."), .create = flatnonzero},
-    {DOC("unique_values(x, /)", "The distinct values, ascending. Waits."), .create = unique_values},
+    {DOC("flatnonzero(x, /)", "Their row-major positions. Waits."), .of_one = wf_flatnonzero,
+     .waits = true},
+    {DOC("lexsort(keys, axis=-1)",
+         "The indices that sort by the last key, then by the one before."),
+     .compute = lexsort},
+    {DOC("unique(x, /, return_index=False, return_inverse=False, return_counts=False, axis=None, "
+         "*, equal_nan=True, sorted=True)",
+         "The distinct values or slices, ascending, and what else is asked for. Waits."),
+     .call = unique},
+    {DOC("union1d(ar1, ar2)", "The distinct values that are in either. Waits."),
+     .of_two = wf_union1d, .waits = true},
+    {DOC("_intersect1d(ar1, ar2, /)", "See weft.intersect1d."), .of_two = wf_intersect1d,
+     .waits = true},
+    {DOC("_setdiff1d(ar1, ar2, /)", "See weft.setdiff1d."), .of_two = wf_setdiff1d, .waits = true},
+    {DOC("setxor1d(ar1, ar2, assume_unique=False)",
+         "The distinct values that are in just one. Waits."),
+     .of_two = wf_setxor1d, .waits = true},
+    {DOC("unique_values(x, /)", "The distinct values, ascending. Waits."),
+     .of_one = wf_unique_values, .waits = true},
     {DOC("unique_counts(x, /)", "Distinct values and counts. Waits."), .call = unique_counts},
     {DOC("unique_inverse(x, /)", "Distinct values, and where each element is among them. Waits."),
      .call = unique_inverse},
     {DOC("unique_all(x, /)", "Distinct values, first positions, inverse and counts. Waits."),
      .call = unique_all},
-    {DOC("isin(x1, x2, /, *, invert=False)", "Whether each element of x1 is among those of x2."),
+    {DOC("isin(x1, x2, /, assume_unique=False, invert=False, *, kind=None)",
+         "Whether each element of x1 is among those of x2."),
      .create = isin},
     {DOC("scatter_add(x, indices, values, /, axis=0)",
          "A copy of x with values added at indices along the axis, as numpy.add.at does."),
      .create = scatter_add},
     {DOC("bincount(x, /, weights=None, minlength=0)", "How often each integer appears. Waits."),
      .create = bincount},
-    {DOC("histogram(x, /, bins=10, range=None, *, weights=None)",
-         "Counts and edges, for a number of equal bins or a vector of edges."),
-     .call = histogram},
+    {DOC("_histogram(x, bins, range, weights, /)", "See weft.histogram."), .call = histogram},
     {0},
 };

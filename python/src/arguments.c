@@ -35,7 +35,7 @@ const char *as_text(PyObject *object) {
 int as_choice(PyObject *object, const char *parameter, const char *const *choices) {
     const char *text = as_text(object);
     if (PyErr_Occurred()) return 0;
-    char known[160] = "";
+    char known[256] = "";
     for (int i = 0; choices[i]; i++)
         if (strcmp(text, choices[i]) == 0) return i;
     for (size_t i = 0, used = 0; choices[i]; i++, used = strlen(known))
@@ -75,6 +75,22 @@ wf_axes as_axes(PyObject *object) {
     wf_axes axes = {.count = numbers.rank};
     for (int i = 0; i < numbers.rank; i++) axes.axes[i] = narrow_axis(numbers.dims[i]);
     return axes;
+}
+
+wf_axes as_reduced_axes(PyObject *axis, PyObject *keep_dims) {
+    wf_axes axes = as_axes(axis);
+    axes.keep_dims = as_flag(keep_dims);
+    return axes;
+}
+
+int64_t as_diagonal(PyObject *object) {
+    return PyErr_Occurred() ? 0 : PyNumber_AsSsize_t(object, NULL);
+}
+
+wf_index_mode as_index_mode(PyObject *object) {
+    static const char *const modes[] = {
+        [WF_INDEX_RAISE] = "raise", [WF_INDEX_WRAP] = "wrap", [WF_INDEX_CLIP] = "clip", NULL};
+    return as_choice(object, "mode", modes);
 }
 
 // ---- Dtypes ----
@@ -206,6 +222,15 @@ wf_array as_optional(PyObject *object) {
     return object == Py_None ? wf_none() : as_operand(object);
 }
 
+wf_array as_optional_like(PyObject *object, wf_array like) {
+    return object == Py_None ? wf_none() : as_operand_like(object, like);
+}
+
+wf_array as_flat_unless_axis(PyObject *object, PyObject *listed, int *axis) {
+    *axis = listed == Py_None ? 0 : as_axis(listed);
+    return listed == Py_None ? wf_flatten(as_array(object)) : as_array(object);
+}
+
 bool is_array_like(PyObject *object) {
     if (is_array(object) || PyFloat_Check(object) || PyLong_Check(object)) return true;
     if (PyList_Check(object) || PyTuple_Check(object) || PyRange_Check(object)) return true;
@@ -226,6 +251,14 @@ wf_list as_list(PyObject *sequence, wf_array (*convert)(PyObject *)) {
     }
     Py_DECREF(objects);
     return wf_list_of(items, items ? (size_t)count : 0);
+}
+
+wf_list as_parts(PyObject *sequence, PyObject *dtype, PyObject *casting) {
+    if (dtype == Py_None || PyErr_Occurred()) return as_list(sequence, as_array);
+    PyObject *cast = call_python("weft._casting", "cast_all", "(OOO)", sequence, dtype, casting);
+    wf_list list = as_list(cast, as_array);
+    Py_XDECREF(cast);
+    return list;
 }
 
 static bool collect_leaves(PyObject *tree,

@@ -115,7 +115,8 @@ bool array_check_writable(Array *x) {
     else if (x->is_read_only)
         PyErr_SetString(
             PyExc_ValueError,
-            "assignment destination is read-only: it is a broadcast or a view of windows");
+            "assignment destination is read-only: it is a broadcast, or a view of windows, of a "
+            "diagonal or of bits. Assign to x.copy()");
     else if (is_shared(x))
         PyErr_SetString(PyExc_ValueError,
                         "assignment destination is read-only: its memory is shared with another "
@@ -165,6 +166,20 @@ static PyObject *get_base(PyObject *self, void *Py_UNUSED(closure)) {
     return Py_NewRef(base ? (PyObject *)base : Py_None);
 }
 
+static PyObject *get_layout(PyObject *self, void *Py_UNUSED(closure)) {
+    Array *x = (Array *)self;
+    wf_shape shape = array_shape(x);
+    PyObject *strides = PyTuple_New(shape.rank);
+    int64_t dense = 1;
+    for (int axis = shape.rank - 1; strides && axis >= 0; dense *= shape.dims[axis--]) {
+        PyObject *stride = PyLong_FromLongLong(x->base ? x->region->strides[axis] : dense);
+        if (!stride || PyTuple_SetItem(strides, axis, stride) < 0) Py_CLEAR(strides);
+    }
+    return Py_BuildValue("LNNN", (long long)(x->base ? x->region->offset : 0), strides,
+                         PyBool_FromLong(x->is_read_only || is_shared(x)),
+                         PyBool_FromLong(array_is_scalar(x)));
+}
+
 static wf_array transpose(wf_array x, PyObject *const *Py_UNUSED(arg)) {
     return wf_transpose(x);
 }
@@ -182,6 +197,11 @@ static PyObject *get_view(PyObject *self, void *view) {
 
 // ---- The type ----
 
+static PyObject *construct(PyTypeObject *Py_UNUSED(type), PyObject *arguments, PyObject *keywords) {
+    return call_python("weft._methods", "construct", "(OO)", arguments,
+                       keywords ? keywords : Py_None);
+}
+
 static PyGetSetDef properties[] = {
     {"shape", get_shape, NULL, "The size of each axis.", NULL},
     {"ndim", get_rank, NULL, "The number of axes.", NULL},
@@ -189,6 +209,8 @@ static PyGetSetDef properties[] = {
     {"dtype", get_dtype, NULL, "The type of the elements.", NULL},
     {"device", get_device, NULL, "Where the elements are.", NULL},
     {"base", get_base, NULL, "The array that this is a view of, or None.", NULL},
+    {"_layout", get_layout, NULL, "Offset, strides, and whether it is read-only and a scalar.",
+     NULL},
     {"T", get_view, NULL, "A view with the axes reversed.", transpose},
     {"mT", get_view, NULL, "A view with the last two axes swapped.", matrix_transpose},
     {0},
@@ -201,10 +223,10 @@ static PyMemberDef members[] = {
 
 static const PyType_Slot own_slots[] = {
     {Py_tp_doc, "An array on a device, computed when it is needed. Make one with weft.asarray."},
+    {Py_tp_new, construct},
     {Py_tp_dealloc, array_free},
     {Py_tp_getset, properties},
     {Py_tp_members, members},
-    {Py_tp_hash, PyObject_HashNotImplemented},
     {0},
 };
 
@@ -214,7 +236,7 @@ int array_add_type(PyObject *module) {
     PyType_Slot slots[Py_am_send + 1] = {{0}}, *next = slots;
     for (size_t i = 0; i < sizeof lists / sizeof lists[0]; i++)
         for (const PyType_Slot *slot = lists[i]; slot->slot; slot++) *next++ = *slot;
-    PyType_Spec spec = {"weft.Array", sizeof(Array), 0, Py_TPFLAGS_DISALLOW_INSTANTIATION, slots};
+    PyType_Spec spec = {"weft.Array", sizeof(Array), 0, 0, slots};
     array_type = add_type(module, &spec);
     return array_type ? 0 : -1;
 }

@@ -35,6 +35,7 @@ enum {
 // A function of the module. The signature that starts its docstring is also what its arguments are
 // parsed by, so a body gets one for each parameter, defaults filled in, and a tuple for `*name`.
 // It runs inside a scope, and on the device that a parameter named `device` gives, if any.
+// Its result is stored in a parameter named `out`, unless that is None.
 struct function {
     const char *doc;
     // Exactly one of these is the body.
@@ -42,21 +43,34 @@ struct function {
     wf_array (*create)(PyObject *const *arg);           // never a scalar
     wf_array (*view)(wf_array x, PyObject *const *arg); // of arg[0], unless it has to copy
     PyObject *(*call)(PyObject *const *arg);
-    wf_array (*reduce)(wf_array x, wf_axes axes); // of (x, axis, keepdims)
+    wf_array (*reduce)(wf_array x, wf_axes axes); // of (x, axis) and `keepdims`
     wf_array (*along)(wf_array x, int axis);      // of (x, axis)
-    bool is_read_only;                            // of a view
+    wf_array (*of_one)(wf_array x);
+    wf_array (*of_two)(wf_array a, wf_array b);
+    wf_array (*of_count)(int64_t count);
+    wf_array (*join)(wf_list arrays); // of (arrays, dtype, casting)
+    bool is_read_only;                // of the result
+    bool waits;                       // so `reduce`, `of_one` or `of_two` runs without the GIL
 };
 
 #define DOC(signature, text) signature "\n--\n\n" text
 
+#define REDUCING "(x, /, axis=None, out=None, keepdims=False)"
+#define REDUCTION(name, text) \
+    { DOC(#name REDUCING, text), .reduce = wf_##name }
+
 // Each list ends with a zeroed entry.
 extern const struct function algorithm_functions[], creation_functions[], device_functions[],
     dlpack_functions[], file_functions[], host_functions[], kernel_functions[],
-    manipulation_functions[], model_functions[], random_functions[], reduction_functions[];
+    manipulation_functions[], mathematics_functions[], model_functions[], random_functions[],
+    reduction_functions[], stacking_functions[], statistics_functions[], ufunc_functions[];
 
 int function_add_all(PyObject *module, const struct function *functions);
-int function_add_elementwise(PyObject *module, size_t number);
 int method_add_type(PyObject *module);
+
+// ---- ufunc.c ----
+
+int ufunc_add_all(PyObject *module);
 
 // ---- module.c ----
 
@@ -80,8 +94,11 @@ double as_double(PyObject *object);
 bool as_flag(PyObject *object);
 const char *as_text(PyObject *object);
 int as_choice(PyObject *object, const char *parameter, const char *const *choices); // NULL-ended
-wf_shape as_shape(PyObject *object);                    // an integer or a sequence of them
-wf_axes as_axes(PyObject *object);                      // likewise; None is every axis
+wf_shape as_shape(PyObject *object); // an integer or a sequence of them
+wf_axes as_axes(PyObject *object);   // likewise; None is every axis
+wf_axes as_reduced_axes(PyObject *axis, PyObject *keep_dims);
+int64_t as_diagonal(PyObject *object); // one past int64 lies outside, as the nearest does
+wf_index_mode as_index_mode(PyObject *object);
 wf_dtype as_dtype(PyObject *object, wf_dtype for_none); // a DType, or what numpy.dtype takes
 PyObject *dtype_object(wf_dtype dtype);
 int dtypes_load(void);
@@ -93,6 +110,8 @@ wf_array as_optional(PyObject *object); // and None is wf_none()
 // Likewise beside the array `like`, which gives the device, and says whether an integer past 64
 // bits is taken as a float.
 wf_array as_operand_like(PyObject *object, wf_array like);
+wf_array as_optional_like(PyObject *object, wf_array like);
+wf_array as_flat_unless_axis(PyObject *object, PyObject *listed, int *axis); // None flattens
 wf_array as_indices(PyObject *object, wf_array indexed);
 wf_array as_value_for(PyObject *object, wf_array target); // to be stored in its dtype
 void as_operands(PyObject *const *objects, int count, wf_array *operands); // beside each other
@@ -103,6 +122,8 @@ void as_searched(PyObject *const *objects, wf_array *operands); // the two of is
 wf_list as_list(PyObject *sequence, wf_array (*convert)(PyObject *));
 wf_list
 as_leaves(PyObject *tree); // likewise, through nested lists, tuples and dicts, less any None
+// Likewise for arrays to join, cast to `dtype` unless that is None, if the rule `casting` allows.
+wf_list as_parts(PyObject *sequence, PyObject *dtype, PyObject *casting);
 wf_array *list_results(wf_list list);
 void list_free(wf_list list);
 

@@ -20,16 +20,16 @@ static wf_array full(PyObject *const *arg) {
     return wf_full(fill_value(arg[1], dtype), dtype, as_shape(arg[0]));
 }
 
-// `options` are the dtype and the device; `value` is NULL for `number`.
+// `options` are (dtype, order, subok, shape, device); `value` is NULL for `number`.
 static wf_array filled_like(PyObject *model, PyObject *value, int number,
                             PyObject *const *options) {
     wf_array x = as_array(model);
     if (!succeeded(wf_check(x))) return x;
     wf_dtype dtype = as_dtype(options[0], wf_dtype_of(x));
-    wf_device *device = as_device(options[1]);
+    wf_device *device = as_device(options[4]);
     wf_device *previous = device_choose(device ? device : wf_device_of(x));
-    wf_array filled =
-        wf_full(value ? fill_value(value, dtype) : wf_int(number), dtype, wf_shape_of(x));
+    wf_array filled = wf_full(value ? fill_value(value, dtype) : wf_int(number), dtype,
+                              options[3] == Py_None ? wf_shape_of(x) : as_shape(options[3]));
     device_choose(previous);
     return filled;
 }
@@ -61,18 +61,13 @@ static wf_array as_number(PyObject *object) {
 
 static wf_array arange(PyObject *const *arg) {
     bool has_stop = arg[1] != Py_None;
-    return wf_arange(has_stop ? as_number(arg[0]) : wf_int(0), as_number(arg[has_stop]),
-                     as_number(arg[2]), as_dtype(arg[3], WF_NO_DTYPE));
+    return wf_arange(has_stop && arg[0] != Py_None ? as_number(arg[0]) : wf_int(0),
+                     as_number(arg[has_stop]), as_number(arg[2]), as_dtype(arg[3], WF_NO_DTYPE));
 }
 
 static wf_array linspace(PyObject *const *arg) {
-    return wf_linspace(as_double(arg[0]), as_double(arg[1]), as_int64(arg[2]), as_flag(arg[5]),
+    return wf_linspace(as_double(arg[0]), as_double(arg[1]), as_int64(arg[2]), as_flag(arg[4]),
                        as_dtype(arg[3], WF_NO_DTYPE));
-}
-
-// One past int64 lies outside every matrix, as the nearest int64 does.
-static int64_t as_diagonal(PyObject *object) {
-    return PyErr_Occurred() ? 0 : PyNumber_AsSsize_t(object, NULL);
 }
 
 static wf_array eye(PyObject *const *arg) {
@@ -94,10 +89,8 @@ static PyObject *meshgrid(PyObject *const *arg) {
     wf_array *grids = list_results(vectors);
     if (!PyErr_Occurred()) wf_meshgrid(vectors, cartesian, grids);
     PyObject *tuple = array_tuple(grids, vectors.count);
-    PyObject *list = tuple ? PySequence_List(tuple) : NULL;
-    Py_XDECREF(tuple);
     list_free(vectors);
-    return list;
+    return tuple;
 }
 
 // ---- Dtypes ----
@@ -112,8 +105,12 @@ static wf_dtype dtype_of(PyObject *object) {
 }
 
 static PyObject *can_cast(PyObject *const *arg) {
-    bool is_safe = wf_can_cast(dtype_of(arg[0]), as_dtype(arg[1], WF_NO_DTYPE));
-    return PyErr_Occurred() ? NULL : PyBool_FromLong(is_safe);
+    static const char *const rules[] = {"no", "equiv", "safe", "same_kind", "unsafe", NULL};
+    wf_dtype from = dtype_of(arg[0]), to = as_dtype(arg[1], WF_NO_DTYPE);
+    bool is_allowed[] = {from == to, from == to, wf_can_cast(from, to),
+                         wf_dtype_describe(from)->kind <= wf_dtype_describe(to)->kind, true};
+    int rule = as_choice(arg[2], "casting", rules);
+    return PyErr_Occurred() ? NULL : PyBool_FromLong(is_allowed[rule]);
 }
 
 static PyObject *default_float(PyObject *const *Py_UNUSED(arg)) {
@@ -138,35 +135,34 @@ static PyObject *result_type(PyObject *const *arg) {
     return dtype_object(dtype);
 }
 
+#define LIKE ", order='K', subok=True, shape=None, *, device=None)"
+
 const struct function creation_functions[] = {
-    {DOC("zeros(shape, dtype=None, *, device=None)",
+    {DOC("zeros(shape, dtype=None, order='C', *, device=None)",
          "Zeros, of the default float dtype unless one is named."),
      .create = zeros},
-    {DOC("ones(shape, dtype=None, *, device=None)", "Ones, as zeros."), .create = ones},
-    {DOC("empty(shape, dtype=None, *, device=None)", "The same as zeros."), .create = zeros},
-    {DOC("full(shape, fill_value, dtype=None, *, device=None)", "One value everywhere."),
+    {DOC("ones(shape, dtype=None, order='C', *, device=None)", "Ones, as zeros."), .create = ones},
+    {DOC("empty(shape, dtype=None, order='C', *, device=None)", "The same as zeros."),
+     .create = zeros},
+    {DOC("full(shape, fill_value, dtype=None, order='C', *, device=None)", "One value everywhere."),
      .create = full},
-    {DOC("zeros_like(x, /, dtype=None, *, device=None)", "Zeros in the shape of x."),
-     .create = zeros_like},
-    {DOC("ones_like(x, /, dtype=None, *, device=None)", "Ones in the shape of x."),
-     .create = ones_like},
-    {DOC("empty_like(x, /, dtype=None, *, device=None)", "The same as zeros_like."),
-     .create = zeros_like},
-    {DOC("full_like(x, /, fill_value, dtype=None, *, device=None)", "One value in the shape of x."),
+    {DOC("zeros_like(x, /, dtype=None" LIKE, "Zeros in the shape of x."), .create = zeros_like},
+    {DOC("ones_like(x, /, dtype=None" LIKE, "Ones in the shape of x."), .create = ones_like},
+    {DOC("empty_like(x, /, dtype=None" LIKE, "The same as zeros_like."), .create = zeros_like},
+    {DOC("full_like(x, /, fill_value, dtype=None" LIKE, "One value in the shape of x."),
      .create = full_like},
-    {DOC("arange(start, /, stop=None, step=1, dtype=None, *, device=None)",
+    {DOC("arange(start=None, stop=None, step=1, dtype=None, *, device=None)",
          "start, start + step, ... short of stop."),
      .create = arange},
-    {DOC("linspace(start, stop, /, num=50, *, dtype=None, device=None, endpoint=True)",
-         "num evenly spaced numbers."),
+    {DOC("_linspace(start, stop, num, dtype, endpoint, /, device=None)", "See weft.linspace."),
      .create = linspace},
-    {DOC("eye(n_rows, n_cols=None, /, k=0, dtype=None, *, device=None)", "Ones on diagonal k."),
+    {DOC("eye(N, M=None, k=0, dtype=None, order='C', *, device=None)", "Ones on diagonal k."),
      .create = eye},
     {DOC("tril(x, /, k=0)", "Zeros above diagonal k of the last two axes."), .create = tril},
     {DOC("triu(x, /, k=0)", "Zeros below diagonal k of the last two axes."), .create = triu},
-    {DOC("meshgrid(*arrays, indexing='xy')", "A list with a grid for each vector."),
-     .call = meshgrid},
-    {DOC("can_cast(from_, to, /)", "Whether the cast keeps every value, by NumPy's 'safe' rule."),
+    {DOC("_meshgrid(arrays, indexing, /)", "See weft.meshgrid."), .call = meshgrid},
+    {DOC("can_cast(from_, to, casting='safe')",
+         "Whether the rule allows the cast. 'safe' keeps every value."),
      .call = can_cast},
     {DOC("_default_float(device=None)", "float64, or float32 where the device lacks that."),
      .call = default_float},

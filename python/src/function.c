@@ -10,11 +10,9 @@
 struct closure {
     PyMethodDef definition;
     char name[40];
-    char elementwise_doc[160];
-    size_t elementwise_number;
     const struct function *function;
     int count, positional_only, positional;
-    int rest, device; // the places of `*name` and `device`, or -1
+    int rest, device, out, keep_dims; // the places of `*name` and of those parameters, or -1
     PyObject *names[MAX_PARAMETERS];
     PyObject *defaults[MAX_PARAMETERS];
 };
@@ -35,8 +33,9 @@ static PyObject *parse_default(const char *text) {
 static int parse_parameter(struct closure *closure, const char *text) {
     int place = closure->count++;
     size_t length = strcspn(text, "=,)");
-    if (length == 6 && strncmp(text, "device", length) == 0 && text[length] == '=')
-        closure->device = place;
+    if (strncmp(text, "device=", length + 1) == 0) closure->device = place;
+    if (strncmp(text, "out=", length + 1) == 0) closure->out = place;
+    if (strncmp(text, "keepdims=", length + 1) == 0) closure->keep_dims = place;
     closure->names[place] = PyUnicode_FromStringAndSize(text, (Py_ssize_t)length);
     if (!closure->names[place]) return -1;
     PyUnicode_InternInPlace(&closure->names[place]);
@@ -48,7 +47,7 @@ static int parse_parameter(struct closure *closure, const char *text) {
 static int parse_signature(struct closure *closure, const char *doc) {
     int name_length = (int)strcspn(doc, "(");
     (void)snprintf(closure->name, sizeof closure->name, "%.*s", name_length, doc);
-    closure->positional = closure->rest = closure->device = -1;
+    closure->positional = closure->rest = closure->device = closure->out = -1;
     for (const char *text = doc + name_length + 1; *text != ')';) {
         if (*text == '/') {
             closure->positional_only = closure->count;
@@ -116,15 +115,39 @@ static bool bind_arguments(const struct closure *closure, PyObject *const *value
     return rest != NULL;
 }
 
-static PyObject *run_body(const struct function *function, PyObject *const *arg) {
-    if (function->compute) return array_computed(function->compute(arg));
+#define CALL(function, body, ...) \
+    ((function)->waits ? WITHOUT_GIL((function)->body(__VA_ARGS__)) : (function)->body(__VA_ARGS__))
+
+static wf_array compute(const struct closure *closure, PyObject *const *arg) {
+    const struct function *function = closure->function;
+    if (function->compute) return function->compute(arg);
+    if (function->of_count) return function->of_count(as_int64(arg[0]));
+    if (function->join) {
+        wf_list parts = as_parts(arg[0], arg[1], arg[2]);
+        wf_array joined = function->join(parts);
+        list_free(parts);
+        return joined;
+    }
+    if (function->of_two) {
+        wf_array operands[2];
+        as_operands(arg, 2, operands);
+        return CALL(function, of_two, operands[0], operands[1]);
+    }
+    wf_array x = as_array(arg[0]);
+    if (function->along) return function->along(x, as_axis(arg[1]));
+    if (function->of_one) return CALL(function, of_one, x);
+    wf_axes axes = as_reduced_axes(arg[1], arg[closure->keep_dims]);
+    return CALL(function, reduce, x, axes);
+}
+
+static PyObject *run_body(const struct closure *closure, PyObject *const *arg) {
+    const struct function *function = closure->function;
+    if (function->call) return function->call(arg);
     if (function->create) return array_new(function->create(arg));
     if (function->view) return array_apply_view(arg, function->view, function->is_read_only);
-    if (function->along) return array_computed(function->along(as_array(arg[0]), as_axis(arg[1])));
-    if (!function->reduce) return function->call(arg);
-    wf_axes axes = as_axes(arg[1]);
-    axes.keep_dims = as_flag(arg[2]);
-    return array_computed(function->reduce(as_array(arg[0]), axes));
+    PyObject *result = array_computed(compute(closure, arg));
+    if (result && function->is_read_only) ((Array *)result)->is_read_only = true;
+    return result;
 }
 
 static PyObject *call_function(PyObject *self, PyObject *const *values, Py_ssize_t count,
@@ -135,73 +158,40 @@ static PyObject *call_function(PyObject *self, PyObject *const *values, Py_ssize
     wf_device *device = closure->device < 0 ? NULL : as_device(arg[closure->device]);
     wf_device *previous = device ? device_choose(device) : NULL;
     wf_scope scope = wf_scope_begin();
-    PyObject *result = PyErr_Occurred() ? NULL : run_body(closure->function, arg);
+    PyObject *result = PyErr_Occurred() ? NULL : run_body(closure, arg);
+    if (result && closure->out >= 0 && arg[closure->out] != Py_None)
+        result = call_python("weft._casting", "store", "(NO)", result, arg[closure->out]);
     wf_scope_end(scope);
     if (device) device_choose(previous);
     if (closure->rest >= 0) Py_DECREF(arg[closure->rest]);
     return result;
 }
 
-static PyObject *call_elementwise(PyObject *self, PyObject *const *operands, Py_ssize_t count) {
-    const struct closure *closure = PyModule_GetState(self);
-    if (count == closure->count)
-        return elementwise_call(closure->elementwise_number, operands, closure->count);
-    return PyErr_Format(PyExc_TypeError, "%s() takes %d argument%s, not %zd", closure->name,
-                        closure->count, closure->count == 1 ? "" : "s", count);
-}
-
 // ---- Registration ----
 
-static PyObject *new_holder(void) {
+static int publish(PyObject *module, const struct function *function) {
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "weft._weft",
                                      .m_size = sizeof(struct closure)};
-    return PyModule_Create(&definition);
-}
-
-// Takes over `holder`.
-static int publish(PyObject *module, PyObject *holder, void (*entry)(void), int flags,
-                   const char *doc) {
+    PyObject *holder = PyModule_Create(&definition);
+    if (!holder) return -1;
     struct closure *closure = PyModule_GetState(holder);
-    closure->definition = (PyMethodDef){closure->name, (PyCFunction)entry, flags, doc};
-    PyObject *name = parse_signature(closure, doc) == 0 ? PyModule_GetNameObject(module) : NULL;
-    PyObject *function = name ? PyCFunction_NewEx(&closure->definition, holder, name) : NULL;
-    int status = PyModule_AddObjectRef(module, closure->name, function);
-    Py_XDECREF(function);
+    closure->function = function;
+    closure->definition = (PyMethodDef){closure->name, (PyCFunction)(void (*)(void))call_function,
+                                        METH_FASTCALL | METH_KEYWORDS, function->doc};
+    PyObject *name =
+        parse_signature(closure, function->doc) == 0 ? PyModule_GetNameObject(module) : NULL;
+    PyObject *built_in = name ? PyCFunction_NewEx(&closure->definition, holder, name) : NULL;
+    int status = PyModule_AddObjectRef(module, closure->name, built_in);
+    Py_XDECREF(built_in);
     Py_XDECREF(name);
     Py_DECREF(holder);
     return status;
 }
 
 int function_add_all(PyObject *module, const struct function *functions) {
-    for (const struct function *function = functions; function->doc; function++) {
-        PyObject *holder = new_holder();
-        if (!holder) return -1;
-        ((struct closure *)PyModule_GetState(holder))->function = function;
-        if (publish(module, holder, (void (*)(void))call_function, METH_FASTCALL | METH_KEYWORDS,
-                    function->doc) < 0)
-            return -1;
-    }
+    for (const struct function *function = functions; function->doc; function++)
+        if (publish(module, function) < 0) return -1;
     return 0;
-}
-
-static const char *standard_name(const char *name) {
-    if (strcmp(name, "sub") == 0) return "subtract";
-    if (strcmp(name, "mul") == 0) return "multiply";
-    return strcmp(name, "div") == 0 ? "divide" : name;
-}
-
-int function_add_elementwise(PyObject *module, size_t number) {
-    static const char *const parameters[] = {"", "x", "x1, x2", "x1, x2, x3"};
-    PyObject *holder = new_holder();
-    if (!holder) return -1;
-    struct closure *closure = PyModule_GetState(holder);
-    const char *name = wf_elementwise_name(number);
-    closure->elementwise_number = number;
-    (void)snprintf(closure->elementwise_doc, sizeof closure->elementwise_doc,
-                   DOC("%s(%s, /)", "Elementwise, with broadcasting and promotion: wf_%s in C."),
-                   standard_name(name), parameters[wf_elementwise_arity(number)], name);
-    return publish(module, holder, (void (*)(void))call_elementwise, METH_FASTCALL,
-                   closure->elementwise_doc);
 }
 
 // ---- Methods: Array.sum = _Method(sum), since a built-in function does not bind ----

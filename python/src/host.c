@@ -95,11 +95,11 @@ static PyObject *converted(PyObject *object, PyObject *dtype, PyObject *device, 
 }
 
 static PyObject *asarray(PyObject *const *arg) {
-    bool must_copy = as_flag(arg[3]), must_share = !must_copy && arg[3] != Py_None;
+    bool must_copy = as_flag(arg[4]), must_share = !must_copy && arg[4] != Py_None;
     if (must_share && !is_array(arg[0]))
-        return call_python("weft._host", "share_from", "(OOO)", arg[0], arg[1], arg[2]);
+        return call_python("weft._host", "share_from", "(OOO)", arg[0], arg[1], arg[3]);
     bool is_scalar = is_array(arg[0]) && array_is_scalar((Array *)arg[0]);
-    PyObject *result = converted(arg[0], arg[1], arg[2], must_copy || (is_scalar && !must_share));
+    PyObject *result = converted(arg[0], arg[1], arg[3], must_copy || (is_scalar && !must_share));
     if (!result || !must_share || result == arg[0]) return result;
     Py_DECREF(result);
     return PyErr_Format(PyExc_ValueError, "another dtype or device needs a copy, but copy=False");
@@ -107,7 +107,9 @@ static PyObject *asarray(PyObject *const *arg) {
 
 static PyObject *astype(PyObject *const *arg) {
     if (arg[1] == Py_None) return PyErr_Format(PyExc_TypeError, "astype() needs a dtype");
-    return converted(arg[0], arg[1], arg[3], as_flag(arg[2]));
+    if (arg[3] != Py_None)
+        Py_XDECREF(call_python("weft._casting", "cast", "(OOO)", arg[0], arg[1], arg[3]));
+    return converted(arg[0], arg[1], arg[6], as_flag(arg[5]));
 }
 
 static PyObject *copy(PyObject *const *arg) {
@@ -272,14 +274,15 @@ static PyObject *wait_for_device(PyObject *const *Py_UNUSED(arg)) {
 }
 
 const struct function host_functions[] = {
-    {DOC("asarray(obj, /, dtype=None, *, device=None, copy=None)",
+    {DOC("asarray(obj, /, dtype=None, order=None, *, device=None, copy=None)",
          "An array from numbers, nested sequences, a buffer or a DLPack producer.\n\n"
          "Anything but a Weft array is copied during the call, unless copy=False."),
      .call = asarray},
-    {DOC("astype(x, dtype, /, *, copy=True, device=None)",
+    {DOC("astype(x, /, dtype, order='K', casting=None, subok=True, copy=True, *, device=None)",
          "Cast. Floats become integers by truncating and saturating, with 0 for NaN."),
      .call = astype},
-    {DOC("copy(x, /)", "The same elements, dense, and unaffected by assignments to x."),
+    {DOC("copy(x, /, order='K', subok=False)",
+         "The same elements, dense, and unaffected by assignments to x."),
      .call = copy},
     {DOC("to_device(x, device, /, *, stream=None)", "The array on a device, by way of the host."),
      .call = to_device},

@@ -54,15 +54,14 @@ PyTypeObject *add_type(PyObject *module, PyType_Spec *spec) {
 
 static int fill_module(PyObject *module) {
     if (dtypes_load() < 0 || operators_load() < 0 || array_add_type(module) < 0 ||
-        device_add_type(module) < 0 || method_add_type(module) < 0)
+        device_add_type(module) < 0 || method_add_type(module) < 0 || ufunc_add_all(module) < 0)
         return -1;
-    for (size_t number = 0; number < wf_elementwise_count(); number++)
-        if (function_add_elementwise(module, number) < 0) return -1;
     // These come second, as a few replace an elementwise function to follow NumPy's details.
-    const struct function *lists[] = {algorithm_functions, creation_functions,     device_functions,
-                                      dlpack_functions,    file_functions,         host_functions,
-                                      kernel_functions,    manipulation_functions, model_functions,
-                                      random_functions,    reduction_functions};
+    const struct function *lists[] = {
+        algorithm_functions, creation_functions,   device_functions,    dlpack_functions,
+        file_functions,      host_functions,       kernel_functions,    manipulation_functions,
+        model_functions,     random_functions,     reduction_functions, mathematics_functions,
+        stacking_functions,  statistics_functions, ufunc_functions};
     for (size_t i = 0; i < sizeof lists / sizeof lists[0]; i++)
         if (function_add_all(module, lists[i]) < 0) return -1;
     return PyModule_AddStringConstant(module, "__version__", WEFT_PACKAGE_VERSION);

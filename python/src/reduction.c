@@ -1,53 +1,110 @@
 // Reductions, statistics, searching and products.
 #include "binding.h"
 
-static wf_axes reduced_axes(PyObject *axis, PyObject *keep_dims) {
-    wf_axes axes = as_axes(axis);
-    axes.keep_dims = as_flag(keep_dims);
-    return axes;
+// ---- With `initial` and `where` ----
+
+// `x` with `otherwise` in place of the elements that `where` leaves out.
+static wf_array masked(wf_array x, PyObject *where, wf_array otherwise) {
+    if (where == Py_True) return x;
+    return wf_where(wf_broadcast_to(as_operand_like(where, x), wf_shape_of(x)), x, otherwise);
+}
+
+static wf_array starting_from(PyObject *initial, wf_operation operation, wf_array total) {
+    if (initial == Py_None) return total;
+    return operation(total, wf_astype(as_operand_like(initial, total), wf_dtype_of(total)));
 }
 
 static wf_array sum(PyObject *const *arg) {
-    wf_array x = as_array(arg[0]);
-    wf_axes axes = reduced_axes(arg[1], arg[3]);
-    return arg[2] == Py_None ? wf_sum(x, axes) : wf_sum_as(x, axes, as_dtype(arg[2], WF_NO_DTYPE));
+    wf_array x = masked(as_array(arg[0]), arg[6], wf_bool(false));
+    return starting_from(
+        arg[5], wf_add,
+        wf_sum_as(x, as_reduced_axes(arg[1], arg[4]), as_dtype(arg[2], WF_NO_DTYPE)));
 }
 
 static wf_array prod(PyObject *const *arg) {
+    wf_array x = masked(as_array(arg[0]), arg[6], wf_bool(true));
+    return starting_from(
+        arg[5], wf_mul,
+        wf_prod_as(x, as_reduced_axes(arg[1], arg[4]), as_dtype(arg[2], WF_NO_DTYPE)));
+}
+
+static wf_array extreme(wf_array (*reduce)(wf_array, wf_axes), wf_operation operation,
+                        PyObject *const *arg) {
     wf_array x = as_array(arg[0]);
-    wf_axes axes = reduced_axes(arg[1], arg[3]);
-    return arg[2] == Py_None ? wf_prod(x, axes)
-                             : wf_prod_as(x, axes, as_dtype(arg[2], WF_NO_DTYPE));
+    wf_axes axes = as_reduced_axes(arg[1], arg[3]);
+    if (arg[4] == Py_None && arg[5] == Py_True) return reduce(x, axes);
+    if (arg[4] == Py_None)
+        return wf_error_array(WF_ERROR_VALUE, "an extreme with 'where' needs 'initial'");
+    wf_array initial = wf_astype(as_operand_like(arg[4], x), wf_dtype_of(x));
+    if (wf_size(x) == 0) return wf_where(wf_all(x, axes), initial, initial);
+    return operation(reduce(masked(x, arg[5], initial), axes), initial);
 }
 
-// The array in the float dtype that a mean or variance is to have, if one is named.
-static wf_array as_floats(PyObject *object, PyObject *named) {
-    wf_array x = as_array(object);
-    wf_dtype dtype = as_dtype(named, WF_NO_DTYPE);
-    if (dtype == WF_NO_DTYPE) return x;
-    if (wf_dtype_is_float(dtype)) return wf_astype(x, dtype);
-    return wf_error_array(WF_ERROR_DTYPE, "a mean or variance is a float, not %s",
-                          wf_dtype_name(dtype));
+static wf_array least(PyObject *const *arg) {
+    return extreme(wf_min, wf_minimum, arg);
 }
 
-static wf_array mean(PyObject *const *arg) {
-    return wf_mean(as_floats(arg[0], arg[2]), reduced_axes(arg[1], arg[3]));
+static wf_array greatest(PyObject *const *arg) {
+    return extreme(wf_max, wf_maximum, arg);
 }
 
-static wf_array spread(wf_array (*operation)(wf_array, wf_axes, double), PyObject *const *arg) {
-    double correction = as_double(arg[2]), ddof = as_double(arg[4]);
-    if (correction != 0 && ddof != 0 && !PyErr_Occurred())
-        PyErr_SetString(PyExc_ValueError, "correction and ddof are one thing: give only one");
-    return operation(as_floats(arg[0], arg[5]), reduced_axes(arg[1], arg[3]), correction + ddof);
+static wf_array all(PyObject *const *arg) {
+    return wf_all(masked(as_array(arg[0]), arg[4], wf_bool(true)), as_reduced_axes(arg[1], arg[3]));
 }
 
-static wf_array var(PyObject *const *arg) {
-    return spread(wf_var, arg);
+static wf_array any(PyObject *const *arg) {
+    return wf_any(masked(as_array(arg[0]), arg[4], wf_bool(false)),
+                  as_reduced_axes(arg[1], arg[3]));
 }
 
-static wf_array std(PyObject *const *arg) {
-    return spread(wf_std, arg);
+// ---- Moments ----
+
+enum moment {
+    MEAN,
+    VARIANCE,
+    DEVIATION,
+};
+
+// Of (x, axis, dtype, out), then (keepdims, where) or (ddof, keepdims, where, correction).
+static wf_array moment(enum moment which, bool skips_nan, PyObject *const *arg) {
+    PyObject *const *options = arg + (which == MEAN ? 4 : 5);
+    wf_array x = as_array(arg[0]);
+    wf_axes axes = as_reduced_axes(arg[1], options[0]);
+    wf_dtype dtype = as_dtype(arg[2], WF_NO_DTYPE);
+    double ddof = which == MEAN ? 0 : as_double(arg[4]),
+           correction = which == MEAN ? 0 : as_double(options[2]);
+    if (correction != 0 && ddof != 0)
+        return wf_error_array(WF_ERROR_VALUE, "correction and ddof are one thing: give only one");
+    if (dtype != WF_NO_DTYPE) x = wf_astype(x, dtype);
+    wf_array result;
+    if (options[1] != Py_True) {
+        wf_array mask = as_operand_like(options[1], x);
+        if (skips_nan) mask = wf_logical_and(mask, wf_equal(x, x));
+        result = which == MEAN ? wf_mean_where(x, mask, axes)
+                               : wf_var_where(x, mask, axes, ddof + correction);
+        if (which == DEVIATION) result = wf_sqrt(result);
+    } else if (which == MEAN) {
+        result = (skips_nan ? wf_nanmean : wf_mean)(x, axes);
+    } else if (which == VARIANCE) {
+        result = (skips_nan ? wf_nanvar : wf_var)(x, axes, ddof + correction);
+    } else {
+        result = (skips_nan ? wf_nanstd : wf_std)(x, axes, ddof + correction);
+    }
+    return dtype == WF_NO_DTYPE ? result : wf_astype(result, dtype);
 }
+
+#define DEFINE_MOMENT(name, which)                    \
+    static wf_array name(PyObject *const *arg) {      \
+        return moment(which, false, arg);             \
+    }                                                 \
+    static wf_array nan##name(PyObject *const *arg) { \
+        return moment(which, true, arg);              \
+    }
+DEFINE_MOMENT(mean, MEAN)
+DEFINE_MOMENT(var, VARIANCE)
+DEFINE_MOMENT(std, DEVIATION)
+
+// ---- Differences and searching ----
 
 static wf_array diff(PyObject *const *arg) {
     wf_array x = as_array(arg[0]), parts[3];
@@ -79,16 +136,12 @@ static wf_array searchsorted(PyObject *const *arg) {
 
 // ---- Products ----
 
-static wf_array matmul(PyObject *const *arg) {
-    return wf_matmul(as_array(arg[0]), as_array(arg[1]));
-}
-
 static wf_array dot(PyObject *const *arg) {
     return wf_dot(as_array(arg[0]), as_array(arg[1]));
 }
 
 static wf_array vecdot(PyObject *const *arg) {
-    return wf_vecdot(as_array(arg[0]), as_array(arg[1]), as_axis(arg[2]));
+    return wf_vecdot(as_array(arg[0]), as_array(arg[1]), as_axis(arg[3]));
 }
 
 // A count pairs that many last axes of the first array with the first of the second.
@@ -136,41 +189,46 @@ static PyObject *einsum(PyObject *const *arg) {
     return array_computed(result);
 }
 
-#define REDUCTION(name, text) \
-    { DOC(#name "(x, /, axis=None, *, keepdims=False)", text), .reduce = wf_##name }
+#define TOTAL "(x, /, axis=None, dtype=None, out=None, keepdims=False, initial=None, where=True)"
+#define EXTREME "(x, /, axis=None, out=None, keepdims=False, initial=None, where=True)"
+#define LOGICAL "(x, /, axis=None, out=None, keepdims=False, *, where=True)"
+#define AVERAGE "(x, /, axis=None, dtype=None, out=None, keepdims=False, *, where=True)"
+#define SPREAD                                                                        \
+    "(x, /, axis=None, dtype=None, out=None, ddof=0, keepdims=False, *, where=True, " \
+    "correction=0.0)"
 
 const struct function reduction_functions[] = {
-    {DOC("sum(x, /, axis=None, dtype=None, *, keepdims=False)",
+    {DOC("sum" TOTAL,
          "Sum, at least as accurate as pairwise summation. Narrow integers give 64 bits."),
      .compute = sum},
-    {DOC("prod(x, /, axis=None, dtype=None, *, keepdims=False)", "Product."), .compute = prod},
-    {DOC("var(x, /, axis=None, *, correction=0.0, keepdims=False, ddof=0, dtype=None)",
-         "Variance, dividing by the count less correction."),
-     .compute = var},
-    {DOC("std(x, /, axis=None, *, correction=0.0, keepdims=False, ddof=0, dtype=None)",
-         "The square root of var."),
-     .compute = std},
-    {DOC("mean(x, /, axis=None, dtype=None, *, keepdims=False)",
-         "Mean. Integers give the default float dtype."),
-     .compute = mean},
-    REDUCTION(min, "The least element, or NaN."),
-    REDUCTION(max, "The greatest element, or NaN."),
+    {DOC("prod" TOTAL, "Product."), .compute = prod},
+    {DOC("mean" AVERAGE, "Mean. Integers give the default float dtype."), .compute = mean},
+    {DOC("var" SPREAD, "Variance, dividing by the count less ddof or correction."), .compute = var},
+    {DOC("std" SPREAD, "The square root of var."), .compute = std},
+    {DOC("nanmean" AVERAGE, "The mean of the elements that are not NaN."), .compute = nanmean},
+    {DOC("nanvar" SPREAD, "The variance of the elements that are not NaN."), .compute = nanvar},
+    {DOC("nanstd" SPREAD, "The square root of nanvar."), .compute = nanstd},
+    {DOC("min" EXTREME, "The least element, or NaN."), .compute = least},
+    {DOC("max" EXTREME, "The greatest element, or NaN."), .compute = greatest},
     REDUCTION(argmin, "The position of the first least element or NaN."),
     REDUCTION(argmax, "The position of the first greatest element or NaN."),
-    REDUCTION(all, "Whether no element is zero."),
-    REDUCTION(any, "Whether some element is not zero."),
-    REDUCTION(count_nonzero, "How many elements are not zero."),
+    {DOC("all" LOGICAL, "Whether no element is zero."), .compute = all},
+    {DOC("any" LOGICAL, "Whether some element is not zero."), .compute = any},
+    {DOC("count_nonzero(x, /, axis=None, *, keepdims=False)", "How many elements are not zero."),
+     .reduce = wf_count_nonzero},
     {DOC("diff(x, /, n=1, axis=-1, prepend=None, append=None)",
          "Differences of neighbours, taken n times."),
      .create = diff},
     {DOC("searchsorted(x1, x2, /, side='left', sorter=None)",
          "Where each element of x2 would go in the ascending vector x1."),
      .compute = searchsorted},
-    {DOC("matmul(x1, x2, /)", "The matrix product x1 @ x2."), .compute = matmul},
-    {DOC("dot(x1, x2, /)", "NumPy's dot."), .compute = dot},
-    {DOC("vecdot(x1, x2, /, *, axis=-1)", "Dot products along an axis."), .compute = vecdot},
+    {DOC("matmul(x1, x2, /, out=None)", "The matrix product x1 @ x2."), .of_two = wf_matmul},
+    {DOC("dot(x1, x2, /, out=None)",
+         "Sums of products over the last axis of x1 and the second to last of x2."),
+     .compute = dot},
+    {DOC("vecdot(x1, x2, /, out=None, *, axis=-1)", "Dot products along an axis."),
+     .compute = vecdot},
     {DOC("tensordot(x1, x2, /, axes=2)", "Sum products over pairs of axes."), .create = tensordot},
-    {DOC("einsum(subscripts, /, *operands)", "Einstein summation of one or two operands."),
-     .call = einsum},
+    {DOC("_einsum(subscripts, /, *operands)", "See weft.einsum."), .call = einsum},
     {0},
 };

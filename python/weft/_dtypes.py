@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import builtins
+import math
+from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy
@@ -14,7 +16,7 @@ DTypeLike: TypeAlias = "DType | NumPyDTypeLike"
 Kind: TypeAlias = "DType | str | tuple[DType | str, ...]"
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, eq=False, repr=False, init=False)
 class DType:
     """The type of an array's elements. It equals NumPy's dtype of the same name."""
 
@@ -26,6 +28,28 @@ class DType:
     max_exponent: int
     lowest: int
     highest: int
+
+    def __new__(cls, like: Any, /) -> DType:
+        return as_dtype(like)
+
+    def __call__(self, value: Any = 0, /) -> Any:
+        """A scalar of this dtype, or a copy of an array in it."""
+        from weft import _weft
+
+        x = _weft.asarray(value, self, copy=True)
+        return x if x.ndim else x[()]
+
+    def __instancecheck__(self, value: Any) -> bool:
+        return getattr(value, "shape", None) == () and self == getattr(value, "dtype", None)
+
+    @property
+    def type(self) -> DType:
+        """Itself, as it makes scalars too."""
+        return self
+
+    @property
+    def char(self) -> str:
+        return self.dtype.char
 
     @property
     def dtype(self) -> numpy.dtype[Any]:
@@ -44,9 +68,7 @@ class DType:
     def __eq__(self, other: object) -> bool:
         if isinstance(other, DType):
             return self is other
-        if isinstance(other, str):
-            return self.name == other
-        if not isinstance(other, (type, numpy.dtype)):
+        if not isinstance(other, (str, builtins.type, numpy.dtype)):
             return NotImplemented
         try:
             return self is as_dtype(other)
@@ -70,7 +92,9 @@ DTYPES: dict[str, DType] = {}
 
 
 def register(*facts: Any) -> DType:
-    return DTYPES.setdefault(facts[0], DType(*facts))
+    dtype = object.__new__(DType)
+    vars(dtype).update(zip((field.name for field in fields(DType)), facts, strict=True))
+    return DTYPES.setdefault(dtype.name, dtype)
 
 
 _KINDS = {
@@ -121,6 +145,15 @@ class FloatInfo:
     smallest_normal: float
     dtype: DType
 
+    tiny: float
+    smallest_subnormal: float
+    epsneg: float
+    nmant: int
+    maxexp: int
+    minexp: int
+    precision: int
+    resolution: float
+
 
 @dataclass(frozen=True)
 class IntegerInfo:
@@ -137,7 +170,18 @@ def finfo(type: Any, /) -> FloatInfo:
         raise ValueError(f"{dtype} is not a float dtype")
     eps = 2.0**-dtype.fraction_bits
     largest, smallest = (2 - eps) * 2.0**dtype.max_exponent, 2.0 ** (1 - dtype.max_exponent)
-    return FloatInfo(8 * dtype.itemsize, eps, largest, -largest, smallest, dtype)
+    precision = int(-math.log10(eps))
+    return FloatInfo(
+        *(8 * dtype.itemsize, eps, largest, -largest, smallest, dtype),
+        tiny=smallest,
+        smallest_subnormal=smallest * eps,
+        epsneg=eps / 2,
+        nmant=dtype.fraction_bits,
+        maxexp=dtype.max_exponent + 1,
+        minexp=1 - dtype.max_exponent,
+        precision=precision,
+        resolution=10.0**-precision,
+    )
 
 
 def iinfo(type: Any, /) -> IntegerInfo:

@@ -1,4 +1,4 @@
-"""Functions that only sort their arguments for one in C."""
+"""NumPy's spellings for broadcasting, unstacking and padding."""
 
 import operator
 from typing import Any
@@ -9,24 +9,14 @@ from numpy.lib.array_utils import normalize_axis_index
 from weft import _weft
 from weft._weft import Array
 
-__all__ = [
-    "array",
-    "ascontiguousarray",
-    "broadcast_arrays",
-    "broadcast_shapes",
-    "conj",
-    "imag",
-    "pad",
-    "real",
-    "unstack",
-]
+__all__ = ["broadcast_arrays", "broadcast_shapes", "pad", "unstack"]
 
 
-def broadcast_arrays(*arrays: Any) -> list[Array]:
+def broadcast_arrays(*arrays: Any) -> tuple[Array, ...]:
     """Views of one shape, which are read-only where they had to grow."""
     converted = [_weft.asarray(x) for x in arrays]
     shape = _weft._broadcast_shape(converted)
-    return [x if x.shape == shape else _weft.broadcast_to(x, shape) for x in converted]
+    return tuple(x if x.shape == shape else _weft.broadcast_to(x, shape) for x in converted)
 
 
 def broadcast_shapes(*shapes: Any) -> tuple[int, ...]:
@@ -51,29 +41,3 @@ def pad(x: Any, /, pad_width: Any, mode: str = "constant", *, constant_values: A
     widths = numpy.broadcast_to(pad_width, (x.ndim, 2))
     before, after = ([operator.index(width) for width in side] for side in widths.T)
     return _weft._pad(x, before, after, mode, constant_values)
-
-
-def ascontiguousarray(x: Any, /, dtype: Any = None) -> Array:
-    """A view of x if its elements are dense and row-major, else a copy in which they are."""
-    x = _weft.asarray(x, dtype)
-    return _weft.reshape(_weft.ravel(x), x.shape or 1)
-
-
-def real(x: Any, /) -> Array:
-    """The array itself, as Weft has no complex numbers."""
-    return _weft.asarray(x)
-
-
-def imag(x: Any, /) -> Array:
-    """Zeros, as Weft has no complex numbers."""
-    return _weft.zeros_like(x)
-
-
-def conj(x: Any, /) -> Array:
-    """A copy, as Weft has no complex numbers."""
-    return _weft.copy(x)
-
-
-def array(obj: Any, /, dtype: Any = None, *, device: Any = None, copy: bool | None = True) -> Array:
-    """asarray, with a copy by default."""
-    return _weft.asarray(obj, dtype, device=device, copy=copy)

@@ -26,10 +26,20 @@ def _holds_python_numbers(obj: Any) -> bool:
     return isinstance(obj, int | float | list | tuple)
 
 
+def _holds_arrays(obj: Any) -> bool:
+    while isinstance(obj, list | tuple) and obj:
+        if Array in set(map(type, obj)):
+            return True
+        obj = obj[0]
+    return False
+
+
 def convert(obj: Any, dtype: DType | None) -> Array:
     """For what is neither a number nor a dense buffer. The caller casts the result to `dtype`."""
     if _is_foreign_array(obj):
         return from_dlpack(obj)
+    if _holds_arrays(obj):
+        return _weft.stack([_weft.asarray(part, dtype) for part in obj])
     if isinstance(obj, numpy.ndarray) or dtype is None:
         dense = numpy.asarray(obj)
         if dense.dtype == "float64" and _holds_python_numbers(obj):
@@ -51,7 +61,7 @@ def share_from(obj: Any, dtype: Any, device: Device | str | None) -> Array:
         raise ValueError(str(error)) from None
 
 
-def _read_bits(x: Array) -> NDArray[Any]:
+def read_bits(x: Array) -> NDArray[Any]:
     bits = numpy.empty(x.shape, f"u{x.dtype.itemsize}")
     _weft._read_into(x, bits)
     return bits
@@ -63,7 +73,7 @@ def to_numpy(x: Array, /, dtype: Any = None, copy: bool | None = None) -> NDArra
         raise ValueError("an array on a device needs a copy to reach NumPy, but copy=False")
     if x.dtype.name == "bfloat16" and dtype is not None:
         x = _weft.astype(x, DTYPES["float32"])
-    return numpy.asarray(_read_bits(x).view(x.dtype.dtype), dtype)
+    return numpy.asarray(read_bits(x).view(x.dtype.dtype), dtype)
 
 
 def to_list(x: Array, /) -> Any:
@@ -72,7 +82,7 @@ def to_list(x: Array, /) -> Any:
 
 
 def reduce_for_pickle(x: Array, /) -> tuple[Any, ...]:
-    return _weft._upload, (_read_bits(x), x.dtype)
+    return _weft._upload, (read_bits(x), x.dtype)
 
 
 def unpickle(bits: NDArray[Any], dtype: Any, /) -> Array | NDArray[Any]:
@@ -118,21 +128,3 @@ class Reading:
 def start_read(x: Any, /) -> Reading:
     """Start computing x and copying it to the host, and do not wait."""
     return Reading(_weft.asarray(x))
-
-
-def apply_ufunc(_: Array, ufunc: numpy.ufunc, method: str, /, *inputs: Any, **options: Any) -> Any:
-    """Runs numpy.exp(x), and a NumPy array's operators, on the device where Weft has the function,
-    and otherwise on copies on the host."""
-    import weft
-
-    targets = (*options.get("out", ()), *(inputs[:1] if method == "at" else ()))
-    if any(isinstance(target, Array) for target in targets):
-        raise TypeError("NumPy cannot write to a Weft array: assign with x[...] = instead")
-    if method == "__call__" and not options and hasattr(weft, ufunc.__name__):
-        return getattr(weft, ufunc.__name__)(*inputs)
-
-    def on_host(value: Any) -> Any:
-        return to_numpy(value) if isinstance(value, Array) else value
-
-    options = {name: on_host(value) for name, value in options.items()}
-    return getattr(ufunc, method)(*map(on_host, inputs), **options)

@@ -1,63 +1,29 @@
-"""What NumPy's own functions do when they are given a Weft array."""
+"""NumPy's own functions, when they are given a Weft array, run Weft's on the device."""
 
 import inspect
 from collections.abc import Callable, Collection
-from functools import cache
 from typing import Any
 
 import numpy
 
-from weft import _weft
 from weft._host import to_numpy
 from weft._weft import Array
 
-# NumPy would call the array's method of that name, with arguments that only its own arrays take.
-_REDUCTIONS: dict[Callable[..., Any], Callable[..., Array]] = {
-    numpy.amax: _weft.max,
-    numpy.amin: _weft.min,
-    **{
-        getattr(numpy, name): getattr(_weft, name)
-        for name in (
-            "all",
-            "any",
-            "argmax",
-            "argmin",
-            "max",
-            "mean",
-            "min",
-            "prod",
-            "std",
-            "sum",
-            "var",
-        )
-    },
-}
-_ON_DEVICE = {"a", "axis", "correction", "ddof", "dtype", "keepdims"}
+_MODULES = ("numpy", "numpy.lib.stride_tricks")
 
-# These change their first argument, and would change a copy on the host.
-_WRITERS = {
-    numpy.copyto,
-    numpy.fill_diagonal,
-    numpy.place,
-    numpy.put,
-    numpy.put_along_axis,
-    numpy.putmask,
-}
-
-_signature = cache(inspect.signature)
+# These answer in NumPy's dtypes, and look at no element.
+_ABOUT_DTYPES = (numpy.result_type, numpy.can_cast, numpy.common_type)
 
 
-def _reduce(function: Callable[..., Any], arguments: dict[str, Any]) -> Any:
-    if arguments.get("out") is None:
-        arguments.pop("out", None)
-    dtype = arguments.get("dtype")
-    averages = function in (numpy.mean, numpy.std, numpy.var)
-    truncates = averages and dtype is not None and numpy.dtype(dtype).kind in "biu"
-    if arguments.keys() <= _ON_DEVICE and not truncates:
-        return _REDUCTIONS[function](arguments.pop("a"), **arguments)
-    return function(
-        **{name: to_numpy(x) if isinstance(x, Array) else x for name, x in arguments.items()}
-    )
+def _twin(function: Any) -> Any:
+    import weft
+
+    module = getattr(function, "__module__", None)
+    is_numpys = module in _MODULES or getattr(numpy, function.__name__, None) is function
+    if is_numpys and hasattr(weft, function.__name__):
+        return getattr(weft, function.__name__)
+    name = f"{module}.{function.__name__}" if module else function.__name__
+    raise TypeError(f"Weft has no {name}: to run it on the host, pass numpy.asarray(x)")
 
 
 def apply_function(
@@ -68,16 +34,34 @@ def apply_function(
     kwargs: dict[str, Any],
     /,
 ) -> Any:
-    """Runs reductions on the device, and anything else as NumPy does for any array-like object."""
     if not all(issubclass(kind, (Array, numpy.ndarray)) for kind in types):
         return NotImplemented
-    if function in _REDUCTIONS:
-        args, kwargs = (), _signature(function).bind(*args, **kwargs).arguments
-    targets = (kwargs.get("out"), *(args[:1] if function in _WRITERS else ()))
-    if any(isinstance(target, Array) for target in targets):
-        raise TypeError("NumPy cannot write to a Weft array: assign with x[...] = instead")
-    if function in _REDUCTIONS:
-        return _reduce(function, kwargs)
-    if function in (numpy.result_type, numpy.can_cast):
-        args = tuple(x.dtype.dtype if isinstance(x, Array) else x for x in args)
-    return numpy.empty(0).__array_function__(function, (numpy.ndarray,), args, kwargs)
+    if function in _ABOUT_DTYPES:
+        return function(
+            *(numpy.empty(0, x.dtype) if isinstance(x, Array) else x for x in args), **kwargs
+        )
+    if kwargs and not args:  # Weft takes the first argument by position
+        bound = inspect.signature(function).bind(**kwargs)
+        args, kwargs = bound.args, bound.kwargs
+    return _twin(function)(*args, **kwargs)
+
+
+def apply_ufunc(_: Array, ufunc: numpy.ufunc, method: str, /, *inputs: Any, **options: Any) -> Any:
+    """A call that writes to a NumPy array, such as `on_host += x`, runs on the host."""
+    targets = (*options.get("out", ()), *(inputs[:1] if method == "at" else ()))
+    if any(isinstance(target, numpy.ndarray) for target in targets):
+
+        def on_host(value: Any) -> Any:
+            return to_numpy(value) if isinstance(value, Array) else value
+
+        options = {name: on_host(value) for name, value in options.items()}
+        return getattr(ufunc, method)(*map(on_host, inputs), **options)
+    if any(type(x) is not Array and _defers_to(x) for x in inputs):
+        return NotImplemented
+    if len(options.get("out", ())) == 1:
+        (options["out"],) = options["out"]
+    return getattr(_twin(ufunc), method)(*inputs, **options)
+
+
+def _defers_to(x: Any) -> bool:
+    return hasattr(x, "__array_ufunc__") and not isinstance(x, numpy.ndarray)

@@ -1,4 +1,4 @@
-"""Random numbers with explicit keys.
+"""Random numbers: NumPy's generators and functions, and draws with explicit keys.
 
 Element i is a pure function of the key and i, so a random array fuses like any elementwise
 operation. Uniform values and integers are the same on every device, and the same as in C.
@@ -7,11 +7,14 @@ operation. Uniform values and integers are the same on every device, and the sam
 import itertools
 import operator
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from numpy.random import SeedSequence as SeedSequence
 
 from weft import _weft
-
-__all__ = ["Key", "integers", "key", "keys", "normal", "uniform"]
+from weft._generator import Generator as Generator
+from weft._generator import RandomState as RandomState
+from weft._generator import default_rng as default_rng
 
 
 class Key(NamedTuple):
@@ -34,6 +37,56 @@ def keys(seed: int) -> Iterator[Key]:
     return (key(seed, stream) for stream in itertools.count())
 
 
-uniform = _weft._uniform
-normal = _weft._normal
+_shared = RandomState()
+
+
+def _has_key(args: tuple[Any, ...], options: dict[str, Any]) -> bool:
+    return isinstance(args[0] if args else options.get("key"), Key)
+
+
+def uniform(*args: Any, **options: Any) -> Any:
+    """uniform(low=0.0, high=1.0, size=None), as NumPy's; or uniform(key, shape, dtype=float32)."""
+    return (_weft._uniform if _has_key(args, options) else _shared.uniform)(*args, **options)
+
+
+def normal(*args: Any, **options: Any) -> Any:
+    """normal(loc=0.0, scale=1.0, size=None), as NumPy's; or normal(key, shape, dtype=float32)."""
+    return (_weft._normal if _has_key(args, options) else _shared.normal)(*args, **options)
+
+
 integers = _weft._integers
+
+seed = _shared.seed
+rand = _shared.rand
+randn = _shared.randn
+randint = _shared.randint
+random = _shared.random
+random_sample = _shared.random_sample
+standard_normal = _shared.standard_normal
+standard_exponential = _shared.standard_exponential
+standard_gamma = _shared.standard_gamma
+standard_cauchy = _shared.standard_cauchy
+standard_t = _shared.standard_t
+lognormal = _shared.lognormal
+exponential = _shared.exponential
+rayleigh = _shared.rayleigh
+laplace = _shared.laplace
+gumbel = _shared.gumbel
+logistic = _shared.logistic
+pareto = _shared.pareto
+weibull = _shared.weibull
+triangular = _shared.triangular
+gamma = _shared.gamma
+chisquare = _shared.chisquare
+f = _shared.f
+beta = _shared.beta
+dirichlet = _shared.dirichlet
+multivariate_normal = _shared.multivariate_normal
+poisson = _shared.poisson
+binomial = _shared.binomial
+geometric = _shared.geometric
+multinomial = _shared.multinomial
+bytes = _shared.bytes
+permutation = _shared.permutation
+shuffle = _shared.shuffle
+choice = _shared.choice

@@ -5,21 +5,22 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define LIBRARY_FILES(FILE) \
-    FILE(lang_support)      \
-    FILE(lang_feigned)      \
-    FILE(math_subnormal)    \
-    FILE(math_division)     \
-    FILE(math_basic)        \
-    FILE(math_integer)      \
-    FILE(math_exact)        \
-    FILE(math_polynomials)  \
-    FILE(math_exp)          \
-    FILE(math_log)          \
-    FILE(math_trig)         \
-    FILE(math_special)      \
-    FILE(c_names)           \
-    FILE(math_random)       \
+#define LIBRARY_FILES(FILE)  \
+    FILE(lang_support)       \
+    FILE(lang_feigned)       \
+    FILE(math_subnormal)     \
+    FILE(math_division)      \
+    FILE(math_basic)         \
+    FILE(math_integer)       \
+    FILE(math_exact)         \
+    FILE(math_polynomials)   \
+    FILE(math_exp)           \
+    FILE(math_log)           \
+    FILE(math_trig)          \
+    FILE(math_special)       \
+    FILE(c_names)            \
+    FILE(math_random)        \
+    FILE(math_distributions) \
     FILE(math_activation)
 
 #define DECLARE_TEXT(name) extern const char wk_##name[];

@@ -97,7 +97,7 @@ TEST(bad_subscripts_say_what_is_wrong) {
         assert_int_not_equal(wf_check(wf_einsum(refusals[i][0], WF_LIST(x, x))), WF_OK);
         if (!strstr(wf_last_error(), refusals[i][1])) fail_msg("%zu: %s", i, wf_last_error());
     }
-    assert_int_equal(wf_check(wf_einsum("ab,ab,ab", WF_LIST(x, x, x))), WF_ERROR_VALUE);
+    assert_int_equal(wf_check(wf_einsum("ab,ab", WF_LIST(x, x, x))), WF_ERROR_VALUE);
     assert_int_equal(wf_check(wf_einsum(NULL, WF_LIST(x))), WF_ERROR_VALUE);
 }
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import ml_dtypes
 import numpy as np
+import scipy.special
 
 bfloat16 = np.dtype(ml_dtypes.bfloat16)
 
@@ -46,6 +47,8 @@ def _gated(gate: Callable[[Any], Any]) -> Callable[..., Any]:
 
 
 erf = _through_float64(np.vectorize(math.erf, otypes=[float]))
+erfc = _through_float64(np.vectorize(math.erfc, otypes=[float]))
+lgamma = _through_float64(scipy.special.gammaln)
 rsqrt = _through_float64(lambda x: 1 / np.sqrt(x))
 sigmoid = _through_float64(_sigmoid)
 elu = _through_float64(lambda x: np.where(x > 0, x, np.expm1(x)))
@@ -54,6 +57,7 @@ hard_sigmoid = _through_float64(lambda x: np.clip((x + 3) / 6, 0, 1))
 hard_swish = _gated(lambda x: np.clip((x + 3) / 6, 0, 1))
 silu = _gated(_sigmoid)
 gelu = _gated(lambda x: _sigmoid(math.sqrt(8 / math.pi) * (x + 0.044715 * x**3)))
+gelu_erf = _gated(scipy.special.ndtr)
 gelu_quick = _gated(lambda x: _sigmoid(1.702 * x))
 scale, add_scalar = np.multiply, np.add
 

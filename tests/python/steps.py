@@ -4,7 +4,6 @@ Elementwise operations are found in the module, and need only an entry in refere
 no function of their name.
 """
 
-import inspect
 import math
 from random import Random
 from typing import Any
@@ -26,14 +25,16 @@ EXTENTS = [
     *[0, 1, 1, 2, 2, 3, 3, 3, 4, 4, 5, 7, 8, 12, 16, 17, 32],
     *[33, 36, 64, 100, 127, 256, 260, 515, 1000, 1024, 2052, 4096, 5001, 20_000, 70_001],
 ]
-ELEMENTWISE = {
-    name: len(inspect.signature(function).parameters)
+ELEMENTWISE = {"clip": 3, "leaky_relu": 2, "round": 1, "where": 3} | {
+    name: function.nin
     for name, function in vars(weft).items()
-    if getattr(function, "__name__", "") == name
-    and (function.__doc__ or "").startswith("Elementwise")
+    if isinstance(function, weft.ufunc)
+    and function.__name__ == name
+    and function.__doc__.startswith("Elementwise")
 }
 EXACT = """add subtract multiply scale add_scalar negative positive abs sign square copysign ceil
-    floor round trunc minimum maximum clip where step relu nextafter""".split()
+    floor round trunc minimum maximum clip where step relu nextafter
+    fabs rint fmin fmax heaviside""".split()
 # Operands with an error may enter only these, which are continuous and monotonic or nearly so.
 TAME = """add subtract multiply divide negative positive abs square minimum maximum relu exp tanh
     sqrt sigmoid erf atan""".split()

@@ -85,16 +85,13 @@ def test_a_refused_write_changes_nothing(statements: str) -> None:
     assert_same(variables(ours), variables(sample_arrays(np)))
 
 
-def test_numpy_is_not_let_write_to_a_copy() -> None:
+def test_numpys_functions_write_to_the_array_itself() -> None:
     x = weft.zeros(3)
-    with pytest.raises(TypeError):
-        np.add(1, 2, out=x)
-    with pytest.raises(TypeError):
-        np.add.at(x, [0], 1)
-    with pytest.raises(TypeError):
-        np.sum(np.ones((2, 3)), 0, None, x)
-    with pytest.raises(TypeError):
-        np.put(x, 0, 1)
+    np.add(1, 2, out=x)
+    np.add.at(x, [0, 0], 1)
+    np.put(x, 1, 7)
+    assert x.tolist() == [5, 7, 3]
+    assert np.sum(np.ones((2, 3)), 0, None, x).tolist() == x.tolist() == [2, 2, 2]
 
 
 def test_a_computed_array_of_rank_0_can_be_assigned_to() -> None:

@@ -150,7 +150,7 @@ def test_host_indices_fail_with_numpys_message() -> None:
         weft.zeros((3, 4))[:, [0, -5]]
 
 
-def test_numpy_reduces_on_the_host_with_options_that_weft_lacks() -> None:
+def test_numpys_reductions_take_all_their_options() -> None:
     x, out = weft.asarray(np.int32([1, 2, 4])), np.zeros((), np.int32)
     assert np.max(x, initial=9) == 9 and np.sum(x, where=x > 1) == 6 and np.mean(x, dtype=int) == 2
     assert np.sum(x, out=out) is out and out == 7

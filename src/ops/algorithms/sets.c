@@ -55,21 +55,17 @@ void wf_nonzero(wf_array x, wf_array *coordinates, size_t count) {
 
 // ---- Unique values ----
 
-enum {
-    WANTS_INDICES = 1,
-    WANTS_INVERSE = 2,
-    WANTS_COUNTS = 4,
-};
-
 // Whether each element of a sorted vector differs from the one before it.
-static struct node *run_starts(struct node *sorted) {
+static struct node *run_starts(struct node *sorted, bool merges_nan) {
     if (!sorted) return NULL;
     if (sorted->count <= 1) return expr_filled(sorted, true, WF_BOOL, &sorted->shape);
     struct node *places = expr_iota(sorted->device, sorted->count, 0, 1);
     struct node *before =
         expr_gather(sorted, expr_with_int(OP_MAXIMUM, expr_with_int(OP_SUB, places, 1), 0));
-    return expr_binary(OP_LOGICAL_OR, expr_with_int(OP_EQUAL, places, 0),
-                       expr_binary(OP_NOT_EQUAL, sorted, before));
+    struct node *differs = expr_binary(OP_NOT_EQUAL, sorted, before);
+    if (merges_nan)
+        differs = expr_binary(OP_LOGICAL_AND, differs, expr_binary(OP_EQUAL, before, before));
+    return expr_binary(OP_LOGICAL_OR, expr_with_int(OP_EQUAL, places, 0), differs);
 }
 
 static struct node *run_lengths(struct node *firsts, int64_t total) {
@@ -87,39 +83,45 @@ static struct node *run_numbers_unsorted(struct node *x, struct node *starts, st
                         &x->shape);
 }
 
-static wf_unique_result find_unique(const char *name, wf_array array, int wants) {
+static wf_unique_result find_unique(const char *name, wf_array array, int wants, bool merges_nan) {
     struct op op = op_begin(name);
     struct node *x = op_input(array), *order = NULL;
-    bool needs_order = wants & (WANTS_INDICES | WANTS_INVERSE);
+    bool needs_order = wants & (WF_UNIQUE_INDICES | WF_UNIQUE_INVERSE);
     struct node *sorted = expr_sort_rows(expr_flatten(x), 0, needs_order ? &order : NULL);
-    struct node *starts = run_starts(sorted), *firsts = expr_flat_nonzero(starts);
+    struct node *starts = run_starts(sorted, merges_nan), *firsts = expr_flat_nonzero(starts);
     struct node *results[4] = {expr_gather(sorted, firsts)};
     size_t count = 1;
-    if (wants & WANTS_INDICES) results[count++] = expr_cast(expr_gather(order, firsts), WF_INT64);
-    if (wants & WANTS_INVERSE) results[count++] = run_numbers_unsorted(x, starts, order);
-    if (wants & WANTS_COUNTS) results[count++] = run_lengths(firsts, x ? x->count : 0);
+    if (wants & WF_UNIQUE_INDICES)
+        results[count++] = expr_cast(expr_gather(order, firsts), WF_INT64);
+    if (wants & WF_UNIQUE_INVERSE) results[count++] = run_numbers_unsorted(x, starts, order);
+    if (wants & WF_UNIQUE_COUNTS) results[count++] = run_lengths(firsts, x ? x->count : 0);
 
     wf_array arrays[4];
     op_end_many(op, WF_OK, results, arrays, count);
     wf_unique_result unique = {.values = arrays[0]};
-    if (wants & WANTS_COUNTS) unique.counts = arrays[--count];
-    if (wants & WANTS_INVERSE) unique.inverse_indices = arrays[--count];
-    if (wants & WANTS_INDICES) unique.indices = arrays[--count];
+    if (wants & WF_UNIQUE_COUNTS) unique.counts = arrays[--count];
+    if (wants & WF_UNIQUE_INVERSE) unique.inverse_indices = arrays[--count];
+    if (wants & WF_UNIQUE_INDICES) unique.indices = arrays[--count];
     return unique;
 }
 
 wf_array wf_unique_values(wf_array x) {
-    return find_unique("unique_values", x, 0).values;
+    return find_unique("unique_values", x, 0, false).values;
 }
 
 wf_unique_result wf_unique_counts(wf_array x) {
-    return find_unique("unique_counts", x, WANTS_COUNTS);
+    return find_unique("unique_counts", x, WF_UNIQUE_COUNTS, false);
 }
 
 wf_unique_result wf_unique_inverse(wf_array x) {
-    return find_unique("unique_inverse", x, WANTS_INVERSE);
+    return find_unique("unique_inverse", x, WF_UNIQUE_INVERSE, false);
 }
 
 wf_unique_result wf_unique_all(wf_array x) {
-    return find_unique("unique_all", x, WANTS_INDICES | WANTS_INVERSE | WANTS_COUNTS);
+    return find_unique("unique_all", x, WF_UNIQUE_INDICES | WF_UNIQUE_INVERSE | WF_UNIQUE_COUNTS,
+                       false);
+}
+
+wf_unique_result wf_unique(wf_array x, int wants) {
+    return find_unique("unique", x, wants, true);
 }

@@ -61,7 +61,9 @@ static inline void leave(struct op op, const struct node *owned) {
 static struct failure *capture_failure(struct op op) {
     if (handle_operating_thread()->input_failure)
         return failure_retain(handle_operating_thread()->input_failure);
-    if (op.name) error_record(error_code(), "%s: %s", op.name, error_message());
+    const char *name = handle_operating_thread()->composed_name;
+    if (!name) name = op.name;
+    if (name) error_record(error_code(), "%s: %s", name, error_message());
     return failure_capture();
 }
 
@@ -229,8 +231,8 @@ wf_status op_inputs(wf_list list, struct node ***nodes) {
 }
 
 wf_device *op_device(void) {
-    wf_device *device = NULL;
-    return device_default(&device) == WF_OK ? device : NULL;
+    wf_device *device = handle_thread.composed_device;
+    return device || device_default(&device) == WF_OK ? device : NULL;
 }
 
 int op_axis_of_rank(int rank, int axis) {

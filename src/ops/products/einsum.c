@@ -1,6 +1,7 @@
 #include "ops/algorithms/algorithms.h"
 #include "ops/core/expr.h"
 
+#include <math.h>
 #include <string.h>
 #include <weft/einsum.h>
 
@@ -9,7 +10,7 @@
 static const char letters[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
 
 enum {
-    MAX_OPERANDS = 2,
+    MAX_OPERANDS = 64,
     FIRST_LETTER = WF_MAX_RANK,
     LABEL_COUNT = FIRST_LETTER + sizeof letters - 1,
 };
@@ -212,8 +213,8 @@ static struct node *as_matrices(struct term term, const struct labels *batch,
     return expr_reshape(arranged, &shape);
 }
 
-static struct node *contract(const struct equation *equation, struct term left, struct term right) {
-    const struct labels *output = &equation->output;
+static struct node *contract(const struct equation *equation, struct term left, struct term right,
+                             const struct labels *output) {
     struct labels inner = {0};
     for (int i = 0; i < left.labels.count; i++)
         if (!labels_have(output, left.labels.items[i]))
@@ -241,26 +242,80 @@ static struct node *contract(const struct equation *equation, struct term left, 
     return arrange(product, output).node;
 }
 
+// ---- The order of several contractions ----
+
+// The labels of two terms that the output or another term has. False if they are too many.
+static bool labels_kept(const struct equation *equation, size_t left, size_t right,
+                        struct labels *kept) {
+    *kept = equation->term_count == 2 ? equation->output : (struct labels){0};
+    for (int side = 0; side < 2 && equation->term_count > 2; side++) {
+        const struct labels *own = &equation->terms[side ? right : left].labels;
+        for (int i = 0; i < own->count; i++) {
+            bool is_needed = labels_have(&equation->output, own->items[i]);
+            for (size_t other = 0; other < equation->term_count && !is_needed; other++)
+                is_needed = other != left && other != right &&
+                            labels_have(&equation->terms[other].labels, own->items[i]);
+            if (is_needed && !labels_have(kept, own->items[i]) &&
+                labels_add(kept, own->items[i]) != WF_OK)
+                return false;
+        }
+    }
+    return true;
+}
+
+static double elements_of(const struct equation *equation, const struct labels *labels) {
+    double count = 1;
+    for (int i = 0; i < labels->count; i++) count *= (double)equation->sizes[labels->items[i]];
+    return count;
+}
+
+// Contracts the pair that leaves the fewest elements in all, as NumPy's "greedy" order does.
+static wf_status contract_best_pair(struct equation *equation) {
+    struct term *terms = equation->terms;
+    size_t left = 0, right = 0;
+    double least = INFINITY;
+    struct labels kept;
+    for (size_t j = 1; j < equation->term_count; j++) {
+        for (size_t i = 0; i < j; i++) {
+            if (!labels_kept(equation, i, j, &kept)) continue;
+            double growth = elements_of(equation, &kept) - elements_of(equation, &terms[i].labels) -
+                            elements_of(equation, &terms[j].labels);
+            if (!right || growth < least) least = growth, left = i, right = j;
+        }
+    }
+    if (!right || !labels_kept(equation, left, right, &kept)) return WF_ERROR_LIMIT;
+    struct node *product =
+        contract(equation, sum_unneeded(terms[left], &kept, &terms[right].labels),
+                 sum_unneeded(terms[right], &kept, &terms[left].labels), &kept);
+    if (!product) return error_code();
+    terms[left] = distinct_axes(equation, (struct term){product, kept});
+    terms[right] = terms[--equation->term_count];
+    return terms[left].node ? WF_OK : error_code();
+}
+
 static struct node *einsum(const char *subscripts, wf_list operands) {
     if (!subscripts || !operands.items || operands.count < 1 || operands.count > MAX_OPERANDS)
-        return op_fail(WF_ERROR_VALUE, "it takes subscripts and one or two operands");
+        return op_fail(WF_ERROR_VALUE, "it takes subscripts and 1 to %d operands", MAX_OPERANDS);
     struct node *nodes[MAX_OPERANDS];
     if (op_inputs_promoted(operands.items, operands.count, nodes) != WF_OK) return NULL;
     struct equation equation = {.term_count = operands.count};
     for (size_t i = 0; i < operands.count; i++) equation.terms[i].node = nodes[i];
     if (parse_equation(subscripts, &equation) != WF_OK) return NULL;
 
+    // A sum of bools is true if any is, and a float count never wraps to zero. A 16-bit float is
+    // rounded only once.
     wf_dtype dtype = nodes[0]->dtype;
-    struct term terms[MAX_OPERANDS] = {0};
+    wf_dtype working = dtype == WF_BOOL     ? WF_FLOAT32
+                       : operands.count > 2 ? promote_half_floats(dtype)
+                                            : dtype;
     for (size_t i = 0; i < operands.count; i++) {
-        terms[i] = distinct_axes(&equation, equation.terms[i]);
-        // A sum of bools is true if any is, and a float count never wraps to zero.
-        if (dtype == WF_BOOL) terms[i].node = expr_cast(terms[i].node, WF_FLOAT32);
+        equation.terms[i] = distinct_axes(&equation, equation.terms[i]);
+        equation.terms[i].node = expr_cast(equation.terms[i].node, working);
     }
-    struct term left = sum_unneeded(terms[0], &equation.output, &terms[1].labels);
-    if (operands.count == 1) return expr_cast(arrange(left, &equation.output).node, dtype);
-    struct term right = sum_unneeded(terms[1], &equation.output, &terms[0].labels);
-    return expr_cast(contract(&equation, left, right), dtype);
+    while (equation.term_count > 1)
+        if (contract_best_pair(&equation) != WF_OK) return NULL;
+    struct term result = sum_unneeded(equation.terms[0], &equation.output, &equation.output);
+    return expr_cast(arrange(result, &equation.output).node, dtype);
 }
 
 wf_array wf_einsum(const char *subscripts, wf_list operands) {

@@ -1,0 +1,35 @@
+"""NumPy's `casting` and `out` arguments."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy
+
+from weft import _weft
+from weft._dtypes import as_dtype
+from weft._weft import Array
+
+
+def cast(x: Any, dtype: Any, casting: str = "same_kind") -> Array:
+    """x in that dtype, if the rule allows. A Python number may take any dtype of its kind."""
+    is_weak = type(x) in (int, float)
+    own = _weft.result_type(x, dtype) if is_weak else (x := _weft.asarray(x)).dtype
+    if not _weft.can_cast(own, dtype, casting):
+        raise TypeError(f"cannot cast from {own} to {as_dtype(dtype)} by the rule {casting!r}")
+    return _weft.asarray(x, dtype)
+
+
+def cast_all(arrays: Iterable[Any], dtype: Any, casting: str) -> list[Array]:
+    return [cast(x, dtype, casting) for x in arrays]
+
+
+def store(result: Array, out: Any, casting: str = "same_kind") -> Any:
+    """`out` with the result written to it, or the result if that is None."""
+    if out is None:
+        return result
+    if not isinstance(out, Array | numpy.ndarray):
+        raise TypeError(f"out must be an array, not {type(out).__name__}")
+    if out.shape != result.shape:
+        raise ValueError(f"out has shape {out.shape}, and the result {result.shape}")
+    out[...] = cast(result, out.dtype, casting)
+    return out

@@ -1,0 +1,370 @@
+"""NumPy's Generator and RandomState. Each draw takes the next key, so it fuses like any other."""
+
+import itertools
+import math
+import operator
+from typing import Any, Self
+
+import numpy
+from numpy.lib.array_utils import normalize_axis_index
+
+from weft import _weft
+from weft._casting import store
+from weft._weft import Array
+
+
+def _operand(x: Any) -> Any:
+    return x if isinstance(x, int | float) else _weft.asarray(x)
+
+
+def _shape(size: Any, *parameters: Any) -> tuple[int, ...]:
+    shapes = [x.shape for x in parameters if isinstance(x, Array)]
+    if size is None:
+        return numpy.broadcast_shapes(*shapes)
+    shape = tuple(map(operator.index, size if hasattr(size, "__len__") else [size]))
+    if shapes and numpy.broadcast_shapes(shape, *shapes) != shape:
+        raise ValueError(f"the parameters do not broadcast to the size {shape}")
+    return shape
+
+
+def _require(holds: Any, condition: str) -> None:
+    if not (holds.all() if isinstance(holds, Array) else holds):
+        raise ValueError(f"the parameters must satisfy {condition}")
+
+
+def _finished(x: Array, size: Any) -> Any:
+    """As in NumPy, one draw with no size is a Python number."""
+    return x.item() if size is None and x.ndim == 0 else x
+
+
+class Generator:
+    """NumPy's distributions over Philox. A seed gives other numbers than it does in NumPy."""
+
+    def __init__(self, seed: Any = None) -> None:
+        self._start(seed)
+
+    def _start(self, seed: Any) -> None:
+        is_ready = isinstance(seed, numpy.random.SeedSequence)
+        self._source = (
+            seed
+            if is_ready
+            else numpy.random.SeedSequence(seed.tolist() if isinstance(seed, Array) else seed)
+        )
+        self._seed = int(self._source.generate_state(1, numpy.uint64)[0])
+        self._streams = itertools.count()
+
+    def _key(self) -> Any:
+        return self._seed, next(self._streams)
+
+    def __getstate__(self) -> tuple[Any, int, int]:
+        stream = next(self._streams)
+        self._streams = itertools.count(stream)
+        return self._source, self._seed, stream
+
+    def __setstate__(self, state: tuple[Any, int, int]) -> None:
+        self._source, self._seed, self._streams = state[0], state[1], itertools.count(state[2])
+
+    def spawn(self, n_children: int) -> list[Self]:
+        """Independent generators."""
+        return [type(self)(source) for source in self._source.spawn(n_children)]
+
+    # ---- What the rest are made from ----
+
+    def _uniform(self, size: Any, *parameters: Any, dtype: Any = None) -> Array:
+        return _weft._uniform(
+            self._key(), _shape(size, *parameters), dtype or _weft._default_float()
+        )
+
+    def _normal(self, size: Any, *parameters: Any, dtype: Any = None) -> Array:
+        return _weft._normal(
+            self._key(), _shape(size, *parameters), dtype or _weft._default_float()
+        )
+
+    def _exponential(self, size: Any, *parameters: Any, dtype: Any = None) -> Array:
+        return abs(_weft.log1p(-self._uniform(size, *parameters, dtype=dtype)))
+
+    def _open_uniform(self, size: Any, *parameters: Any) -> Array:
+        x = self._uniform(size, *parameters)
+        return _weft.where(x == 0, 0.5, x)
+
+    def _gamma(self, alpha: Any, size: Any, *parameters: Any, dtype: Any = None) -> Array:
+        _require(alpha >= 0, "shape >= 0")
+        shape = _shape(size, alpha, *parameters)
+        return _weft._gamma(self._key(), alpha, shape, dtype or _weft._default_float())
+
+    def _log_gamma(self, alpha: Any, size: Any, *parameters: Any) -> Array:
+        """Where alpha is small, the variate itself is often too small for a float."""
+        _require(alpha > 0, "shape > 0")
+        raised = self._gamma(alpha + 1, size, *parameters)
+        return _weft.subtract(_weft.log(raised), self._exponential(raised.shape) / alpha)
+
+    # ---- Continuous ----
+
+    def random(self, size: Any = None, dtype: Any = None, out: Any = None) -> Any:
+        """Uniform in [0, 1)."""
+        size = size if out is None else out.shape
+        return _finished(store(self._uniform(size, dtype=dtype), out), size)
+
+    def standard_normal(self, size: Any = None, dtype: Any = None, out: Any = None) -> Any:
+        """Normal, with mean 0 and variance 1."""
+        size = size if out is None else out.shape
+        return _finished(store(self._normal(size, dtype=dtype), out), size)
+
+    def standard_exponential(self, size: Any = None, dtype: Any = None) -> Any:
+        """Exponential, with mean 1."""
+        return _finished(self._exponential(size, dtype=dtype), size)
+
+    def standard_gamma(self, shape: Any, size: Any = None, dtype: Any = None) -> Any:
+        """Gamma, with scale 1."""
+        return _finished(self._gamma(_operand(shape), size, dtype=dtype), size)
+
+    def standard_cauchy(self, size: Any = None) -> Any:
+        """Cauchy, about 0 with scale 1."""
+        return _finished(_weft.tan(math.pi * (self._open_uniform(size) - 0.5)), size)
+
+    def standard_t(self, df: Any, size: Any = None) -> Any:
+        """Student's t."""
+        _require((df := _operand(df)) > 0, "df > 0")
+        return _finished(
+            self._normal(size, df) * _weft.sqrt(df / 2 / self._gamma(df / 2, size)), size
+        )
+
+    def uniform(self, low: Any = 0.0, high: Any = 1.0, size: Any = None) -> Any:
+        """Uniform in [low, high)."""
+        low, high = _operand(low), _operand(high)
+        return _finished(low + (high - low) * self._uniform(size, low, high), size)
+
+    def _placed(self, draw: Any, loc: Any, scale: Any, size: Any) -> Any:
+        loc, scale = _operand(loc), _operand(scale)
+        _require(scale >= 0, "scale >= 0")
+        return _finished(loc + scale * draw(_shape(size, loc, scale)), size)
+
+    def normal(self, loc: Any = 0.0, scale: Any = 1.0, size: Any = None) -> Any:
+        """Normal, with that mean and standard deviation."""
+        return self._placed(self._normal, loc, scale, size)
+
+    def lognormal(self, mean: Any = 0.0, sigma: Any = 1.0, size: Any = None) -> Any:
+        """exp(normal(mean, sigma))."""
+        return _finished(_weft.exp(self.normal(mean, sigma, size)), size)
+
+    def exponential(self, scale: Any = 1.0, size: Any = None) -> Any:
+        """Exponential, with mean `scale`."""
+        return self._placed(self._exponential, 0, scale, size)
+
+    def rayleigh(self, scale: Any = 1.0, size: Any = None) -> Any:
+        """The length of a pair of normal numbers."""
+        return self._placed(lambda shape: _weft.sqrt(2 * self._exponential(shape)), 0, scale, size)
+
+    def laplace(self, loc: Any = 0.0, scale: Any = 1.0, size: Any = None) -> Any:
+        """Exponential on both sides of loc."""
+        return self._placed(
+            lambda shape: self._exponential(shape) - self._exponential(shape), loc, scale, size
+        )
+
+    def gumbel(self, loc: Any = 0.0, scale: Any = 1.0, size: Any = None) -> Any:
+        """Gumbel's distribution of maxima."""
+        return self._placed(
+            lambda shape: -_weft.log(-_weft.log(self._open_uniform(shape))), loc, scale, size
+        )
+
+    def logistic(self, loc: Any = 0.0, scale: Any = 1.0, size: Any = None) -> Any:
+        """Logistic."""
+        return self._placed(
+            lambda shape: 2 * _weft.atanh(2 * self._open_uniform(shape) - 1), loc, scale, size
+        )
+
+    def pareto(self, a: Any, size: Any = None) -> Any:
+        """Lomax's form, which starts at 0."""
+        _require((a := _operand(a)) > 0, "a > 0")
+        return _finished(_weft.expm1(self._exponential(size, a) / a), size)
+
+    def weibull(self, a: Any, size: Any = None) -> Any:
+        """Weibull, with scale 1."""
+        _require((a := _operand(a)) > 0, "a > 0")
+        return _finished(self._exponential(size, a) ** (1 / a), size)
+
+    def triangular(self, left: Any, mode: Any, right: Any, size: Any = None) -> Any:
+        """Triangular, with its peak at `mode`."""
+        left, mode, right = map(_operand, (left, mode, right))
+        _require((left <= mode) & (mode <= right) & (left < right), "left <= mode <= right")
+        u, width = self._uniform(size, left, mode, right), right - left
+        rising = left + _weft.sqrt(u * width * (mode - left))
+        falling = right - _weft.sqrt((1 - u) * width * (right - mode))
+        return _finished(_weft.where(u * width < mode - left, rising, falling), size)
+
+    def gamma(self, shape: Any, scale: Any = 1.0, size: Any = None) -> Any:
+        """Gamma, with mean shape * scale."""
+        _require((scale := _operand(scale)) >= 0, "scale >= 0")
+        return _finished(self._gamma(_operand(shape), size, scale) * scale, size)
+
+    def chisquare(self, df: Any, size: Any = None) -> Any:
+        """The sum of the squares of df normal numbers."""
+        _require((df := _operand(df)) > 0, "df > 0")
+        return self.gamma(df / 2, 2.0, size)
+
+    def f(self, dfnum: Any, dfden: Any, size: Any = None) -> Any:
+        """The ratio of two chisquare numbers, each over its df."""
+        dfnum, dfden = _operand(dfnum), _operand(dfden)
+        shape = _shape(size, dfnum, dfden)
+        return _finished(
+            self.chisquare(dfnum, shape) * dfden / (self.chisquare(dfden, shape) * dfnum), size
+        )
+
+    def beta(self, a: Any, b: Any, size: Any = None) -> Any:
+        """Beta, with mean a / (a + b)."""
+        a, b = _operand(a), _operand(b)
+        return _finished(
+            _weft.sigmoid(self._log_gamma(a, size, b) - self._log_gamma(b, size, a)), size
+        )
+
+    def dirichlet(self, alpha: Any, size: Any = None) -> Array:
+        """Vectors that sum to 1, along a last axis."""
+        alpha = _weft.asarray(alpha)
+        return _weft.softmax(self._log_gamma(alpha, _shape(size) + alpha.shape))
+
+    def multivariate_normal(self, mean: Any, cov: Any, size: Any = None) -> Array:
+        """Normal vectors, along a last axis. The covariance is factored on the host."""
+        mean, cov = _weft.asarray(mean), numpy.asarray(cov, float)
+        if mean.ndim != 1 or cov.shape != mean.shape * 2:
+            raise ValueError(f"a mean of shape {mean.shape} does not go with shape {cov.shape}")
+        variances, directions = numpy.linalg.eigh(cov)
+        _require(
+            numpy.allclose(cov, cov.T) and variances[0] >= -1e-8 * variances[-1],
+            "cov being symmetric and positive semidefinite",
+        )
+        normal = self._normal(_shape(size) + mean.shape)
+        factor = _weft.asarray(directions * numpy.sqrt(variances.clip(0)), normal.dtype)
+        return _weft.add(mean, normal @ factor.T)
+
+    # ---- Whole numbers ----
+
+    def integers(
+        self, low: Any, high: Any = None, size: Any = None, dtype: Any = int, endpoint: bool = False
+    ) -> Any:
+        """In [low, high), or in [0, low) if there is no high. With endpoint, high is included."""
+        low, high = map(_operand, (0, low) if high is None else (low, high))
+        shape = _shape(size, low, high)
+        if _shape(None, low, high) == ():
+            return _finished(
+                _weft._integers(self._key(), int(low), int(high) + endpoint, shape, dtype), size
+            )
+        low, last = _weft.asarray(low, int), _weft.asarray(high, int) - (not endpoint)
+        _require(
+            (low <= last) & (last.astype("u8") - low.astype("u8") < 2**32),
+            "low < high <= low + 2**32, as arrays",
+        )
+        _require(
+            (low.astype(dtype) == low) & (last.astype(dtype) == last), "bounds that fit the dtype"
+        )
+        return (low + _weft._integers(self._key(), 0, 2**63, shape) % (last - low + 1)).astype(
+            dtype
+        )
+
+    def poisson(self, lam: Any = 1.0, size: Any = None) -> Any:
+        """Counts of events, with mean lam."""
+        _require(((lam := _operand(lam)) >= 0) & (lam < 2.0**62), "0 <= lam < 2**62")
+        return _finished(_weft._poisson(self._key(), lam, _shape(size, lam)), size)
+
+    def binomial(self, n: Any, p: Any, size: Any = None) -> Any:
+        """Successes among n trials."""
+        n, p = _operand(n), _operand(p)
+        _require((n >= 0) & (p >= 0) & (p <= 1), "n >= 0 and 0 <= p <= 1")
+        return _finished(_weft._binomial(self._key(), n, p, _shape(size, n, p)), size)
+
+    def geometric(self, p: Any, size: Any = None) -> Any:
+        """Trials up to the first success."""
+        _require(((p := _operand(p)) > 0) & (p <= 1), "0 < p <= 1")
+        trials = _weft.ceil(self._exponential(size, p) / -_weft.log1p(-p))
+        return _finished(_weft.maximum(trials, 1).astype(int), size)
+
+    def multinomial(self, n: int, pvals: Any, size: Any = None) -> Array:
+        """How many of n trials fall to each chance, along a last axis. The last takes the rest."""
+        chances = numpy.asarray(pvals, float)
+        _require(
+            chances.ndim == 1 and (chances >= 0).all() and chances[:-1].sum() <= 1 + 1e-6,
+            "one vector of chances that sum to 1",
+        )
+        _require(n >= 0, "n >= 0")
+        counts, left, rest = [], _weft.full(_shape(size), n), 1.0
+        for chance in chances[:-1].tolist():
+            counts.append(
+                _weft._binomial(self._key(), left, chance / rest if rest > 0 else 0, left.shape)
+            )
+            _weft.eval(counts[-1])  # one kernel then serves every round
+            left, rest = left - counts[-1], rest - chance
+        return _weft.stack([*counts, left], -1)
+
+    def bytes(self, length: int) -> bytes:
+        """Random bytes."""
+        return _weft._integers(self._key(), 0, 256, length, "uint8").tobytes()
+
+    # ---- Orders and choices ----
+
+    def permutation(self, x: Any, axis: int = 0) -> Array:
+        """A copy in a random order along the axis; for a count, of arange(x)."""
+        if isinstance(x, int | numpy.integer):
+            return _weft._permutation(self._key(), int(x))
+        x = _weft.asarray(x)
+        return _weft.take(x, self.permutation(x.shape[normalize_axis_index(axis, x.ndim)]), axis)
+
+    def shuffle(self, x: Any, axis: int = 0) -> None:
+        """Put an array, or a list, in a random order in place."""
+        if isinstance(x, list):
+            x[:] = [x[place] for place in self.permutation(len(x)).tolist()]
+        else:
+            x[...] = self.permutation(x, axis)
+
+    def permuted(self, x: Any, *, axis: int | None = None, out: Any = None) -> Any:
+        """A copy in which each line along the axis has a random order of its own."""
+        x = _weft.asarray(x)
+        order = _weft._integers(self._key(), 0, 2**64, x.shape, "uint64").argsort(axis)
+        return store(_weft.take_along_axis(x, order, axis).reshape(x.shape), out)
+
+    def choice(
+        self, a: Any, size: Any = None, replace: bool = True, p: Any = None, axis: int = 0
+    ) -> Any:
+        """Elements of `a`, or numbers below it, with equal chances or those of p."""
+        among = None if isinstance(a, int | numpy.integer) else _weft.asarray(a)
+        count = int(a) if among is None else among.shape[normalize_axis_index(axis, among.ndim)]
+        shape = _shape(size)
+        wanted = math.prod(shape)
+        _require(count >= (min(wanted, 1) if replace else wanted), "enough elements to choose from")
+        if p is not None:
+            p = _weft.asarray(p)
+            _require(
+                p.shape == (count,) and abs(p.sum() - 1) < 1e-4,
+                "p summing to 1, with one for each element",
+            )
+            places = _weft._choice(self._key(), p, replace, shape)
+        elif replace:
+            places = _weft._integers(self._key(), 0, max(count, 1), shape)
+        else:
+            places = self.permutation(count)[:wanted].reshape(shape)
+        return _finished(places if among is None else among.take(places, axis), size)
+
+
+class RandomState(Generator):
+    """A Generator with NumPy's older names too."""
+
+    def seed(self, seed: Any = None) -> None:
+        """Start again from that seed."""
+        self._start(seed)
+
+    def rand(self, *shape: int) -> Any:
+        """Uniform in [0, 1)."""
+        return self.random(shape or None)
+
+    def randn(self, *shape: int) -> Any:
+        """Normal, with mean 0 and variance 1."""
+        return self.standard_normal(shape or None)
+
+    def randint(self, low: Any, high: Any = None, size: Any = None, dtype: Any = int) -> Any:
+        """In [low, high), or in [0, low) if there is no high."""
+        return self.integers(low, high, size, dtype)
+
+    random_sample = Generator.random
+
+
+def default_rng(seed: Any = None) -> Generator:
+    """A Generator for an integer, a sequence of them or a SeedSequence; None takes the system's."""
+    return seed if isinstance(seed, Generator) else Generator(seed)

@@ -1,0 +1,232 @@
+// Medians and quantiles. Long rows are not sorted: the elements of the wanted ranks are selected.
+#include "kernels/threshold.h"
+#include "ops/core/compose.h"
+
+#include <math.h>
+
+enum {
+    MIN_ELEMENTS_TO_SELECT = 1 << 22, // fewer are sorted in the time that the launches take
+    MIN_LENGTH_TO_SELECT = 1 << 13,   // a shorter row is sorted on the chip
+    MAX_RANKS_TO_SELECT = 2,          // each has passes of its own
+    DIGIT_BITS = 4,
+};
+
+// For each row and quantile, the elements of two neighbouring ranks.
+struct neighbours {
+    wf_array lower, upper;
+};
+
+// ---- Finding the elements ----
+
+static uint64_t top_bit(wf_dtype dtype) {
+    return (uint64_t)1 << (8 * wf_dtype_size(dtype) - 1);
+}
+
+// Unsigned integers in the order of the elements, with NaN last.
+static wf_array to_keys(wf_array x) {
+    wf_dtype dtype = wf_dtype_of(x), key_dtype = wf_dtype_find(WF_UNSIGNED, wf_dtype_size(dtype));
+    wf_array bits = wf_bitcast(x, key_dtype);
+    if (dtype_kind(dtype) <= KIND_UNSIGNED) return bits;
+    wf_array raised = wf_bitwise_xor(bits, top_bit(dtype));
+    if (!dtype_is_float(dtype)) return raised;
+    return wf_where(wf_isnan(x), dtype_table[key_dtype].highest,
+                    wf_where(wf_less(bits, top_bit(dtype)), raised, wf_bitwise_invert(bits)));
+}
+
+static wf_array from_keys(wf_array keys, wf_dtype dtype) {
+    if (dtype_kind(dtype) <= KIND_UNSIGNED) return wf_bitcast(keys, dtype);
+    wf_array bits = wf_bitwise_xor(keys, top_bit(dtype));
+    if (dtype_is_float(dtype))
+        bits = wf_where(wf_less(keys, top_bit(dtype)), wf_bitwise_invert(keys), bits);
+    return wf_bitcast(bits, dtype);
+}
+
+// The key of a rank is the greatest with no more than that many below it. Each pass over the rows
+// finds its next digit, by counting below every candidate. Nothing the size of a row is stored.
+static struct neighbours select_ranks(wf_array rows, wf_array lower, wf_array upper) {
+    wf_array keys = wf_expand_dims(to_keys(rows), 1);
+    wf_dtype dtype = wf_dtype_of(keys);
+    if (dtype == WF_NO_DTYPE) return (struct neighbours){keys, keys};
+    wf_array digits = wf_arange(1, 1 << DIGIT_BITS, 1, dtype), found = wf_zeros(dtype, WF_SHAPE(1));
+    for (int shift = 8 * (int)dtype_size(dtype); (shift -= DIGIT_BITS) >= 0;) {
+        wf_array candidates = wf_add(found, wf_bitwise_left_shift(digits, shift));
+        wf_array is_below = wf_less(wf_expand_dims(keys, 2), wf_expand_dims(candidates, -1));
+        wf_array fits = wf_less_equal(wf_sum(is_below, WF_AXES(-1)), wf_expand_dims(lower, -1));
+        found = wf_add(found, wf_bitwise_left_shift(wf_sum_as(fits, WF_KEEP(-1), dtype), shift));
+    }
+    wf_array is_reached = wf_less_equal(keys, found);
+    wf_array next = wf_min(wf_where(is_reached, dtype_table[dtype].highest, keys), WF_AXES(-1));
+    found = wf_squeeze(found, WF_AXES(-1));
+    next = wf_where(wf_greater(wf_sum(is_reached, WF_AXES(-1)), upper), found, next);
+    return (struct neighbours){from_keys(found, wf_dtype_of(rows)),
+                               from_keys(next, wf_dtype_of(rows))};
+}
+
+static struct neighbours find_ranks(wf_array rows, wf_array lower, wf_array upper) {
+    const struct device_traits *traits = device_traits(op_device());
+    if (wf_size(rows) >= threshold(traits, MIN_ELEMENTS_TO_SELECT) &&
+        wf_dim(rows, 1) >= threshold(traits, MIN_LENGTH_TO_SELECT) &&
+        wf_dim(lower, 1) <= MAX_RANKS_TO_SELECT)
+        return select_ranks(rows, lower, upper);
+    wf_array sorted = wf_sort(rows, 1, WF_ASCENDING);
+    return (struct neighbours){wf_take_along_axis(sorted, lower, 1),
+                               wf_take_along_axis(sorted, upper, 1)};
+}
+
+// ---- Where a quantile lies ----
+
+// Among n sorted elements, counted from 0, it is at q * (n + stretch) + shift.
+static const struct {
+    double stretch, shift;
+} placements[] = {
+    [WF_QUANTILE_LINEAR] = {-1, 0},
+    [WF_QUANTILE_LOWER] = {-1, 0},
+    [WF_QUANTILE_HIGHER] = {-1, 0},
+    [WF_QUANTILE_NEAREST] = {-1, 0},
+    [WF_QUANTILE_MIDPOINT] = {-1, 0},
+    [WF_QUANTILE_INVERTED_CDF] = {0, -1},
+    [WF_QUANTILE_AVERAGED_INVERTED_CDF] = {0, -1},
+    [WF_QUANTILE_CLOSEST_OBSERVATION] = {0, -1.5},
+    [WF_QUANTILE_INTERPOLATED_INVERTED_CDF] = {0, -1},
+    [WF_QUANTILE_HAZEN] = {0, -0.5},
+    [WF_QUANTILE_WEIBULL] = {1, -1},
+    [WF_QUANTILE_MEDIAN_UNBIASED] = {1.0 / 3, 1.0 / 3 - 1},
+    [WF_QUANTILE_NORMAL_UNBIASED] = {0.25, 0.375 - 1},
+};
+
+struct request {
+    const double *fractions;
+    size_t count;
+    wf_quantile_method method;
+    bool skips_nan;
+};
+
+struct place {
+    wf_array whole, part;
+};
+
+// As [1, count]. One number is a launch argument, and needs no upload.
+static wf_array row_of(const double *numbers, size_t count, wf_dtype dtype) {
+    wf_shape shape = WF_SHAPE(1, (int64_t)count);
+    if (count == 1) return wf_full(*numbers, dtype, shape);
+    return wf_astype(wf_from_host(numbers, WF_FLOAT64, shape), dtype);
+}
+
+// On the host, where a device without float64 does not limit the length.
+static struct place place_among(int64_t length, const struct request *request) {
+    double *wholes = mem_zeroed(request->count, 2 * sizeof *wholes);
+    if (!wholes) return (struct place){array_of(NULL), array_of(NULL)};
+    double *parts = wholes + request->count;
+    for (size_t i = 0; i < request->count; i++) {
+        double at = request->fractions[i] * ((double)length + placements[request->method].stretch);
+        at += placements[request->method].shift;
+        wholes[i] = floor(at);
+        parts[i] = at - wholes[i];
+    }
+    struct place place = {row_of(wholes, request->count, WF_INT64),
+                          row_of(parts, request->count, wf_default_float(NULL))};
+    mem_free(wholes);
+    return place;
+}
+
+static struct place place_among_each(wf_array lengths, const struct request *request) {
+    wf_array at = wf_mul(row_of(request->fractions, request->count, wf_default_float(NULL)),
+                         wf_add(lengths, placements[request->method].stretch));
+    at = wf_add(at, placements[request->method].shift);
+    return (struct place){wf_astype(wf_floor(at), WF_INT64), wf_sub(at, wf_floor(at))};
+}
+
+// ---- Between the two elements ----
+
+static wf_array blend(struct neighbours pair, wf_array part) {
+    wf_array a = as_working_float(pair.lower), b = as_working_float(pair.upper);
+    part = wf_astype(part, wf_dtype_of(a));
+    wf_array from_a = wf_add(a, wf_mul(wf_sub(b, a), part));
+    wf_array from_b = wf_sub(b, wf_mul(wf_sub(b, a), wf_sub(1, part)));
+    wf_array inside = wf_where(wf_less(part, 0.5), from_a, from_b);
+    // An infinite neighbour decides, as it does a mean.
+    inside = wf_where(wf_logical_or(wf_isinf(a), wf_isinf(b)), wf_add(a, b), inside);
+    return wf_astype(wf_where(wf_equal(part, 0), a, wf_where(wf_equal(part, 1), b, inside)),
+                     float_dtype_of(pair.lower));
+}
+
+static wf_array combine(struct neighbours pair, struct place place, wf_quantile_method method) {
+    wf_array is_between = wf_greater(place.part, 0), is_odd = wf_bitwise_and(place.whole, 1);
+    switch (method) {
+    case WF_QUANTILE_LOWER: return pair.lower;
+    case WF_QUANTILE_HIGHER:
+    case WF_QUANTILE_INVERTED_CDF: return wf_where(is_between, pair.upper, pair.lower);
+    case WF_QUANTILE_NEAREST:
+        return wf_where(wf_where(wf_equal(place.part, 0.5), is_odd, wf_greater(place.part, 0.5)),
+                        pair.upper, pair.lower);
+    case WF_QUANTILE_CLOSEST_OBSERVATION:
+        return wf_where(wf_where(is_between, 0, is_odd), pair.lower, pair.upper);
+    case WF_QUANTILE_MIDPOINT: return blend(pair, wf_where(is_between, 0.5, 0.0));
+    case WF_QUANTILE_AVERAGED_INVERTED_CDF: return blend(pair, wf_where(is_between, 1.0, 0.5));
+    default: return blend(pair, place.part);
+    }
+}
+
+// As [rows, quantiles].
+static wf_array quantiles_of_rows(wf_array rows, const struct request *request) {
+    RETURN_IF_FAILED(rows);
+    if (wf_size(rows) == 0 || request->count == 0)
+        return wf_full(NAN, float_dtype_of(rows),
+                       WF_SHAPE(wf_dim(rows, 0), (int64_t)request->count));
+    bool is_float = wf_dtype_is_float(wf_dtype_of(rows)), skips = is_float && request->skips_nan;
+    wf_array lengths = skips ? wf_count_nonzero(wf_logical_not(wf_isnan(rows)), WF_KEEP(1))
+                             : wf_int(wf_dim(rows, 1));
+    struct place place =
+        skips ? place_among_each(lengths, request) : place_among(wf_dim(rows, 1), request);
+    wf_array last = wf_maximum(wf_sub(lengths, 1), 0);
+    struct neighbours pair =
+        find_ranks(rows, wf_clip(place.whole, 0, last), wf_clip(wf_add(place.whole, 1), 0, last));
+    wf_array result = combine(pair, place, request->method);
+    return is_float && !skips ? wf_where(wf_any(wf_isnan(rows), WF_KEEP(1)), NAN, result) : result;
+}
+
+static wf_array quantiles(wf_array x, wf_axes listed, struct request request, bool has_first_axis) {
+    if ((unsigned)request.method >= COUNT_OF(placements))
+        return wf_error_array(WF_ERROR_VALUE, "%d is no method", (int)request.method);
+    for (size_t i = 0; i < request.count; i++)
+        if (!request.fractions || !(request.fractions[i] >= 0 && request.fractions[i] <= 1))
+            return wf_error_array(WF_ERROR_VALUE, "a quantile must be from 0 to 1");
+    uint32_t axes = op_axes(op_input(x), &listed);
+    if (axes == AXES_FAILED) return array_of(NULL);
+    wf_shape whole = wf_shape_of(x), shape;
+    int64_t length = shape_reduce(&whole, axes, listed.keep_dims, &shape);
+    wf_axes order = {0};
+    for (uint32_t is_reduced = 0; is_reduced < 2; is_reduced++)
+        for (int axis = 0; axis < whole.rank; axis++)
+            if ((axes >> axis & 1) == is_reduced) order.axes[order.count++] = axis;
+    wf_array rows = wf_reshape(wf_permute_dims(x, order), WF_SHAPE(shape_count(&shape), length));
+    wf_array result = quantiles_of_rows(rows, &request);
+    if (!has_first_axis) return wf_reshape(result, shape);
+    if (shape.rank == WF_MAX_RANK)
+        return wf_error_array(WF_ERROR_LIMIT, "the result has too many axes");
+    shape.dims[shape.rank++] = (int64_t)request.count;
+    return wf_moveaxis(wf_reshape(result, shape), WF_AXES(-1), WF_AXES(0));
+}
+
+static wf_array median(wf_array x, wf_axes axes, bool skips_nan) {
+    return quantiles(x, axes, (struct request){&(double){0.5}, 1, WF_QUANTILE_MIDPOINT, skips_nan},
+                     false);
+}
+
+wf_array wf_median(wf_array x, wf_axes axes) {
+    return COMPOSED(median(x, axes, false), x);
+}
+
+wf_array wf_nanmedian(wf_array x, wf_axes axes) {
+    return COMPOSED(median(x, axes, true), x);
+}
+
+wf_array wf_quantile(wf_array x, const double *fractions, size_t count, wf_axes axes,
+                     wf_quantile_method method) {
+    return COMPOSED(quantiles(x, axes, (struct request){fractions, count, method, false}, true), x);
+}
+
+wf_array wf_nanquantile(wf_array x, const double *fractions, size_t count, wf_axes axes,
+                        wf_quantile_method method) {
+    return COMPOSED(quantiles(x, axes, (struct request){fractions, count, method, true}, true), x);
+}

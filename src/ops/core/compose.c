@@ -1,0 +1,112 @@
+#include "ops/core/compose.h"
+
+#include "ops/algorithms/algorithms.h"
+#include "ops/core/handle.h"
+#include "ops/core/number.h"
+#include "ops/indexing/selection.h"
+
+struct composition compose_begin(const char *name, wf_list inputs) {
+    struct composition composition = {.op = op_begin(name), .scope = wf_scope_begin()};
+    struct thread_state *thread = handle_operating_thread();
+    composition.is_outermost = !thread->composed_name;
+    if (composition.is_outermost) thread->composed_name = name;
+    composition.has_good_inputs = composition.scope.slot && op_check_list(inputs) == WF_OK;
+    for (size_t i = 0; composition.has_good_inputs && i < inputs.count; i++) {
+        if (is_number(inputs.items[i])) continue;
+        const struct node *node = op_handle_input(inputs.items[i]);
+        composition.has_good_inputs = node != NULL;
+        if (node && !thread->composed_device) thread->composed_device = node->device;
+    }
+    return composition;
+}
+
+wf_array compose_end(struct composition composition, wf_array result, bool keeps_view) {
+    struct node *node = composition.has_good_inputs ? op_input(result) : NULL;
+    struct thread_state *thread = handle_operating_thread();
+    if (composition.is_outermost) {
+        thread->composed_name = NULL;
+        thread->composed_device = NULL;
+    }
+    if (!node || !keeps_view) {
+        wf_scope_end(composition.scope);
+        return op_end(composition.op, node);
+    }
+    wf_scope_return(composition.scope, result);
+    op_end_status(composition.op, WF_OK);
+    return result;
+}
+
+wf_array array_of(struct node *node) {
+    return op_end(op_begin(NULL), node);
+}
+
+int axis_of(wf_array x, int axis) {
+    return op_axis(op_input(x), axis);
+}
+
+static wf_array subscripted(wf_array x, int axis, wf_subscript subscript) {
+    if (axis < 0) return array_of(NULL);
+    wf_subscript items[WF_MAX_RANK];
+    for (int before = 0; before < axis; before++) items[before] = WF_COLON;
+    items[axis] = subscript;
+    return wf_index(x, (wf_subscripts){items, (size_t)axis + 1});
+}
+
+wf_array sliced(wf_array x, int axis, int64_t start, int64_t stop, int64_t step) {
+    return subscripted(x, axis, wf_range(start, stop, step));
+}
+
+wf_array picked(wf_array x, int axis, int64_t index) {
+    return subscripted(x, axis, wf_at(index));
+}
+
+wf_array laid_along(wf_array vector, int axis, int rank) {
+    if (axis < 0) return array_of(NULL);
+    wf_shape shape = {.rank = rank};
+    for (int i = 0; i < MIN(rank, WF_MAX_RANK); i++)
+        shape.dims[i] = i == axis ? wf_size(vector) : 1;
+    return wf_reshape(vector, shape);
+}
+
+wf_array counting(int64_t count) {
+    return wf_arange(0, count, 1, WF_INT64);
+}
+
+wf_array verified_indices(wf_array indices, int64_t size) {
+    struct node *node = op_input(indices);
+    if (check_integer_indices(node) != WF_OK) return array_of(NULL);
+    return array_of(
+        expr_cast(selection_verified_index(&(struct picker){.node = node}, size), WF_INT64));
+}
+
+wf_array scattered(wf_array x, wf_array positions, wf_array values) {
+    struct node *base = op_input(x);
+    return array_of(
+        expr_scatter_along(SCATTER_SET, base, 0, op_input(positions), op_input_like(values, base)));
+}
+
+wf_dtype float_dtype_of(wf_array x) {
+    return wf_dtype_is_float(wf_dtype_of(x)) ? wf_dtype_of(x) : wf_default_float(NULL);
+}
+
+wf_array as_working_float(wf_array x) {
+    return wf_astype(x, promote_half_floats(float_dtype_of(x)));
+}
+
+bool read_as(wf_array x, wf_dtype dtype, void *target) {
+    struct node *node = expr_cast(op_input(x), dtype);
+    return node && op_download(node, target) == WF_OK;
+}
+
+wf_array unless_any(wf_array is_bad, const char *message, wf_array result) {
+    bool is_any = false;
+    if (!read_as(wf_any(is_bad, WF_ALL), WF_BOOL, &is_any)) return array_of(NULL);
+    return is_any ? wf_error_array(WF_ERROR_VALUE, "%s", message) : result;
+}
+
+wf_array check_rank(wf_array x, int rank, const char *what) {
+    wf_shape shape = wf_shape_of(x);
+    if (wf_failed(x) || shape.rank == rank) return wf_failed(x) ? x : wf_none();
+    return wf_error_array(WF_ERROR_SHAPE, "%s must have rank %d, not shape %s", what, rank,
+                          shape_text(&shape).text);
+}
