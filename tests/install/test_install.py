@@ -62,6 +62,11 @@ def test_pkg_config(prefix: Path, project: Path) -> None:
     assert_clusters(project / "kmeans", project)
 
 
+def test_the_cplusplus_header_is_whole(prefix: Path, tmp_path: Path) -> None:
+    (tmp_path / "user.cpp").write_text("#include <weft.hpp>\nauto total = weft::sum(1);\n")
+    run("c++", "-std=c++17", "-fsyntax-only", f"-I{prefix}/include", tmp_path / "user.cpp")
+
+
 def test_the_command_runs(prefix: Path) -> None:
     assert "webgpu" in run(prefix / "bin/weft", "info")
 
