@@ -1,4 +1,4 @@
-"""Times every public operation from Python beside PyTorch eager, and lists the worst gaps first.
+"""Times every public operation from Python beside PyTorch eager or CuPy, worst gaps first.
 
     PYTHONPATH=build/release/python python bench/sweep.py [--full] [--match TEXT] [--csv FILE]
 
@@ -9,7 +9,7 @@ A time is that of several calls and one wait, each call storing its result, over
 
 import argparse
 import csv
-import inspect
+import importlib
 import itertools
 import math
 import re
@@ -122,6 +122,41 @@ OPERATIONS = """
   xp.rms_norm(x, row) | F.rms_norm(x, row.shape, row)
 """
 
+# NumPy's wider namespace, which is timed beside CuPy.
+AS_IN_CUPY = """
+xp.vstack([x, y]); xp.hstack([x, y]); xp.dstack([x, y]); xp.column_stack([x, column])
+xp.append(x, y); xp.rot90(x).copy(); xp.resize(x, count + 5); xp.delete(x, i[:9], 0)
+xp.trim_zeros(k.ravel()); xp.pad(x, 2, "mean"); xp.pad(x, 2, "linear_ramp")
+xp.outer(column, row); xp.inner(x, row); xp.vdot(x, y); xp.kron(x[:500, :600], y[:10, :10])
+xp.cross(x[:, :3], y[:, :3]); xp.diag(column); xp.trace(x); xp.vander(column, 8)
+xp.einsum("ij,kj,k->i", x, y, column, optimize=True)
+xp.median(x); xp.median(x, 0); xp.median(x, 1); xp.nanmedian(x, 1); xp.percentile(x, 90)
+xp.quantile(x, [0.25, 0.5, 0.75], 1); xp.partition(x, 5, 1); xp.argpartition(x, 5, 1)
+xp.nansum(x); xp.nanprod(x, 1); xp.nancumsum(x, 1); xp.nanmax(x, 0); xp.nanargmin(x, 1)
+xp.nanmean(x, 1); xp.nanvar(x); xp.nanstd(x, 0); xp.ptp(x, 1); xp.average(x, 1, row)
+xp.cov(x[:500]); xp.corrcoef(x[:500]); xp.digitize(x, edges)
+xp.histogram2d(x.ravel(), y.ravel(), 30)[0]; xp.histogram(x, 100, density=True)[0]
+xp.gradient(x); xp.trapezoid(x); xp.interp(x, edges, edges); xp.polyval(row[:5], x); xp.unwrap(x)
+xp.convolve(x.ravel(), row[:5]); xp.convolve(x.ravel(), row[:200], "same"); xp.correlate(row, row)
+xp.hanning(count); xp.blackman(count); xp.kaiser(count, 5); xp.logspace(0, 1, count)
+xp.isclose(x, y); xp.round(x, 2); xp.nan_to_num(x); xp.float_power(x, y); xp.ldexp(x, 3)
+xp.frexp(x); xp.modf(x); xp.divmod(x, y); xp.bitwise_count(k); xp.packbits(mask)
+xp.unpackbits(mask.view("u1")); x.view("i4") + 1
+xp.fmin(x, y); xp.fmax(x, y); xp.fmod(x, y); xp.gcd(k, 360); xp.lcm(k, 360); xp.cbrt(x); xp.i0(x)
+xp.fabs(x); xp.rint(x); xp.heaviside(x, y); xp.logaddexp2(x, y); xp.sinc(x); xp.deg2rad(x)
+xp.rad2deg(x); xp.isposinf(x); xp.isneginf(x)
+xp.argwhere(mask); xp.compress(i % 2, x, 0); xp.select([mask, x > 1], [x, y])
+xp.choose(k % 2, xp.stack([x, y]), mode="clip"); xp.unravel_index(k, (80, 80))
+xp.mgrid[:3000, :3000]; xp.where(mask); xp.fill_diagonal(y, 1) or y
+xp.ravel_multi_index((k, k), (9999, 9999)); xp.triu_indices(len(x)); xp.lexsort(k[:2])
+xp.unique(k, return_counts=True); xp.unique(k[:, :2], axis=0); xp.union1d(k, j)
+xp.intersect1d(k, j); xp.setdiff1d(k, j); xp.setxor1d(k, j)
+xp.add.reduceat(x, xp.sort(i[:100])); xp.add.outer(column, row); xp.add(x, y, out=y)
+xp.add.at(row, k, x) or row; xp.maximum.at(row, k, x) or row
+xp.random.gamma(2.0, size=count); xp.random.poisson(30.0, count); xp.random.binomial(50, 0.3, count)
+xp.random.exponential(size=count); xp.random.beta(2.0, 3.0, count); xp.random.permutation(count)
+"""
+
 # PyTorch's form of the elementwise functions that it names or calls differently.
 ELEMENTWISE_IN_TORCH = {
     "equal": "x == y",
@@ -130,6 +165,7 @@ ELEMENTWISE_IN_TORCH = {
     "bitwise_invert": "~k",
     "step": "(x > 0).to(x.dtype)",
     "gelu": 'F.gelu(x, approximate="tanh")',
+    "gelu_erf": "F.gelu(x)",
     "gelu_quick": "x * xp.sigmoid(1.702 * x)",
     "hard_sigmoid": "F.hardsigmoid(x)",
     "hard_swish": "F.hardswish(x)",
@@ -145,22 +181,25 @@ class Variant(NamedTuple):
 
 class Operation(NamedTuple):
     in_weft: str
-    in_torch: str
+    in_peer: str
     is_starred: bool = False
+    peer: str = "torch"
 
 
 def operations() -> Iterator[Operation]:
     for line in OPERATIONS.strip("\n").splitlines():
         in_weft, _, in_torch = line[2:].partition(" | ")
         yield Operation(in_weft, in_torch or in_weft, line[0] == "*")
-    for name, function in inspect.getmembers(weft, inspect.isbuiltin):
-        if function.__name__ == name != "positive" and function.__doc__.startswith("Elementwise"):
-            parameters = inspect.signature(function).parameters.values()
-            arity = sum(parameter.default is parameter.empty for parameter in parameters)
-            operands = ["k", "k"] if name.startswith("bitwise") else ["x", "y"]
-            special = {"where": "mask, x, y", "clip": "x, 0.7, 1.2"}
-            call = f"xp.{name}({special.get(name) or ', '.join(operands[:arity])})"
-            yield Operation(call, ELEMENTWISE_IN_TORCH.get(name, call))
+    for call in re.split(r"; |\n", AS_IN_CUPY.strip()):
+        yield Operation(call, call, peer="cupy")
+    calls = {"where": "mask, x, y", "clip": "x, 0.7, 1.2", "round": "x", "leaky_relu": "x"}
+    for name, function in vars(weft).items():
+        is_own = isinstance(function, weft.ufunc) and function.__name__ == name
+        if is_own and name not in ("positive", "conjugate") and f"xp.{name}(" not in AS_IN_CUPY:
+            calls[name] = ", ".join(("kk" if name.startswith("bitwise") else "xy")[: function.nin])
+    for name, operands in calls.items():
+        call = f"xp.{name}({operands})"
+        yield Operation(call, ELEMENTWISE_IN_TORCH.get(name, call))
 
 
 def cases(is_full: bool) -> Iterator[tuple[Variant, Operation]]:
@@ -179,10 +218,9 @@ def assign(x: Any, key: Any, value: Any) -> Any:
 
 def make_inputs(xp: Any, variant: Variant) -> dict[str, Any]:
     (rows, columns), dtype = SIZES[variant.size], getattr(xp, variant.dtype)
-    keys = weft.random.keys(0)
 
     def stored(dtype: Any, shape: tuple[int, ...], low: float, high: float) -> Any:
-        uniform = weft.random.uniform(next(keys), shape) if xp is weft else xp.rand(shape)
+        uniform = xp.random.random(shape) if hasattr(xp, "ufunc") else xp.rand(shape)
         values = xp.asarray(xp.clip(uniform * (high - low) + low, low, high - 0.01), dtype=dtype)
         if xp is weft:
             weft.eval(values)
@@ -226,11 +264,11 @@ def microseconds(call: Callable[[], Any], wait: Callable[[], None]) -> float:
 
 
 class Library:
-    """Weft on one device, or PyTorch, with the inputs of one variant at a time."""
+    """Weft on one device, PyTorch or CuPy, with the inputs of one variant at a time."""
 
     def __init__(self, xp: Any, device: weft.Device | None = None) -> None:
         self.xp, self.device = xp, device
-        self.name = device.id.partition(":")[0] if device else "torch"
+        self.name = device.id.partition(":")[0] if device else xp.__name__
         self.variant: Variant | None = None
         self.names: dict[str, Any] = {}
 
@@ -239,7 +277,7 @@ class Library:
         xp = self.xp
         if self.device:
             weft.set_default_device(self.device)
-        here = self.device or xp.device("cuda")
+        here = self.device or (xp.device("cuda") if self.name == "torch" else xp.cuda.Device())
         if variant != self.variant:
             self.names.clear()
             with here:
@@ -247,11 +285,16 @@ class Library:
             if self.device:
                 weft.eval(*self.names.values())
         extras = {"xp": xp, "assign": assign, "here": here, "count": math.prod(SIZES[variant.size])}
-        extras |= {"key": weft.random.key(1)} if self.device else {"F": xp.nn.functional}
+        extras |= (
+            {"key": weft.random.key(1)}
+            if self.device
+            else {"F": getattr(getattr(xp, "nn", None), "functional", None)}
+        )
         source = f"lambda: xp.eval({expression})" if self.device else f"lambda: {expression}"
         try:
             call = eval(source, self.names | extras)
-            return microseconds(call, weft.sync if self.device else xp.cuda.synchronize)
+            wait = weft.sync if self.device else getattr(here, "synchronize", None)
+            return microseconds(call, wait or xp.cuda.synchronize)
         except (AttributeError, RuntimeError, TypeError, ValueError):
             return None
 
@@ -262,18 +305,18 @@ class Library:
 
 
 def report(rows: list[dict[str, Any]], back_end: str, count: int) -> None:
-    timed = [row for row in rows if row["torch"] and row[back_end]]
-    timed.sort(key=lambda row: row["torch"] / row[back_end])
-    ratios = [row["torch"] / row[back_end] for row in timed]
+    timed = [row for row in rows if row["peer"] and row[back_end]]
+    timed.sort(key=lambda row: row["peer"] / row[back_end])
+    ratios = [row["peer"] / row[back_end] for row in timed]
     mean = math.exp(sum(map(math.log, ratios)) / len(ratios))
-    print(f"\n{back_end}: {len(timed)} cases, geometric mean {mean:.2f} of PyTorch eager's speed")
-    print(", ".join(f"{sum(r < bar for r in ratios)} under {bar}" for bar in (0.4, 0.7, 1)))
-    print(f"{'ratio':>6}{'weft us':>10}{'torch us':>10}{'read us':>9}")
+    print(f"\n{back_end}: {len(timed)} cases, geometric mean {mean:.2f} of the peers' speed")
+    print(", ".join(f"{sum(r < bar for r in ratios)} under {bar}" for bar in (0.5, 0.8, 1)))
+    print(f"{'ratio':>6}{'weft us':>10}{'peer us':>10}{'read us':>9}")
     for ratio, row in zip(ratios[:count], timed, strict=False):
-        times = f"{row[back_end]:10.1f}{row['torch']:10.1f}{row['read']:9.1f}"
+        times = f"{row[back_end]:10.1f}{row['peer']:10.1f}{row['read']:9.1f}"
         print(f"{ratio:6.2f}{times}  {row['variant']:26}{row['operation']}")
     for row in rows:
-        if row["torch"] and not row[back_end]:
+        if row["peer"] and not row[back_end]:
             print(f"refused by Weft alone: {row['variant']} {row['operation']}")
 
 
@@ -299,6 +342,11 @@ def main() -> None:
     import torch
 
     peer = Library(torch)
+    peers = {"torch": peer}
+    try:
+        peers["cupy"] = Library(importlib.import_module("cupy"))
+    except ImportError:
+        print("CuPy is missing, so NumPy's wider namespace is left out")
     bytes_a_microsecond = 1 / peer.time(Variant(), "x.sum()") * peer.bytes_moved("x")
     print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}")
     print(f"'read us' is for reading the inputs once, at {bytes_a_microsecond / 1000:.0f} GB/s")
@@ -306,9 +354,12 @@ def main() -> None:
     try:
         for variant, operation in chosen:
             row = {"variant": " ".join(variant), "operation": operation.in_weft}
-            row["torch"] = peer.time(variant, operation.in_torch)
-            if row["torch"]:
-                row["read"] = peer.bytes_moved(operation.in_torch) / bytes_a_microsecond
+            if operation.peer not in peers:
+                continue
+            peer = peers[operation.peer]
+            row["peer"] = peer.time(variant, operation.in_peer)
+            if row["peer"]:
+                row["read"] = peer.bytes_moved(operation.in_peer) / bytes_a_microsecond
                 rows.append(
                     row | {one.name: one.time(variant, operation.in_weft) for one in back_ends}
                 )

@@ -25,6 +25,21 @@ WF_API wf_array wf_rot90(wf_array x, int64_t turns, int first_axis, int second_a
 // The elements in row-major order, repeated or cut to fill the shape.
 WF_API wf_array wf_resize(wf_array x, wf_shape shape);
 
+typedef enum wf_margin_mode {
+    WF_MARGIN_MINIMUM, // these four are of the nearest `setting` elements, or of all for INFINITY
+    WF_MARGIN_MAXIMUM,
+    WF_MARGIN_MEAN,
+    WF_MARGIN_MEDIAN,
+    WF_MARGIN_RAMP,          // a line from the edge to the value `setting`
+    WF_MARGIN_ODD_REFLECT,   // twice the edge, less what WF_PAD_REFLECT gives
+    WF_MARGIN_ODD_SYMMETRIC, // likewise for WF_PAD_SYMMETRIC
+} wf_margin_mode;
+
+// What NumPy's pad puts before or after one axis, in the modes that wf_pad lacks. Join it to `x`
+// with wf_concat.
+WF_API wf_array wf_margin(wf_array x, int64_t width, bool is_after, wf_margin_mode mode,
+                          double setting, int axis);
+
 // ---- These wait for the device ----
 
 // A copy with values[..., i, ...] put before position indices[i], for a vector of indices.

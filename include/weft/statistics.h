@@ -43,10 +43,11 @@ typedef enum wf_quantile_method {
 } wf_quantile_method;
 
 // NaN wins. The result of wf_quantile has a first axis for the `count` fractions, each from 0 to 1.
-// A method that picks one element keeps the dtype.
+// A method that picks one element keeps the dtype. Others give `dtype`, or for WF_NO_DTYPE that of
+// wf_mean.
 WF_API wf_array wf_median(wf_array x, wf_axes axes);
 WF_API wf_array wf_quantile(wf_array x, const double *fractions, size_t count, wf_axes axes,
-                            wf_quantile_method method);
+                            wf_quantile_method method, wf_dtype dtype);
 
 // ---- Leaving NaN out ----
 
@@ -64,7 +65,7 @@ WF_API wf_array wf_nanvar(wf_array x, wf_axes axes, double correction);
 WF_API wf_array wf_nanstd(wf_array x, wf_axes axes, double correction);
 WF_API wf_array wf_nanmedian(wf_array x, wf_axes axes);
 WF_API wf_array wf_nanquantile(wf_array x, const double *fractions, size_t count, wf_axes axes,
-                               wf_quantile_method method);
+                               wf_quantile_method method, wf_dtype dtype);
 
 // These wait for the device, to fail where every element is NaN.
 WF_API wf_array wf_nanargmin(wf_array x, wf_axes axes);

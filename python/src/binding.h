@@ -50,6 +50,7 @@ struct function {
     wf_array (*of_count)(int64_t count);
     wf_array (*join)(wf_list arrays); // of (arrays, dtype, casting)
     bool is_read_only;                // of the result
+    bool takes_order;                 // so that order='F' lays the result out by columns
     bool waits;                       // so `reduce`, `of_one` or `of_two` runs without the GIL
 };
 

@@ -62,7 +62,8 @@ static wf_array as_number(PyObject *object) {
 static wf_array arange(PyObject *const *arg) {
     bool has_stop = arg[1] != Py_None;
     return wf_arange(has_stop && arg[0] != Py_None ? as_number(arg[0]) : wf_int(0),
-                     as_number(arg[has_stop]), as_number(arg[2]), as_dtype(arg[3], WF_NO_DTYPE));
+                     as_number(arg[has_stop]), arg[2] == Py_None ? wf_int(1) : as_number(arg[2]),
+                     as_dtype(arg[3], WF_NO_DTYPE));
 }
 
 static wf_array linspace(PyObject *const *arg) {
@@ -140,24 +141,28 @@ static PyObject *result_type(PyObject *const *arg) {
 const struct function creation_functions[] = {
     {DOC("zeros(shape, dtype=None, order='C', *, device=None)",
          "Zeros, of the default float dtype unless one is named."),
-     .create = zeros},
-    {DOC("ones(shape, dtype=None, order='C', *, device=None)", "Ones, as zeros."), .create = ones},
+     .create = zeros, .takes_order = true},
+    {DOC("ones(shape, dtype=None, order='C', *, device=None)", "Ones, as zeros."), .create = ones,
+     .takes_order = true},
     {DOC("empty(shape, dtype=None, order='C', *, device=None)", "The same as zeros."),
-     .create = zeros},
+     .create = zeros, .takes_order = true},
     {DOC("full(shape, fill_value, dtype=None, order='C', *, device=None)", "One value everywhere."),
-     .create = full},
-    {DOC("zeros_like(x, /, dtype=None" LIKE, "Zeros in the shape of x."), .create = zeros_like},
-    {DOC("ones_like(x, /, dtype=None" LIKE, "Ones in the shape of x."), .create = ones_like},
-    {DOC("empty_like(x, /, dtype=None" LIKE, "The same as zeros_like."), .create = zeros_like},
+     .create = full, .takes_order = true},
+    {DOC("zeros_like(x, /, dtype=None" LIKE, "Zeros in the shape of x."), .create = zeros_like,
+     .takes_order = true},
+    {DOC("ones_like(x, /, dtype=None" LIKE, "Ones in the shape of x."), .create = ones_like,
+     .takes_order = true},
+    {DOC("empty_like(x, /, dtype=None" LIKE, "The same as zeros_like."), .create = zeros_like,
+     .takes_order = true},
     {DOC("full_like(x, /, fill_value, dtype=None" LIKE, "One value in the shape of x."),
-     .create = full_like},
+     .create = full_like, .takes_order = true},
     {DOC("arange(start=None, stop=None, step=1, dtype=None, *, device=None)",
          "start, start + step, ... short of stop."),
      .create = arange},
     {DOC("_linspace(start, stop, num, dtype, endpoint, /, device=None)", "See weft.linspace."),
      .create = linspace},
     {DOC("eye(N, M=None, k=0, dtype=None, order='C', *, device=None)", "Ones on diagonal k."),
-     .create = eye},
+     .create = eye, .takes_order = true},
     {DOC("tril(x, /, k=0)", "Zeros above diagonal k of the last two axes."), .create = tril},
     {DOC("triu(x, /, k=0)", "Zeros below diagonal k of the last two axes."), .create = triu},
     {DOC("_meshgrid(arrays, indexing, /)", "See weft.meshgrid."), .call = meshgrid},

@@ -12,7 +12,7 @@ struct closure {
     char name[40];
     const struct function *function;
     int count, positional_only, positional;
-    int rest, device, out, keep_dims; // the places of `*name` and of those parameters, or -1
+    int rest, device, out, keep_dims, order; // the places of `*name` and of those parameters, or -1
     PyObject *names[MAX_PARAMETERS];
     PyObject *defaults[MAX_PARAMETERS];
 };
@@ -34,6 +34,7 @@ static int parse_parameter(struct closure *closure, const char *text) {
     int place = closure->count++;
     size_t length = strcspn(text, "=,)");
     if (strncmp(text, "device=", length + 1) == 0) closure->device = place;
+    if (strncmp(text, "order=", length + 1) == 0) closure->order = place;
     if (strncmp(text, "out=", length + 1) == 0) closure->out = place;
     if (strncmp(text, "keepdims=", length + 1) == 0) closure->keep_dims = place;
     closure->names[place] = PyUnicode_FromStringAndSize(text, (Py_ssize_t)length);
@@ -47,7 +48,7 @@ static int parse_parameter(struct closure *closure, const char *text) {
 static int parse_signature(struct closure *closure, const char *doc) {
     int name_length = (int)strcspn(doc, "(");
     (void)snprintf(closure->name, sizeof closure->name, "%.*s", name_length, doc);
-    closure->positional = closure->rest = closure->device = closure->out = -1;
+    closure->positional = closure->rest = closure->device = closure->out = closure->keep_dims = -1;
     for (const char *text = doc + name_length + 1; *text != ')';) {
         if (*text == '/') {
             closure->positional_only = closure->count;
@@ -159,8 +160,13 @@ static PyObject *call_function(PyObject *self, PyObject *const *values, Py_ssize
     wf_device *previous = device ? device_choose(device) : NULL;
     wf_scope scope = wf_scope_begin();
     PyObject *result = PyErr_Occurred() ? NULL : run_body(closure, arg);
+    if (result && closure->function->takes_order &&
+        arg[closure->order] != closure->defaults[closure->order])
+        result = call_python("weft._layout", "lay_out", "(NO)", result, arg[closure->order]);
+    // As in NumPy, a reduction may be stored in any dtype.
     if (result && closure->out >= 0 && arg[closure->out] != Py_None)
-        result = call_python("weft._casting", "store", "(NO)", result, arg[closure->out]);
+        result = call_python("weft._casting", "store", "(NOs)", result, arg[closure->out],
+                             closure->keep_dims < 0 ? "same_kind" : "unsafe");
     wf_scope_end(scope);
     if (device) device_choose(previous);
     if (closure->rest >= 0) Py_DECREF(arg[closure->rest]);

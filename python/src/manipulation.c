@@ -75,6 +75,7 @@ static wf_array moveaxis(wf_array x, PyObject *const *arg) {
 
 static wf_array expand_dims(wf_array x, PyObject *const *arg) {
     wf_axes places = as_axes(arg[1]), added = {0};
+    if (places.count == 0) return wf_reshape(x, wf_shape_of(x));
     if (places.count < 2)
         return wf_expand_dims(x, places.count == 1 ? places.axes[0] : as_axis(arg[1]));
     for (; added.count < places.count; added.count++) {

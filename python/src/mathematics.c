@@ -97,9 +97,7 @@ static wf_array array_equal(PyObject *const *arg) {
 }
 
 static wf_array round_decimals(PyObject *const *arg) {
-    int decimals = as_axis(arg[1]);
-    return decimals ? wf_round_decimals(as_operand(arg[0]), decimals)
-                    : wf_round(as_operand(arg[0]));
+    return wf_round_decimals(as_operand(arg[0]), as_axis(arg[1]));
 }
 
 static wf_array nan_to_num(PyObject *const *arg) {

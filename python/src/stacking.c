@@ -39,6 +39,19 @@ static wf_array trim_zeros(PyObject *const *arg) {
     return WITHOUT_GIL(wf_trim_zeros(x, front, back, axis));
 }
 
+static wf_array margin(PyObject *const *arg) {
+    static const char *const modes[] = {[WF_MARGIN_MINIMUM] = "minimum",
+                                        [WF_MARGIN_MAXIMUM] = "maximum",
+                                        [WF_MARGIN_MEAN] = "mean",
+                                        [WF_MARGIN_MEDIAN] = "median",
+                                        [WF_MARGIN_RAMP] = "linear_ramp",
+                                        [WF_MARGIN_ODD_REFLECT] = "reflect",
+                                        [WF_MARGIN_ODD_SYMMETRIC] = "symmetric",
+                                        NULL};
+    return wf_margin(as_array(arg[0]), as_int64(arg[1]), as_flag(arg[2]),
+                     as_choice(arg[3], "mode", modes), as_double(arg[4]), as_axis(arg[5]));
+}
+
 // ---- Choosing ----
 
 static wf_array fit_indices(PyObject *const *arg) {
@@ -102,6 +115,7 @@ const struct function stacking_functions[] = {
     {DOC("_insert(x, indices, values, axis, /)", "See weft.insert."), .create = insert},
     {DOC("_delete(x, indices, axis, /)", "See weft.delete."), .create = without},
     {DOC("_trim_zeros(x, front, back, axis, /)", "See weft.trim_zeros."), .create = trim_zeros},
+    {DOC("_margin(x, count, back, mode, setting, axis, /)", "See weft.pad."), .create = margin},
     {DOC("_fit_indices(indices, size, mode, /)", "Indices in range, by that mode."),
      .create = fit_indices},
     {DOC("choose(x, /, choices, out=None, mode='raise')",

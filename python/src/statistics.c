@@ -60,7 +60,8 @@ static wf_array quantile(PyObject *const *arg) {
     if (PyObject_GetBuffer(arg[1], &fractions, PyBUF_SIMPLE) < 0) return wf_none();
     wf_array result = (as_flag(arg[5]) ? wf_nanquantile : wf_quantile)(
         as_array(arg[0]), fractions.buf, (size_t)fractions.len / sizeof(double),
-        as_reduced_axes(arg[2], arg[3]), as_choice(arg[4], "method", methods));
+        as_reduced_axes(arg[2], arg[3]), as_choice(arg[4], "method", methods),
+        as_dtype(arg[6], WF_NO_DTYPE));
     PyBuffer_Release(&fractions);
     return result;
 }
@@ -115,7 +116,7 @@ const struct function statistics_functions[] = {
     {DOC("_average(x, weights, axis, keepdims, /)", "See weft.average."), .compute = average},
     {DOC("_cov(x, correction, fweights, aweights, dtype, /)", "See weft.cov."), .create = cov},
     {DOC("_corrcoef(x, dtype, /)", "See weft.corrcoef."), .create = corrcoef},
-    {DOC("_quantile(x, buffer, axis, keepdims, method, skips_nan, /)", "See weft.quantile."),
+    {DOC("_quantile(x, buffer, axis, keepdims, method, skips_nan, dtype, /)", "See weft.quantile."),
      .create = quantile},
     {DOC("_histogramdd(arrays, all_edges, weights, /)", "See weft.histogramdd."),
      .create = histogramdd},

@@ -14,6 +14,7 @@ from numpy import euler_gamma as euler_gamma
 from numpy import exceptions as exceptions
 from numpy import floating as floating
 from numpy import generic as generic
+from numpy import get_printoptions as get_printoptions
 from numpy import geterr as geterr
 from numpy import index_exp as index_exp
 from numpy import inexact as inexact
@@ -23,7 +24,9 @@ from numpy import little_endian as little_endian
 from numpy import mintypecode as mintypecode
 from numpy import ndindex as ndindex
 from numpy import number as number
+from numpy import printoptions as printoptions
 from numpy import s_ as s_
+from numpy import set_printoptions as set_printoptions
 from numpy import seterr as seterr
 from numpy import signedinteger as signedinteger
 from numpy import typename as typename
@@ -120,3 +123,10 @@ right_shift = bitwise_right_shift
 row_stack = vstack
 transpose = permute_dims
 true_divide = divide
+
+
+def __getattr__(name: str) -> object:
+    """NumPy's `testing` and `typing`, which are slow to import."""
+    if name not in ("testing", "typing"):
+        raise AttributeError(f"module 'weft' has no attribute {name!r}")
+    return getattr(__import__("numpy"), name)

@@ -48,13 +48,13 @@ def array(
     device: Any = None,
 ) -> Array:
     """asarray, with a copy by default, and at least ndmin axes."""
-    x = _weft.asarray(object, dtype, device=device, copy=copy)
+    x = _weft.asarray(object, dtype, order, device=device, copy=copy)
     return x if x.ndim >= ndmin else x.reshape((1,) * (ndmin - x.ndim) + x.shape)
 
 
 def asarray_chkfinite(a: Any, dtype: Any = None, order: str | None = None) -> Array:
     """asarray, which raises for an infinity or NaN. Waits."""
-    x = _weft.asarray(a, dtype)
+    x = _weft.asarray(a, dtype, order)
     if not _weft.isfinite(x).all():
         raise ValueError("array must not contain infs or NaNs")
     return x

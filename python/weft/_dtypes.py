@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import builtins
 import math
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -40,16 +39,22 @@ class DType:
         return x if x.ndim else x[()]
 
     def __instancecheck__(self, value: Any) -> bool:
-        return getattr(value, "shape", None) == () and self == getattr(value, "dtype", None)
+        return (
+            getattr(value, "shape", None) == ()
+            and type(value) is not DType
+            and self == getattr(value, "dtype", None)
+        )
 
-    @property
-    def type(self) -> DType:
-        """Itself, as it makes scalars too."""
-        return self
+    def __getattr__(self, name: str) -> Any:
+        """NumPy's further attributes, such as `type` and `char`."""
+        if name.startswith("_") or name in ("name", "dtype"):
+            raise AttributeError(name)
+        return getattr(self.dtype, name)
 
-    @property
-    def char(self) -> str:
-        return self.dtype.char
+    @property  # type: ignore[misc]
+    def __class__(self) -> Any:
+        """Lets isinstance(x.dtype, numpy.dtype) hold, as libraries such as xarray demand."""
+        return DType if self.name == "bfloat16" else type(self.dtype)
 
     @property
     def dtype(self) -> numpy.dtype[Any]:
@@ -68,7 +73,7 @@ class DType:
     def __eq__(self, other: object) -> bool:
         if isinstance(other, DType):
             return self is other
-        if not isinstance(other, (str, builtins.type, numpy.dtype)):
+        if not isinstance(other, (str, type, numpy.dtype)):
             return NotImplemented
         try:
             return self is as_dtype(other)
@@ -119,9 +124,8 @@ def as_dtype(like: Any) -> DType:
 
 
 def dtype_of(dtype_or_array: Any) -> DType:
-    is_array = hasattr(dtype_or_array, "shape") and not isinstance(
-        dtype_or_array, (type, numpy.dtype)
-    )
+    is_dtype = isinstance(dtype_or_array, (DType, type, numpy.dtype))
+    is_array = not is_dtype and hasattr(dtype_or_array, "shape")
     return as_dtype(dtype_or_array.dtype if is_array else dtype_or_array)
 
 

@@ -1,6 +1,6 @@
 """NumPy's spellings for broadcasting, unstacking and padding."""
 
-import operator
+import math
 from typing import Any
 
 import numpy
@@ -30,14 +30,45 @@ def unstack(x: Any, /, *, axis: int = 0) -> tuple[Array, ...]:
     return tuple(_weft.moveaxis(x, normalize_axis_index(axis, x.ndim), 0))
 
 
-def pad(x: Any, /, pad_width: Any, mode: str = "constant", *, constant_values: Any = 0) -> Array:
-    """NumPy's pad, for the modes constant, edge, reflect, symmetric and wrap."""
+_OPTION_OF_MODE = {
+    "constant": "constant_values",
+    **dict.fromkeys(("edge", "wrap", "empty"), ""),
+    **dict.fromkeys(("reflect", "symmetric"), "reflect_type"),
+    **dict.fromkeys(("minimum", "maximum", "mean", "median"), "stat_length"),
+    "linear_ramp": "end_values",
+}
+
+
+def _pairs(values: Any, rank: int) -> list[list[Any]]:
+    return (
+        [[values] * 2] * rank
+        if type(values) is int
+        else numpy.broadcast_to(values, (rank, 2)).tolist()
+    )
+
+
+def pad(x: Any, /, pad_width: Any, mode: str = "constant", **options: Any) -> Array:
+    """A larger array with x inside. The modes and their options are NumPy's."""
+    if mode not in _OPTION_OF_MODE:
+        raise ValueError(f"mode is {mode!r}, and must be one of {', '.join(_OPTION_OF_MODE)}")
+    setting = options.pop(_OPTION_OF_MODE[mode], None)
+    if options:
+        raise ValueError(f"the mode {mode!r} does not take {', '.join(options)}")
     x = _weft.asarray(x)
-    if isinstance(pad_width, int):
-        return _weft._pad(x, [pad_width] * x.ndim, [pad_width] * x.ndim, mode, constant_values)
     if isinstance(pad_width, dict):
         by_axis = {normalize_axis_index(axis, x.ndim): pair for axis, pair in pad_width.items()}
         pad_width = [numpy.broadcast_to(by_axis.get(axis, 0), 2) for axis in range(x.ndim)]
-    widths = numpy.broadcast_to(pad_width, (x.ndim, 2))
-    before, after = ([operator.index(width) for width in side] for side in widths.T)
-    return _weft._pad(x, before, after, mode, constant_values)
+    widths = _pairs(pad_width, x.ndim)
+    is_mirrored = _OPTION_OF_MODE[mode] == "reflect_type"
+    if mode in ("constant", "edge", "wrap", "empty") or (is_mirrored and setting != "odd"):
+        before, after = [pair[0] for pair in widths], [pair[1] for pair in widths]
+        fill = 0 if setting is None or is_mirrored else setting
+        return _weft._pad(x, before, after, "constant" if mode == "empty" else mode, fill)
+    if setting is None or is_mirrored:
+        setting = 0 if mode == "linear_ramp" else math.inf
+    for axis, (width, own) in enumerate(zip(widths, _pairs(setting, x.ndim), strict=True)):
+        front, back = (
+            _weft._margin(x, width[end], end == 1, mode, own[end], axis) for end in (0, 1)
+        )
+        x = _weft.concat([front, x, back], axis)
+    return _weft.copy(x)

@@ -195,9 +195,9 @@ c_ = _Joiner(_columns)
 
 
 def _check_order(order: str) -> int:
-    if order not in ("C", "F"):
+    if order not in ("C", "F", None):
         raise ValueError(f"order is {order!r}, and must be 'C' or 'F'")
-    return 1 if order == "C" else -1
+    return -1 if order == "F" else 1
 
 
 def _sizes(shape: Any) -> list[int]:
@@ -276,7 +276,7 @@ def copyto(dst: Any, src: Any, casting: str = "same_kind", where: Any = True) ->
     """dst[...] = src, where `where` holds."""
     values = cast(src, dst.dtype, casting)
     if where is not True:
-        values = _weft.where(cast(where, bool, "safe"), values, dst)
+        values = _weft.where(where, values, dst)
     dst[...] = values
 
 

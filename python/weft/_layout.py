@@ -68,7 +68,14 @@ def asfortranarray(a: Any, dtype: Any = None) -> Array:
     return ascontiguousarray(_weft.asarray(a).T, dtype).T
 
 
-def _is_by_columns(x: Array, order: str) -> bool:
+def lay_out(x: Array, order: str | None) -> Array:
+    """x in the order "C" or "F". The orders "A" and "K" leave it as it is."""
+    if x.ndim == 0 or order in (None, "A", "a", "K", "k"):
+        return x
+    return asfortranarray(x) if _is_by_columns(x, order) else ascontiguousarray(x)
+
+
+def _is_by_columns(x: Array, order: str | None) -> bool:
     if not isinstance(order, str) or order.upper() not in ("C", "F", "A"):
         raise ValueError(f"order is {order!r}, and must be 'C', 'F' or 'A'")
     return order.upper() == "F" or (order.upper() == "A" and isfortran(x))

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator
 from types import BuiltinFunctionType, GenericAlias, ModuleType
 from typing import Any
 
+import numpy
+
 from weft import _dlpack, _host, _indices, _layout, _mathematics, _numpy_functions, _weft
 from weft._dtypes import as_dtype
 from weft._weft import Array
@@ -76,6 +78,29 @@ def _hash(x: Array, /) -> int:
     return hash(x.item())
 
 
+def _following_options(
+    own: Callable[[Array], str], numpys: Callable[[Any], str]
+) -> Callable[[Array], str]:
+    """The C library prints as NumPy does by default. After set_printoptions, NumPy prints."""
+    defaults = {
+        "precision": 8,
+        "threshold": 1000,
+        "edgeitems": 3,
+        "linewidth": 75,
+        "suppress": False,
+        "sign": "-",
+        "floatmode": "maxprec",
+        "formatter": None,
+    }
+
+    def text(x: Array, /) -> str:
+        options = numpy.get_printoptions().items()
+        is_default = all(defaults.get(name, value) == value for name, value in options)
+        return own(x) if is_default or x.dtype.name == "bfloat16" else numpys(numpy.asarray(x))
+
+    return text
+
+
 def construct(arguments: tuple[Any, ...], keywords: dict[str, Any] | None) -> Array:
     """weft.ndarray(shape, dtype) is weft.empty."""
     return _weft.empty(*arguments, **(keywords or {}))
@@ -120,6 +145,8 @@ def install() -> None:
         "__hash__": _hash,
         "__iter__": _iterate,
         "__reduce__": _host.reduce_for_pickle,
+        "__repr__": _following_options(Array.__repr__, repr),
+        "__str__": _following_options(Array.__str__, str),
         "__round__": _round,
     }
     for name, method in methods.items():

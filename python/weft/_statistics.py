@@ -59,12 +59,12 @@ def _quantile_function(name: str, whole: int, skips_nan: bool, text: str) -> Any
     ) -> Any:
         fractions = numpy.asarray(q, "float64") / whole
         a = _weft.asarray(a)
-        result = _weft._quantile(a, fractions.ravel(), axis, keepdims, method, skips_nan)
-        picks = ("lower", "higher", "nearest", "inverted_cdf", "closest_observation")
-        if type(q) not in (int, float) and method not in picks:
-            result = result.astype(
-                _weft.result_type(result, getattr(q, "dtype", None) or _weft._default_float())
-            )
+        if fractions.ndim > 2:
+            raise ValueError("q has more than two axes")
+        is_float = hasattr(q, "dtype") and q.dtype.kind == "f" and not isinstance(q, float)
+        widest = q.dtype if is_float else _weft._default_float(a.device)
+        dtype = None if type(q) in (int, float) else _weft.result_type(a, widest)
+        result = _weft._quantile(a, fractions.ravel(), axis, keepdims, method, skips_nan, dtype)
         result = result.reshape(fractions.shape + result.shape[1:])
         return store(result if result.ndim else result[()], out)
 
@@ -98,6 +98,8 @@ def cov(
     dtype: Any = None,
 ) -> Array:
     """The covariance of each pair of rows, or unless rowvar of columns."""
+    if ddof is not None and ddof != int(ddof):
+        raise ValueError("ddof must be an integer")
     correction = int(not bias) if ddof is None else ddof
     return _weft._cov(_variables(m, y, rowvar), correction, fweights, aweights, dtype).squeeze()
 
@@ -113,6 +115,8 @@ def histogram(
     """Counts and edges, for a number of equal bins or a vector of edges."""
     if isinstance(bins, str):
         raise ValueError(f"Weft has no rule {bins!r} to choose bins: give a count or edges")
+    if range is not None and len(range) != 2:
+        raise ValueError("range is a pair of numbers")
     counts, edges = _weft._histogram(a, bins, range, weights)
     return _weft._density(counts, [edges]) if density else counts, edges
 

@@ -102,11 +102,12 @@ def _call(
     dtype: Any = None,
     casting: str = "same_kind",
 ) -> Any:
+    # For a comparison, bool is the dtype of the result alone.
+    if dtype is not None and (as_dtype(dtype).kind != "b" or function(*inputs).dtype.kind != "b"):
+        inputs = tuple(cast_all(inputs, dtype, casting))
     results = function(*inputs)
-    if dtype is not None and (function.nout > 1 or results.dtype != as_dtype(dtype)):
-        results = function(*cast_all(inputs, dtype, casting))
-        if function.nout == 1 and results.dtype != as_dtype(dtype):
-            raise TypeError(f"{function.__name__} cannot give {as_dtype(dtype)}")
+    if dtype is not None and function.nout == 1 and results.dtype != as_dtype(dtype):
+        raise TypeError(f"{function.__name__} cannot give {as_dtype(dtype)}")
     targets = out if isinstance(out, tuple) else (None,) * function.nout if out is None else (out,)
     stored = []
     for result, target in zip(results if function.nout > 1 else [results], targets, strict=True):

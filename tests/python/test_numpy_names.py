@@ -29,6 +29,11 @@ xp.delete(v, -1), xp.delete(x, i, 1), xp.delete(x, slice(0, 9, 2)), xp.delete(v,
 xp.trim_zeros(xp.asarray([0, 1, 0, 2, 0])), xp.trim_zeros(i[1:], "b"), xp.trim_zeros(i * 0)
 xp.array([v, v * 2]), xp.array([[v[0], v[1]], [v[2], v[3]]]), xp.array(v, ndmin=3), xp.array([v[0], 1])
 x.reshape(2, 6, order="F"), x.ravel("F"), x.T.flatten("A"), x.T.ravel("K"), xp.zeros_like(x, shape=2)
+[xp.pad(x, ((1, 2), (3, 0)), mode) for mode in ("minimum", "maximum", "mean", "median", "linear_ramp")]
+xp.pad(i, 2, "mean"), xp.pad(x, 1, "maximum", stat_length=(1, 2)), xp.pad(i, 3, "linear_ramp", end_values=(-5, 9))
+xp.pad(v, (9, 2), "reflect", reflect_type="odd"), xp.pad(i, (1, 8), "symmetric", reflect_type="odd")
+xp.zeros((2, 3), order="F").strides, xp.array(x, order="F").ravel("K"), xp.asarray(x.T, order="C").strides
+xp.expand_dims(v, ()), xp.arange(0, 3, None)
 """
 
 MATRICES = """
@@ -80,7 +85,7 @@ xp.linspace(0, 1, 3, False, True), xp.linspace(v, 9, 3, axis=1), xp.logspace(0, 
 NUMBERS = """
 xp.isclose(x, x + 1e-5), xp.isclose(n, n, equal_nan=True), xp.isclose(i, 1, atol=1), xp.isclose(np.inf, [np.inf, 1])
 xp.allclose(x, x), xp.allclose(n, n), xp.array_equal(x, x.T), xp.array_equal(n, n, True)
-xp.array_equiv(v, [v, v]), xp.array_equiv(v, i), xp.round(x / 7, 2), (x * 5).round(-1), xp.around(i * 25, -1)
+xp.array_equiv(v, [v, v]), xp.array_equiv(v, i), xp.round(i > 0), xp.round(x / 7, 2), (x * 5).round(-1), xp.around(i * 25, -1)
 xp.nan_to_num(n), xp.nan_to_num(1 / (v - 1)), xp.nan_to_num(-1 / (n - 1), nan=7, neginf=-9), xp.nan_to_num(i)
 xp.fmin(n, 3), xp.fmax(v, n), xp.fmod(x - 5, 3), xp.fmod(i - 5, 2), xp.gcd(i, 6), xp.lcm(i, -3)
 xp.cbrt(x - 5), xp.fabs(-i), xp.rint(v / 2), xp.fix(-v / 2), xp.heaviside(n - 2, 0.5), xp.sinc(v / 2 - 1)
@@ -115,7 +120,7 @@ xp.piecewise(v, [v < 2, v > 2], [-1, lambda t: t * t, 7]), xp.fromiter(range(3),
 
 HABITS = """
 r = xp.add(x, v, out=x); xp.exp(v, v); xp.multiply(i, 2, out=x[:, 0], where=i > 0); r is x, x, v
-xp.add(i, 1, dtype="f4"), xp.sqrt(i, dtype="f4"), xp.less(i, 1, dtype=bool), xp.add(1, 2, out=x)
+xp.fmod(i.astype("u1"), -2, dtype="f4"), xp.sqrt(i, dtype="f4"), xp.less(i, 1, dtype=bool), xp.add(1, 2, out=x)
 xp.divmod(v, 2, out=(x[0], x[1])); xp.add(v, 0.5, out=xp.zeros(4, int), casting="unsafe"), x
 xp.sum(x, 0, None, v); xp.cumsum(v[:3], out=x[:, 0]); xp.clip(i, 1, None, i); x, v, i
 xp.dot(x.T, v[:3], out=x[1]); xp.concatenate([i, i[:1]], out=v); xp.matmul(v, x.T, out=x[:, 0]), v
@@ -139,6 +144,9 @@ xp.shares_memory(x[:, 0], x[:, 1]), xp.may_share_memory(x[:, 0], x[:, 1]), xp.sh
 x.sort(); v.fill(2); x, v, x.item(5), x.item(1, 2), i.tobytes(), x.real, len({i[0], i[2]}), {2: 5}[i[0]]
 xp.can_cast("i8", "i1", "same_kind"), xp.promote_types("u1", "i1") == "i2", xp.array2string(i), xp.add.nin
 np.median(x), np.vstack([v, np.ones(4, "f4")]), np.add.reduce(x), np.where(x > 3, x, 0), np.clip(x, 1, 2)
+isinstance(x.dtype, np.dtype), np.isdtype(x.dtype, "real floating"), x.dtype.char, xp.testing.assert_array_equal(v, v)
+options = xp.printoptions(precision=2); options.__enter__(); text = str(x / 7); options.__exit__(None, None, None); text
+xp.histogram((x / 7).astype("f2"), 7)[1].view("u2"), xp.digitize(v, [np.nan] * 2), xp.quantile(x, v / 4)
 np.add(x, 1, out=x); np.copyto(v, 2); np.sort(x, axis=0), v, np.ones(2, like=x), np.einsum("ij->j", x)
 """
 
@@ -150,6 +158,10 @@ xp.hstack([])
 xp.vstack([v, i])
 xp.vstack([v, v], dtype=int)
 xp.rot90(v)
+xp.nan_to_num(v, nan=x)
+xp.pad(v, 1, "edge", stat_length=1)
+xp.pad(v[:0], 1, "mean")
+xp.zeros(2, order="X")
 xp.rot90(x, 1, (0, -2))
 xp.insert(v, 5, 0)
 xp.insert(v, -5, 0)

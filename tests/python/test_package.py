@@ -37,6 +37,13 @@ def test_the_stubs_have_every_method(kind: type) -> None:
     assert {name for name in vars(kind) if not name.startswith("_")} <= declared <= set(dir(kind))
 
 
+def test_the_page_of_names_says_which_are_there() -> None:
+    absent, present = (ROOT / "docs/numpy-names.md").read_text().split("## Present")
+    cells = "".join(re.findall(r"^\|[^|]*(\|.*)$", absent, re.MULTILINE))
+    assert [name for name in re.findall(r"`(\w+)`", cells) if hasattr(weft, name)] == []
+    assert [name for name in re.findall(r"`(\w+)`", present) if not hasattr(weft, name)] == []
+
+
 def test_the_version_is_the_distributions() -> None:
     assert f'version = "{weft.__version__}"' in (ROOT / "pyproject.toml").read_text()
 

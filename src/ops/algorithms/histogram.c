@@ -44,10 +44,10 @@ static struct node *sum_in_bins(struct node *numbers, struct node *weights, wf_d
 static struct node *bincount(struct node *x, wf_array weight_array, int64_t bins) {
     struct node *weights;
     if (!x || take_weights(weight_array, x, &weights) != WF_OK) return NULL;
-    if (dtype_is_float(x->dtype))
-        return op_fail(WF_ERROR_DTYPE, "takes integers, not %s", wf_dtype_name(x->dtype));
     if (x->shape.rank != 1)
         return op_fail(WF_ERROR_SHAPE, "takes a vector, not shape %s", shape_text(&x->shape).text);
+    if (dtype_is_float(x->dtype))
+        return op_fail(WF_ERROR_DTYPE, "takes integers, not %s", wf_dtype_name(x->dtype));
     if (bins < 0) return op_fail(WF_ERROR_VALUE, "min_length is %" PRId64 ", below 0", bins);
     int64_t extremes[2] = {0, -1};
     if (x->count > 0 && download_extremes(x, WF_INT64, extremes) != WF_OK) return NULL;
@@ -121,11 +121,12 @@ static wf_status find_range(struct node *x, const double *given, double range[2]
 
 // NumPy's edges, rounding for rounding, since a value that lies on one must fall the same way. It
 // spaces them in the data's own float dtype when the data gave the range, and else in float64.
-static double equal_edge(const double range[2], int64_t bins, int64_t i, bool in_float32) {
+static double equal_edge(const double range[2], int64_t bins, int64_t i, wf_dtype dtype) {
     if (i == bins) return range[1];
-    if (!in_float32) return (double)i * ((range[1] - range[0]) / (double)bins) + range[0];
-    float step = ((float)range[1] - (float)range[0]) / (float)bins, offset = (float)i * step;
-    return offset + (float)range[0];
+    double first = dtype_round(dtype, range[0]);
+    double span = dtype_round(dtype, dtype_round(dtype, range[1]) - first);
+    double step = dtype_round(dtype, span / (double)bins);
+    return dtype_round(dtype, dtype_round(dtype, (double)i * step) + first);
 }
 
 static struct node *equal_edges(struct node *x, int64_t bins, const double *given) {
@@ -135,14 +136,15 @@ static struct node *equal_edges(struct node *x, int64_t bins, const double *give
     if (bins >= INT32_MAX) return op_fail(WF_ERROR_LIMIT, "%" PRId64 " bins are too many", bins);
     if (find_range(x, given, range) != WF_OK) return NULL;
     wf_dtype dtype = dtype_is_float(x->dtype) ? x->dtype : default_float(x->device);
+    bool is_own = !given && x->count > 0 && dtype == x->dtype;
     double *edges = mem_zeroed((size_t)bins + 1, sizeof *edges);
     if (!edges) return NULL;
     for (int64_t i = 0; i <= bins; i++)
-        edges[i] = equal_edge(range, bins, i, !given && dtype == WF_FLOAT32);
+        edges[i] = equal_edge(range, bins, i, is_own ? dtype : WF_FLOAT64);
     bool are_finite = isfinite(edges[bins / 2]);
-    struct node *node = are_finite
-                            ? op_upload(x->device, edges, WF_FLOAT64, &(wf_shape){1, {bins + 1}})
-                            : op_fail(WF_ERROR_VALUE, "the range is too wide for float32");
+    struct node *node =
+        are_finite ? op_upload(x->device, edges, WF_FLOAT64, &(wf_shape){1, {bins + 1}})
+                   : op_fail(WF_ERROR_VALUE, "the range is too wide for %s", wf_dtype_name(dtype));
     mem_free(edges);
     return expr_cast(node, dtype);
 }

@@ -9,11 +9,12 @@ static wf_array digitize(wf_array x, wf_array edges, bool right) {
     RETURN_IF_FAILED(check_rank(edges, 1, "the edges"));
     wf_array rises = wf_any(neighbours_satisfy(wf_less, edges), WF_ALL);
     wf_array falls = wf_any(neighbours_satisfy(wf_greater, edges), WF_ALL);
-    bool does[2] = {false, false};
-    if (!read_as(wf_stack(WF_LIST(rises, falls), 0), WF_BOOL, does)) return array_of(NULL);
+    wf_array moves = wf_any(neighbours_satisfy(wf_not_equal, edges), WF_ALL);
+    bool does[3] = {false, false, false};
+    if (!read_as(wf_stack(WF_LIST(rises, falls, moves), 0), WF_BOOL, does)) return array_of(NULL);
     if (does[0] && does[1]) return wf_error_array(WF_ERROR_VALUE, "the edges both rise and fall");
     wf_side side = right ? WF_LEFT : WF_RIGHT;
-    if (!does[1]) return wf_searchsorted(edges, x, side);
+    if (does[0] || !does[2]) return wf_searchsorted(edges, x, side);
     return wf_sub(wf_size(edges), wf_searchsorted(wf_flip(edges, WF_ALL), x, side));
 }
 
@@ -60,10 +61,10 @@ wf_array wf_histogramdd(wf_list coordinates, wf_list edges, wf_array weights) {
 static wf_array density(wf_array counts, wf_list edges) {
     int rank = wf_rank(counts);
     RETURN_IF_FAILED(check_edges(edges, (size_t)rank));
-    wf_array result = wf_div(wf_astype(counts, wf_default_float(NULL)), wf_sum(counts, WF_ALL));
+    wf_array result = wf_astype(counts, wf_default_float(NULL));
     for (int axis = 0; axis < rank; axis++)
         result = wf_div(result, laid_along(wf_diff(edges.items[axis], 1, 0), axis, rank));
-    return result;
+    return wf_div(result, wf_sum(counts, WF_ALL));
 }
 
 wf_array wf_histogram_density(wf_array counts, wf_list edges) {

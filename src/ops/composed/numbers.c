@@ -29,6 +29,7 @@ wf_array wf_array_equal(wf_array a, wf_array b, bool equal_nan) {
 
 static wf_array round_decimals(wf_array x, int decimals) {
     wf_dtype dtype = wf_dtype_of(x);
+    if (dtype == WF_BOOL) return wf_rint(x);
     if (decimals == 0 || (decimals > 0 && !wf_dtype_is_float(dtype))) return wf_round(x);
     double unit = pow(10, fabs((double)decimals));
     x = wf_astype(x, float_dtype_of(x));
@@ -45,10 +46,12 @@ static wf_array made_finite(wf_array x, wf_array nan, wf_array positive, wf_arra
     wf_dtype dtype = wf_dtype_of(x);
     if (!dtype_is_float(dtype)) return x;
     const wf_dtype_info *info = &dtype_table[dtype];
+    wf_shape shape = wf_shape_of(x);
     double largest = ldexp(2 - ldexp(1, -info->fraction_bits), info->max_exponent);
-    wf_array y = wf_where(wf_isnan(x), wf_astype(or_else(nan, wf_int(0)), dtype), x);
-    y = wf_where(wf_isposinf(x), wf_astype(or_else(positive, wf_float(largest)), dtype), y);
-    return wf_where(wf_isneginf(x), wf_astype(or_else(negative, wf_float(-largest)), dtype), y);
+    wf_array y = wf_where(wf_isnan(x), wf_full(or_else(nan, wf_int(0)), dtype, shape), x);
+    y = wf_where(wf_isposinf(x), wf_full(or_else(positive, wf_float(largest)), dtype, shape), y);
+    return wf_where(wf_isneginf(x), wf_full(or_else(negative, wf_float(-largest)), dtype, shape),
+                    y);
 }
 
 wf_array(wf_nan_to_num)(wf_array x, wf_array nan, wf_array positive, wf_array negative) {

@@ -98,6 +98,7 @@ struct request {
     const double *fractions;
     size_t count;
     wf_quantile_method method;
+    wf_dtype dtype; // of a value between two elements
     bool skips_nan;
 };
 
@@ -138,21 +139,21 @@ static struct place place_among_each(wf_array lengths, const struct request *req
 
 // ---- Between the two elements ----
 
-static wf_array blend(struct neighbours pair, wf_array part) {
-    wf_array a = as_working_float(pair.lower), b = as_working_float(pair.upper);
-    part = wf_astype(part, wf_dtype_of(a));
+static wf_array blend(struct neighbours pair, wf_array part, wf_dtype dtype) {
+    wf_dtype working = dtype == WF_FLOAT64 ? dtype : wf_default_float(NULL);
+    wf_array a = wf_astype(pair.lower, working), b = wf_astype(pair.upper, working);
+    part = wf_astype(part, working);
     wf_array from_a = wf_add(a, wf_mul(wf_sub(b, a), part));
     wf_array from_b = wf_sub(b, wf_mul(wf_sub(b, a), wf_sub(1, part)));
     wf_array inside = wf_where(wf_less(part, 0.5), from_a, from_b);
     // An infinite neighbour decides, as it does a mean.
     inside = wf_where(wf_logical_or(wf_isinf(a), wf_isinf(b)), wf_add(a, b), inside);
-    return wf_astype(wf_where(wf_equal(part, 0), a, wf_where(wf_equal(part, 1), b, inside)),
-                     float_dtype_of(pair.lower));
+    return wf_astype(wf_where(wf_equal(part, 0), a, wf_where(wf_equal(part, 1), b, inside)), dtype);
 }
 
-static wf_array combine(struct neighbours pair, struct place place, wf_quantile_method method) {
+static wf_array combine(struct neighbours pair, struct place place, const struct request *request) {
     wf_array is_between = wf_greater(place.part, 0), is_odd = wf_bitwise_and(place.whole, 1);
-    switch (method) {
+    switch (request->method) {
     case WF_QUANTILE_LOWER: return pair.lower;
     case WF_QUANTILE_HIGHER:
     case WF_QUANTILE_INVERTED_CDF: return wf_where(is_between, pair.upper, pair.lower);
@@ -161,9 +162,10 @@ static wf_array combine(struct neighbours pair, struct place place, wf_quantile_
                         pair.upper, pair.lower);
     case WF_QUANTILE_CLOSEST_OBSERVATION:
         return wf_where(wf_where(is_between, 0, is_odd), pair.lower, pair.upper);
-    case WF_QUANTILE_MIDPOINT: return blend(pair, wf_where(is_between, 0.5, 0.0));
-    case WF_QUANTILE_AVERAGED_INVERTED_CDF: return blend(pair, wf_where(is_between, 1.0, 0.5));
-    default: return blend(pair, place.part);
+    case WF_QUANTILE_MIDPOINT: return blend(pair, wf_where(is_between, 0.5, 0.0), request->dtype);
+    case WF_QUANTILE_AVERAGED_INVERTED_CDF:
+        return blend(pair, wf_where(is_between, 1.0, 0.5), request->dtype);
+    default: return blend(pair, place.part, request->dtype);
     }
 }
 
@@ -171,8 +173,7 @@ static wf_array combine(struct neighbours pair, struct place place, wf_quantile_
 static wf_array quantiles_of_rows(wf_array rows, const struct request *request) {
     RETURN_IF_FAILED(rows);
     if (wf_size(rows) == 0 || request->count == 0)
-        return wf_full(NAN, float_dtype_of(rows),
-                       WF_SHAPE(wf_dim(rows, 0), (int64_t)request->count));
+        return wf_full(NAN, request->dtype, WF_SHAPE(wf_dim(rows, 0), (int64_t)request->count));
     bool is_float = wf_dtype_is_float(wf_dtype_of(rows)), skips = is_float && request->skips_nan;
     wf_array lengths = skips ? wf_count_nonzero(wf_logical_not(wf_isnan(rows)), WF_KEEP(1))
                              : wf_int(wf_dim(rows, 1));
@@ -181,7 +182,7 @@ static wf_array quantiles_of_rows(wf_array rows, const struct request *request) 
     wf_array last = wf_maximum(wf_sub(lengths, 1), 0);
     struct neighbours pair =
         find_ranks(rows, wf_clip(place.whole, 0, last), wf_clip(wf_add(place.whole, 1), 0, last));
-    wf_array result = combine(pair, place, request->method);
+    wf_array result = combine(pair, place, request);
     return is_float && !skips ? wf_where(wf_any(wf_isnan(rows), WF_KEEP(1)), NAN, result) : result;
 }
 
@@ -191,6 +192,9 @@ static wf_array quantiles(wf_array x, wf_axes listed, struct request request, bo
     for (size_t i = 0; i < request.count; i++)
         if (!request.fractions || !(request.fractions[i] >= 0 && request.fractions[i] <= 1))
             return wf_error_array(WF_ERROR_VALUE, "a quantile must be from 0 to 1");
+    if (request.dtype == WF_NO_DTYPE) request.dtype = float_dtype_of(x);
+    if (!wf_dtype_is_float(request.dtype))
+        return wf_error_array(WF_ERROR_DTYPE, "the dtype must be a float");
     uint32_t axes = op_axes(op_input(x), &listed);
     if (axes == AXES_FAILED) return array_of(NULL);
     wf_shape whole = wf_shape_of(x), shape;
@@ -209,8 +213,9 @@ static wf_array quantiles(wf_array x, wf_axes listed, struct request request, bo
 }
 
 static wf_array median(wf_array x, wf_axes axes, bool skips_nan) {
-    return quantiles(x, axes, (struct request){&(double){0.5}, 1, WF_QUANTILE_MIDPOINT, skips_nan},
-                     false);
+    return quantiles(
+        x, axes, (struct request){&(double){0.5}, 1, WF_QUANTILE_MIDPOINT, WF_NO_DTYPE, skips_nan},
+        false);
 }
 
 wf_array wf_median(wf_array x, wf_axes axes) {
@@ -222,11 +227,13 @@ wf_array wf_nanmedian(wf_array x, wf_axes axes) {
 }
 
 wf_array wf_quantile(wf_array x, const double *fractions, size_t count, wf_axes axes,
-                     wf_quantile_method method) {
-    return COMPOSED(quantiles(x, axes, (struct request){fractions, count, method, false}, true), x);
+                     wf_quantile_method method, wf_dtype dtype) {
+    return COMPOSED(
+        quantiles(x, axes, (struct request){fractions, count, method, dtype, false}, true), x);
 }
 
 wf_array wf_nanquantile(wf_array x, const double *fractions, size_t count, wf_axes axes,
-                        wf_quantile_method method) {
-    return COMPOSED(quantiles(x, axes, (struct request){fractions, count, method, true}, true), x);
+                        wf_quantile_method method, wf_dtype dtype) {
+    return COMPOSED(
+        quantiles(x, axes, (struct request){fractions, count, method, dtype, true}, true), x);
 }

@@ -21,9 +21,13 @@ struct composition compose_begin(const char *name, wf_list inputs) {
 }
 
 wf_array compose_end(struct composition composition, wf_array result, bool keeps_view) {
-    struct node *node = composition.has_good_inputs ? op_input(result) : NULL;
     struct thread_state *thread = handle_operating_thread();
+    // Later steps may have gone astray on the shape or dtype of an error array.
+    if (thread->composed_failure) result = handle_create_error(thread->composed_failure);
+    struct node *node = composition.has_good_inputs ? op_input(result) : NULL;
     if (composition.is_outermost) {
+        failure_release(thread->composed_failure);
+        thread->composed_failure = NULL;
         thread->composed_name = NULL;
         thread->composed_device = NULL;
     }

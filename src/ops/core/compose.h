@@ -6,7 +6,8 @@
 //
 // The expression runs only if the inputs listed after it are arrays or numbers, so it may trust
 // their shapes. It runs inside one operation and one scope: its temporaries end with it, its new
-// arrays go to the device of its inputs, and its errors carry its name.
+// arrays go to the device of its inputs, and it fails as a whole, under its own name, with the
+// first error of any step.
 #ifndef WEFT_OPS_COMPOSE_H
 #define WEFT_OPS_COMPOSE_H
 

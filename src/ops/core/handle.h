@@ -20,10 +20,11 @@ void failure_release(struct failure *failure); // takes NULL
 wf_status failure_record(const struct failure *failure);
 
 struct thread_state {
-    uint32_t scope;             // the innermost; 0 until the thread has a root scope
-    const char *operation;      // the name of the latest that was outermost
-    const char *composed_name;  // of the outermost composition in progress: see compose.h
-    wf_device *composed_device; // of its first array
+    uint32_t scope;                   // the innermost; 0 until the thread has a root scope
+    const char *operation;            // the name of the latest that was outermost
+    const char *composed_name;        // of the outermost composition in progress: see compose.h
+    wf_device *composed_device;       // of its first array
+    struct failure *composed_failure; // the first inside it
     bool is_in_operation;
     bool has_exit_handler;
     struct node **held; // by the operations in progress

@@ -69,7 +69,10 @@ static struct failure *capture_failure(struct op op) {
 
 // Leaves the failure recorded, and tells the callback if this is where it arose.
 static wf_status leave_failed(struct op op, struct failure *failure) {
-    bool is_new = !handle_operating_thread()->input_failure;
+    struct thread_state *thread = handle_operating_thread();
+    bool is_new = !thread->input_failure && !thread->composed_failure;
+    if (thread->composed_name && !thread->composed_failure)
+        thread->composed_failure = failure_retain(failure);
     drop_temporaries(op);
     wf_status status = failure_record(failure);
     failure_release(failure);

@@ -211,7 +211,7 @@ struct node *selection_verified_index(const struct picker *picker, int64_t size)
 }
 
 static struct node *scaled(struct node *index, int64_t stride) {
-    return stride == 1 ? index : expr_with_int(OP_MUL, index, stride);
+    return stride == 1 ? index : expr_with_size(OP_MUL, index, stride);
 }
 
 // Splits the row-major positions of a mask's true elements only where the strides have a gap.
