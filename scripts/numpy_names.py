@@ -26,7 +26,8 @@ LEFT_OUT = {
         isnat longdouble object_ rec recarray record str_ strings timedelta64 void""",
     "Subclasses of `ndarray`": "asmatrix bmat ma matrix memmap",
     "Walking or exposing host memory": "ctypeslib getbufsize nditer nested_iters setbufsize",
-    "NumPy's own tables of scalar types": "False_ ScalarType True_ dtypes sctypeDict typecodes",
+    "NumPy's own scalars and tables of types": """
+        False_ ScalarType True_ dtypes sctypeDict typecodes typing""",
     "About NumPy's installation; `weft info` and `weft test` are Weft's": """
         core f2py get_include info show_config show_runtime test""",
     "No operation reports a floating-point error": "geterrcall seterrcall",

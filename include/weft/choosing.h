@@ -22,10 +22,10 @@ WF_API wf_array wf_choose(wf_array index, wf_list choices, wf_index_mode mode);
 // Elementwise, the choice that goes with the first condition that holds, or else `otherwise`.
 WF_API wf_array wf_select(wf_list conditions, wf_list choices, wf_array otherwise);
 
-// Between row-major positions in a shape and coordinates, which are stacked along a first axis.
-// wf_unravel_index waits, to check the positions.
+// Between row-major positions in a shape and coordinates. wf_unravel_index stacks those along a
+// first axis, and waits to check the positions.
 WF_API wf_array wf_unravel_index(wf_array positions, wf_shape shape);
-WF_API wf_array wf_ravel_multi_index(wf_array coordinates, wf_shape shape, wf_index_mode mode);
+WF_API wf_array wf_ravel_multi_index(wf_list coordinates, wf_shape shape, wf_index_mode mode);
 
 // ---- These wait, to learn the size of the result ----
 

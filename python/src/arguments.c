@@ -127,6 +127,7 @@ wf_dtype as_dtype(PyObject *object, wf_dtype for_none) {
     if (object == Py_None || PyErr_Occurred()) return for_none;
     wf_dtype dtype = find_dtype(object);
     if (dtype != WF_NO_DTYPE) return dtype;
+    if (object == (PyObject *)&PyFloat_Type) return wf_default_float(NULL); // it names no precision
     PyObject *known = call_python("weft._dtypes", "as_dtype", "(O)", object);
     if (!known) return for_none;
     dtype = find_dtype(known);

@@ -5,6 +5,20 @@
 #include <stdlib.h>
 #include <string.h>
 
+// The parameters, with defaults, that mean the same in every function.
+enum {
+    DEVICE,
+    OUT,
+    ORDER,
+    KEEP_DIMS,
+    DTYPE,
+    CASTING,
+    SPECIAL_COUNT
+};
+static const char *const special_names[] = {
+    [DEVICE] = "device=",      [OUT] = "out=",     [ORDER] = "order=",
+    [KEEP_DIMS] = "keepdims=", [DTYPE] = "dtype=", [CASTING] = "casting="};
+
 // The state of one function. It lives in a module object of its own, as the function's __self__,
 // because that is the one kind of closure that still prints and pickles as a plain function.
 struct closure {
@@ -12,7 +26,8 @@ struct closure {
     char name[40];
     const struct function *function;
     int count, positional_only, positional;
-    int rest, device, out, keep_dims, order; // the places of `*name` and of those parameters, or -1
+    int rest;                  // the place of `*name`, or -1
+    int places[SPECIAL_COUNT]; // likewise
     PyObject *names[MAX_PARAMETERS];
     PyObject *defaults[MAX_PARAMETERS];
 };
@@ -33,10 +48,9 @@ static PyObject *parse_default(const char *text) {
 static int parse_parameter(struct closure *closure, const char *text) {
     int place = closure->count++;
     size_t length = strcspn(text, "=,)");
-    if (strncmp(text, "device=", length + 1) == 0) closure->device = place;
-    if (strncmp(text, "order=", length + 1) == 0) closure->order = place;
-    if (strncmp(text, "out=", length + 1) == 0) closure->out = place;
-    if (strncmp(text, "keepdims=", length + 1) == 0) closure->keep_dims = place;
+    for (int special = 0; special < SPECIAL_COUNT; special++)
+        if (strncmp(text, special_names[special], length + 1) == 0)
+            closure->places[special] = place;
     closure->names[place] = PyUnicode_FromStringAndSize(text, (Py_ssize_t)length);
     if (!closure->names[place]) return -1;
     PyUnicode_InternInPlace(&closure->names[place]);
@@ -48,7 +62,8 @@ static int parse_parameter(struct closure *closure, const char *text) {
 static int parse_signature(struct closure *closure, const char *doc) {
     int name_length = (int)strcspn(doc, "(");
     (void)snprintf(closure->name, sizeof closure->name, "%.*s", name_length, doc);
-    closure->positional = closure->rest = closure->device = closure->out = closure->keep_dims = -1;
+    closure->positional = closure->rest = -1;
+    for (int special = 0; special < SPECIAL_COUNT; special++) closure->places[special] = -1;
     for (const char *text = doc + name_length + 1; *text != ')';) {
         if (*text == '/') {
             closure->positional_only = closure->count;
@@ -137,7 +152,7 @@ static wf_array compute(const struct closure *closure, PyObject *const *arg) {
     wf_array x = as_array(arg[0]);
     if (function->along) return function->along(x, as_axis(arg[1]));
     if (function->of_one) return CALL(function, of_one, x);
-    wf_axes axes = as_reduced_axes(arg[1], arg[closure->keep_dims]);
+    wf_axes axes = as_reduced_axes(arg[1], arg[closure->places[KEEP_DIMS]]);
     return CALL(function, reduce, x, axes);
 }
 
@@ -151,22 +166,29 @@ static PyObject *run_body(const struct closure *closure, PyObject *const *arg) {
     return result;
 }
 
+// Takes over `result`, and applies `order` and `out` to it.
+static PyObject *deliver(const struct closure *closure, PyObject *const *arg, PyObject *result) {
+    const int *at = closure->places;
+    if (result && closure->function->takes_order && arg[at[ORDER]] != closure->defaults[at[ORDER]])
+        result = call_python("weft._layout", "lay_out", "(NO)", result, arg[at[ORDER]]);
+    if (!result || at[OUT] < 0 || arg[at[OUT]] == Py_None) return result;
+    // As in NumPy, a reduction or a running total may be stored in any dtype.
+    const char *rule = at[KEEP_DIMS] >= 0 || at[DTYPE] >= 0 ? "unsafe" : "same_kind";
+    PyObject *casting = at[CASTING] < 0 ? PyUnicode_FromString(rule) : Py_NewRef(arg[at[CASTING]]);
+    return call_python("weft._casting", "store", "(NON)", result, arg[at[OUT]], casting);
+}
+
 static PyObject *call_function(PyObject *self, PyObject *const *values, Py_ssize_t count,
                                PyObject *keywords) {
     const struct closure *closure = PyModule_GetState(self);
     PyObject *arg[MAX_PARAMETERS] = {0};
     if (!bind_arguments(closure, values, count, keywords, arg)) return NULL;
-    wf_device *device = closure->device < 0 ? NULL : as_device(arg[closure->device]);
+    wf_device *device =
+        closure->places[DEVICE] < 0 ? NULL : as_device(arg[closure->places[DEVICE]]);
     wf_device *previous = device ? device_choose(device) : NULL;
     wf_scope scope = wf_scope_begin();
     PyObject *result = PyErr_Occurred() ? NULL : run_body(closure, arg);
-    if (result && closure->function->takes_order &&
-        arg[closure->order] != closure->defaults[closure->order])
-        result = call_python("weft._layout", "lay_out", "(NO)", result, arg[closure->order]);
-    // As in NumPy, a reduction may be stored in any dtype.
-    if (result && closure->out >= 0 && arg[closure->out] != Py_None)
-        result = call_python("weft._casting", "store", "(NOs)", result, arg[closure->out],
-                             closure->keep_dims < 0 ? "same_kind" : "unsafe");
+    result = deliver(closure, arg, result);
     wf_scope_end(scope);
     if (device) device_choose(previous);
     if (closure->rest >= 0) Py_DECREF(arg[closure->rest]);

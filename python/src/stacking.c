@@ -91,10 +91,12 @@ static wf_array unravel_index(PyObject *const *arg) {
 }
 
 static wf_array ravel_multi_index(PyObject *const *arg) {
-    wf_array coordinates = as_array(arg[0]);
+    wf_list coordinates = as_list(arg[0], as_array);
     wf_shape shape = as_shape(arg[1]);
     wf_index_mode mode = as_index_mode(arg[2]);
-    return WITHOUT_GIL(wf_ravel_multi_index(coordinates, shape, mode));
+    wf_array positions = WITHOUT_GIL(wf_ravel_multi_index(coordinates, shape, mode));
+    list_free(coordinates);
+    return positions;
 }
 
 #define JOINING(name, text) \
@@ -130,7 +132,7 @@ const struct function stacking_functions[] = {
     {DOC("argwhere(x, /)", "A row of coordinates for each element that is not zero. Waits."),
      .of_one = wf_argwhere, .waits = true},
     {DOC("_unravel_index(indices, shape, /)", "See weft.unravel_index."), .create = unravel_index},
-    {DOC("_ravel_multi_index(x, shape, mode, /)", "See weft.ravel_multi_index."),
+    {DOC("_ravel_multi_index(arrays, shape, mode, /)", "See weft.ravel_multi_index."),
      .compute = ravel_multi_index},
     {0},
 };

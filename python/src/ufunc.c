@@ -30,11 +30,8 @@ static PyObject *call_with_tuple(PyObject *self, PyObject *arguments, PyObject *
     return elementwise_call(ufunc->number, operands, ufunc->inputs);
 }
 
-static PyObject *call(PyObject *self, PyObject *const *values, size_t flagged, PyObject *names) {
-    const Ufunc *ufunc = (Ufunc *)self;
-    Py_ssize_t count = COUNT_OF_ARGUMENTS(flagged);
-    if (count == ufunc->inputs && !names && !ufunc->function)
-        return elementwise_call(ufunc->number, values, ufunc->inputs);
+__attribute__((noinline)) static PyObject *call_slowly(PyObject *self, PyObject *const *values,
+                                                       Py_ssize_t count, PyObject *names) {
     PyObject *arguments = PyTuple_New(count), *keywords = arguments ? PyDict_New() : NULL;
     for (Py_ssize_t i = 0; keywords && i < count; i++)
         PyTuple_SetItem(arguments, i, Py_NewRef(values[i]));
@@ -45,6 +42,13 @@ static PyObject *call(PyObject *self, PyObject *const *values, size_t flagged, P
     Py_XDECREF(keywords);
     Py_XDECREF(arguments);
     return result;
+}
+
+static PyObject *call(PyObject *self, PyObject *const *values, size_t flagged, PyObject *names) {
+    const Ufunc *ufunc = (Ufunc *)self;
+    if (COUNT_OF_ARGUMENTS(flagged) == ufunc->inputs && !names && !ufunc->function)
+        return elementwise_call(ufunc->number, values, ufunc->inputs);
+    return call_slowly(self, values, COUNT_OF_ARGUMENTS(flagged), names);
 }
 
 static Ufunc *allocate(const char *name, int inputs) {
@@ -109,11 +113,14 @@ int ufunc_add_all(PyObject *module) {
 
 // ---- The work of the methods ----
 
-#define FOLDING(X)                                                                          \
-    X(add)                                                                                  \
-    X(mul)                                                                                  \
-    X(minimum) X(maximum) X(fmin) X(fmax) X(gcd) X(lcm) X(hypot) X(logaddexp) X(logaddexp2) \
-        X(logical_and) X(logical_or) X(logical_xor) X(bitwise_and) X(bitwise_or) X(bitwise_xor)
+#define FOLDING(X)                                                                         \
+    X(add)                                                                                 \
+    X(mul)                                                                                 \
+    X(minimum)                                                                             \
+    X(maximum)                                                                             \
+    X(fmin)                                                                                \
+    X(fmax) X(gcd) X(lcm) X(hypot) X(logaddexp) X(logaddexp2) X(logical_and) X(logical_or) \
+        X(logical_xor) X(bitwise_and) X(bitwise_or) X(bitwise_xor)
 
 // NULL unless the order of the operands does not matter.
 static wf_operation as_operation(PyObject *object) {

@@ -123,10 +123,3 @@ right_shift = bitwise_right_shift
 row_stack = vstack
 transpose = permute_dims
 true_divide = divide
-
-
-def __getattr__(name: str) -> object:
-    """NumPy's `testing` and `typing`, which are slow to import."""
-    if name not in ("testing", "typing"):
-        raise AttributeError(f"module 'weft' has no attribute {name!r}")
-    return getattr(__import__("numpy"), name)

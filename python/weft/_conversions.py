@@ -34,6 +34,7 @@ __all__ = [
     "require",
     "shape",
     "size",
+    "testing",
 ]
 
 
@@ -103,6 +104,16 @@ array_repr = _printing(numpy.array_repr)
 array_str = _printing(numpy.array_str)
 format_float_positional = _printing(numpy.format_float_positional)
 format_float_scientific = _printing(numpy.format_float_scientific)
+
+
+class _Testing:
+    """numpy.testing, when it is first used. A __getattr__ on the package would slow all calls."""
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(numpy.testing, name)
+
+
+testing = _Testing()
 
 # ---- Questions ----
 

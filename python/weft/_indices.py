@@ -215,9 +215,7 @@ def ravel_multi_index(multi_index: Any, dims: Any, mode: Any = "raise", order: s
     way, sizes = _check_order(order), _sizes(dims)
     modes = [mode] * len(sizes) if isinstance(mode, str) else mode
     fitted = [_weft._fit_indices(*one) for one in zip(multi_index, sizes, modes, strict=True)]
-    shape = _weft._broadcast_shape(fitted)
-    stacked = _weft.stack([_weft.broadcast_to(x, shape) for x in fitted[::way]])
-    return _weft._ravel_multi_index(stacked, sizes[::way], "clip")
+    return _weft._ravel_multi_index(fitted[::way], sizes[::way], "clip")
 
 
 def tri(N: int, M: int | None = None, k: int = 0, dtype: Any = None) -> Array:

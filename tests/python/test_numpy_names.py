@@ -15,7 +15,7 @@ from checks import assert_same, sample_arrays
 
 STACKING = """
 xp.vstack([v, x]), xp.hstack([v, i, 1]), xp.hstack((x, x)), xp.dstack([x, x]), xp.dstack([v, v])
-xp.column_stack([i, x]), xp.vstack([i, i], dtype="f8"), xp.stack([v, v], dtype=int, casting="unsafe")
+xp.column_stack([i, x]), xp.vstack([i, i], dtype=float), xp.stack([v, v], dtype=int, casting="unsafe")
 xp.atleast_1d(1, v), xp.atleast_2d(v), xp.atleast_3d(2.0, v, x), xp.block([[x, x[:, :1]], [v, 1]])
 xp.split(x, 2, 1), xp.array_split(v, 3), xp.array_split(x, 5), xp.split(v, [3, 1, 9]), xp.split(v, i)
 xp.hsplit(x, [1]), xp.hsplit(v, 2), xp.vsplit(x, 3), xp.dsplit(x[None], 4)
@@ -32,7 +32,7 @@ x.reshape(2, 6, order="F"), x.ravel("F"), x.T.flatten("A"), x.T.ravel("K"), xp.z
 [xp.pad(x, ((1, 2), (3, 0)), mode) for mode in ("minimum", "maximum", "mean", "median", "linear_ramp")]
 xp.pad(i, 2, "mean"), xp.pad(x, 1, "maximum", stat_length=(1, 2)), xp.pad(i, 3, "linear_ramp", end_values=(-5, 9))
 xp.pad(v, (9, 2), "reflect", reflect_type="odd"), xp.pad(i, (1, 8), "symmetric", reflect_type="odd")
-xp.zeros((2, 3), order="F").strides, xp.array(x, order="F").ravel("K"), xp.asarray(x.T, order="C").strides
+xp.zeros((2, 3), "f4", order="F").strides, xp.array(x, order="F").ravel("K"), xp.asarray(x.T, order="C").strides
 xp.expand_dims(v, ()), xp.arange(0, 3, None)
 """
 
@@ -44,7 +44,7 @@ xp.cross(i, x[:, :3]), xp.cross(x, x[::-1], axis=0), xp.identity(2), xp.tri(2, 3
 xp.vander(i), xp.vander(v, 2, True), xp.matvec(x, v), xp.vecmat(i, x)
 xp.einsum("ij,jk,kl->il", x, x.T, x), xp.einsum("i,i,i,j", v, v, v, i), xp.einsum("ij,j,i->", x, v, i)
 xp.einsum(x, [0, 1], v, [1], [0]), xp.einsum("i,j,k->kji", i, v, i > 0, optimize=True)
-xp.einsum("ij,kj,i->k", x > 5, x > 9, i > 0), xp.einsum("...j,j,...", x, v, i, dtype="f8")
+xp.einsum("ij,kj,i->k", x > 5, x > 9, i > 0), xp.einsum("...j,j,...", x, v, i, dtype="f4", casting="same_kind")
 """
 
 STATISTICS = """
@@ -122,7 +122,7 @@ HABITS = """
 r = xp.add(x, v, out=x); xp.exp(v, v); xp.multiply(i, 2, out=x[:, 0], where=i > 0); r is x, x, v
 xp.fmod(i.astype("u1"), -2, dtype="f4"), xp.sqrt(i, dtype="f4"), xp.less(i, 1, dtype=bool), xp.add(1, 2, out=x)
 xp.divmod(v, 2, out=(x[0], x[1])); xp.add(v, 0.5, out=xp.zeros(4, int), casting="unsafe"), x
-xp.sum(x, 0, None, v); xp.cumsum(v[:3], out=x[:, 0]); xp.clip(i, 1, None, i); x, v, i
+xp.sum(x, 0, None, v); xp.cumsum(v[:3], out=i); xp.clip(i, 1, None, i); x, v, i
 xp.dot(x.T, v[:3], out=x[1]); xp.concatenate([i, i[:1]], out=v); xp.matmul(v, x.T, out=x[:, 0]), v
 x.sum(where=x > 4, initial=1), x.prod(1, where=v > 1), x.max(0, initial=6), x[:0].min(0, initial=2)
 x.min(1, where=x > 9, initial=50), x.mean(1, where=v > 1), x.std(where=x > 2), xp.mean(i, dtype=int)
@@ -135,7 +135,7 @@ xp.add.outer(i, x), xp.less.outer(v, i), xp.add.reduceat(x.ravel(), [0, 7, 2, 2,
 xp.maximum.reduceat(x, [1, 3], 1), xp.multiply.reduceat(x, [0, 2]), xp.add.reduceat(v, [])
 xp.add.at(x, (i, i), v[:3]); xp.maximum.at(v, i, [7, 1, 5]); xp.subtract.at(i, [0, 0], 3); x, v, i
 xp.multiply.at(x, i, v); xp.negative.at(v, i); xp.floor_divide.at(i, [0, 0], [1, 2]); x, v, i
-xp.float32(1.5), xp.int8(3) + i, xp.float64(v), xp.uint8([1, 2]), xp.bool_(2), x.dtype.type(2), xp.float32("1")
+xp.float32(1.5), xp.int8(3) + i, xp.float16(v), xp.uint8([1, 2]), xp.bool_(2), x.dtype.type(2), xp.float32("1")
 isinstance(x, xp.ndarray), isinstance(x.sum(), xp.float32), isinstance(x.dtype, xp.dtype), x.dtype == "f4"
 xp.issubdtype(x.dtype, xp.floating), xp.issubdtype(i.dtype, xp.inexact), xp.dtype("i4") == i.dtype
 xp.shape(x), xp.ndim(3), xp.size(x, 1), xp.isscalar(x.sum()), xp.isscalar(v), xp.ndarray((2, 0), int)
@@ -158,6 +158,7 @@ xp.hstack([])
 xp.vstack([v, i])
 xp.vstack([v, v], dtype=int)
 xp.rot90(v)
+xp.concatenate([v[:3]], out=i)
 xp.nan_to_num(v, nan=x)
 xp.pad(v, 1, "edge", stat_length=1)
 xp.pad(v[:0], 1, "mean")

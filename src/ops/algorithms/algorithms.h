@@ -21,6 +21,9 @@ struct node *expr_sort_rows(struct node *x, int64_t bound, struct node **order);
 // The int64 place of each of `values` in the ascending vector `sorted`, of the same dtype.
 struct node *expr_searchsorted(struct node *sorted, struct node *values, bool after_equals);
 
+// The int64 counts of `x` between `edges`. If those are NULL, `x` holds the numbers of the bins.
+struct node *expr_count_in_bins(struct node *x, struct node *edges, int64_t bins);
+
 enum scatter_mode {
     SCATTER_SET,          // of repeated positions, the last wins
     SCATTER_SET_DISTINCT, // faster, when the caller knows that none repeats

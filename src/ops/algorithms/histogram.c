@@ -26,8 +26,8 @@ static wf_status download_extremes(struct node *x, wf_dtype dtype, void *extreme
     return both ? op_download(both, extremes) : error_code();
 }
 
-// `edges` is NULL where `x` holds the numbers of the bins.
-static struct node *count_in_bins(struct node *x, struct node *edges, int64_t bins) {
+struct node *expr_count_in_bins(struct node *x, struct node *edges, int64_t bins) {
+    if (!x) return NULL;
     wf_shape shape = {1, {bins}};
     if (x->count == 0) return expr_filled(x, 0, WF_INT64, &shape);
     struct node *inputs[] = {x, edges};
@@ -57,7 +57,7 @@ static struct node *bincount(struct node *x, wf_array weight_array, int64_t bins
         return op_fail(WF_ERROR_LIMIT, "the element %" PRIu64 " needs too many bins",
                        (uint64_t)extremes[1]);
     bins = MAX(bins, extremes[1] + 1);
-    if (!weights) return count_in_bins(x, NULL, bins);
+    if (!weights) return expr_count_in_bins(x, NULL, bins);
     return sum_in_bins(expr_cast(x, WF_INT64), weights,
                        weights->dtype == WF_FLOAT64 ? WF_FLOAT64 : default_float(x->device), bins);
 }
@@ -74,7 +74,7 @@ static struct node *histogram(struct node *x, struct node *edges, wf_array weigh
     wf_dtype dtype = promote_nodes(x, edges);
     edges = expr_cast(edges, weights ? dtype : dtype_widened(dtype));
     if (!edges) return NULL;
-    if (!weights) return count_in_bins(x, edges, bins);
+    if (!weights) return expr_count_in_bins(x, edges, bins);
 
     // Two more bins take what lies outside. The last edge belongs to the bin before it.
     x = expr_cast(x, dtype);

@@ -73,20 +73,20 @@ wf_array wf_unravel_index(wf_array positions, wf_shape shape) {
         positions);
 }
 
-static wf_array ravelled(wf_array coordinates, const wf_shape *shape, wf_index_mode mode) {
+static wf_array ravelled(wf_list coordinates, const wf_shape *shape, wf_index_mode mode) {
     if (shape_check(shape) != WF_OK) return array_of(NULL);
-    if (wf_dim(coordinates, 0) != shape->rank)
+    if (coordinates.count != (size_t)shape->rank)
         return wf_error_array(WF_ERROR_SHAPE, "shape %s needs %d coordinates",
                               shape_text(shape).text, shape->rank);
     wf_array positions = wf_int(0);
     for (int axis = 0; axis < shape->rank; axis++)
         positions = wf_add(wf_mul(positions, shape->dims[axis]),
-                           fitted(picked(coordinates, 0, axis), shape->dims[axis], mode));
+                           fitted(coordinates.items[axis], shape->dims[axis], mode));
     return positions;
 }
 
-wf_array wf_ravel_multi_index(wf_array coordinates, wf_shape shape, wf_index_mode mode) {
-    return COMPOSED(ravelled(coordinates, &shape, mode), coordinates);
+wf_array wf_ravel_multi_index(wf_list coordinates, wf_shape shape, wf_index_mode mode) {
+    return COMPOSED_OF_LIST(ravelled(coordinates, &shape, mode), coordinates);
 }
 
 wf_array wf_argwhere(wf_array x) {

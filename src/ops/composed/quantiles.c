@@ -1,14 +1,16 @@
 // Medians and quantiles. Long rows are not sorted: the elements of the wanted ranks are selected.
 #include "kernels/threshold.h"
+#include "ops/algorithms/algorithms.h"
 #include "ops/core/compose.h"
 
 #include <math.h>
 
 enum {
     MIN_ELEMENTS_TO_SELECT = 1 << 22, // fewer are sorted in the time that the launches take
-    MIN_LENGTH_TO_SELECT = 1 << 13,   // a shorter row is sorted on the chip
-    MAX_RANKS_TO_SELECT = 2,          // each has passes of its own
-    DIGIT_BITS = 4,
+    MAX_RANKS_TO_SELECT = 2,          // of a row, since each has passes of its own
+    MAX_SEARCHES = 24,                // whose counts fit in shared memory
+    DIGIT_BITS = 8,
+    DIGITS = 1 << DIGIT_BITS,
 };
 
 // For each row and quantile, the elements of two neighbouring ranks.
@@ -41,18 +43,33 @@ static wf_array from_keys(wf_array keys, wf_dtype dtype) {
     return wf_bitcast(bits, dtype);
 }
 
-// The key of a rank is the greatest with no more than that many below it. Each pass over the rows
-// finds its next digit, by counting below every candidate. Nothing the size of a row is stored.
+// For each search, how many keys with the higher digits of `found` have each digit at `shift`. The
+// other keys get as many bins again, so that they do not all wait on one.
+static wf_array count_digits(wf_array keys, wf_array found, int shift) {
+    wf_shape shape = WF_SHAPE(wf_dim(found, 0), wf_dim(found, 1), 1);
+    int64_t bins = shape_count(&shape) * 2 * DIGITS;
+    wf_array firsts = wf_reshape(wf_arange(0, bins, 2 * DIGITS, WF_UINT32), shape);
+    wf_array above = wf_bitwise_right_shift(wf_sub(keys, found), shift);
+    wf_array digits = wf_bitwise_and(wf_astype(above, WF_UINT32), DIGITS - 1);
+    wf_array cells =
+        wf_add(firsts, wf_where(wf_less(above, DIGITS), digits, wf_add(digits, DIGITS)));
+    shape.dims[2] = (int64_t)2 * DIGITS;
+    return sliced(wf_reshape(array_of(expr_count_in_bins(op_input(cells), NULL, bins)), shape), 2,
+                  0, DIGITS, 1);
+}
+
+// Each pass over the rows settles one more digit of the wanted keys, from the highest. Nothing the
+// size of a row is stored.
 static struct neighbours select_ranks(wf_array rows, wf_array lower, wf_array upper) {
-    wf_array keys = wf_expand_dims(to_keys(rows), 1);
+    wf_array keys = wf_expand_dims(to_keys(rows), 1), rank = wf_expand_dims(lower, -1);
     wf_dtype dtype = wf_dtype_of(keys);
-    if (dtype == WF_NO_DTYPE) return (struct neighbours){keys, keys};
-    wf_array digits = wf_arange(1, 1 << DIGIT_BITS, 1, dtype), found = wf_zeros(dtype, WF_SHAPE(1));
+    wf_array found = wf_zeros(dtype, WF_SHAPE(wf_dim(rows, 0), wf_dim(lower, 1), 1));
     for (int shift = 8 * (int)dtype_size(dtype); (shift -= DIGIT_BITS) >= 0;) {
-        wf_array candidates = wf_add(found, wf_bitwise_left_shift(digits, shift));
-        wf_array is_below = wf_less(wf_expand_dims(keys, 2), wf_expand_dims(candidates, -1));
-        wf_array fits = wf_less_equal(wf_sum(is_below, WF_AXES(-1)), wf_expand_dims(lower, -1));
-        found = wf_add(found, wf_bitwise_left_shift(wf_sum_as(fits, WF_KEEP(-1), dtype), shift));
+        wf_array counts = count_digits(keys, found, shift);
+        wf_array is_passed = wf_less_equal(wf_cumsum(counts, -1), rank);
+        found =
+            wf_add(found, wf_bitwise_left_shift(wf_sum_as(is_passed, WF_KEEP(-1), dtype), shift));
+        rank = wf_sub(rank, wf_sum(wf_where(is_passed, counts, 0), WF_KEEP(-1)));
     }
     wf_array is_reached = wf_less_equal(keys, found);
     wf_array next = wf_min(wf_where(is_reached, dtype_table[dtype].highest, keys), WF_AXES(-1));
@@ -65,7 +82,7 @@ static struct neighbours select_ranks(wf_array rows, wf_array lower, wf_array up
 static struct neighbours find_ranks(wf_array rows, wf_array lower, wf_array upper) {
     const struct device_traits *traits = device_traits(op_device());
     if (wf_size(rows) >= threshold(traits, MIN_ELEMENTS_TO_SELECT) &&
-        wf_dim(rows, 1) >= threshold(traits, MIN_LENGTH_TO_SELECT) &&
+        wf_dim(rows, 0) * wf_dim(lower, 1) <= MAX_SEARCHES &&
         wf_dim(lower, 1) <= MAX_RANKS_TO_SELECT)
         return select_ranks(rows, lower, upper);
     wf_array sorted = wf_sort(rows, 1, WF_ASCENDING);

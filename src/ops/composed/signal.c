@@ -54,8 +54,9 @@ wf_array wf_convolve(wf_array a, wf_array b, wf_overlap overlap) {
 
 static wf_array unwrap(wf_array x, double jump, wf_array period, int axis) {
     if (axis < 0) return array_of(NULL);
-    wf_array first = sliced(x, axis, 0, 1, 1);
-    wf_array steps = wf_diff(wf_concat(WF_LIST(first, x), axis), 1, axis);
+    wf_shape after = {.rank = wf_rank(x)}, before = after;
+    before.dims[axis] = 1;
+    wf_array steps = wf_size(x) ? wf_diff(wf_pad(x, before, after, WF_PAD_EDGE, 0), 1, axis) : x;
     bool is_float = wf_dtype_is_float(wf_result_type(WF_LIST(x, period)));
     period = wf_astype(period, wf_result_type(WF_LIST(x, period)));
     wf_array half = is_float ? wf_div(period, 2) : wf_floor_divide(period, 2);
