@@ -17,7 +17,7 @@ struct arena_block {
     max_align_t data[];
 };
 
-void *arena_alloc(struct arena *arena, size_t bytes) {
+void *arena_take(struct arena *arena, size_t bytes) {
     const size_t alignment = _Alignof(max_align_t);
     bytes = (MIN(bytes, SIZE_MAX / 4) + alignment - 1) / alignment * alignment;
     struct arena_block *block = arena->newest;
@@ -32,11 +32,16 @@ void *arena_alloc(struct arena *arena, size_t bytes) {
     }
     char *start = (char *)block->data + arena->used;
     arena->used += bytes;
-    return memset(start, 0, bytes);
+    return start;
+}
+
+void *arena_alloc(struct arena *arena, size_t bytes) {
+    void *block = arena_take(arena, bytes);
+    return block ? memset(block, 0, bytes) : NULL;
 }
 
 void *arena_copy(struct arena *arena, const void *source, size_t bytes) {
-    void *copy = arena_alloc(arena, bytes);
+    void *copy = arena_take(arena, bytes);
     if (copy && bytes) memcpy(copy, source, bytes);
     return copy;
 }

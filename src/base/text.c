@@ -7,7 +7,8 @@
 #include <string.h>
 
 static bool make_room(struct text *text, size_t length) {
-    if (!text->failed && !mem_reserve(&text->data, &text->capacity, text->length + length + 1, 1))
+    if (text->length + length >= text->capacity && !text->failed &&
+        !mem_reserve(&text->data, &text->capacity, text->length + length + 1, 1))
         text->failed = true;
     return !text->failed;
 }
@@ -23,7 +24,39 @@ void text_append(struct text *text, const char *string) {
     text_append_bytes(text, string, strlen(string));
 }
 
+static void append_integer(struct text *text, int value) {
+    char digits[12], *start = digits + sizeof digits;
+    unsigned size = value < 0 ? 0 - (unsigned)value : (unsigned)value;
+    do {
+        *--start = (char)('0' + size % 10);
+    } while (size /= 10);
+    if (value < 0) *--start = '-';
+    text_append_bytes(text, start, (size_t)(digits + sizeof digits - start));
+}
+
+static bool has_only_strings_and_integers(const char *format) {
+    for (; (format = strchr(format, '%')); format += 2)
+        if (format[1] != 's' && format[1] != 'd' && format[1] != '%') return false;
+    return true;
+}
+
+// Generated code is made of these, and vsnprintf would be the largest cost of making a plan.
+static void append_strings_and_integers(struct text *text, const char *format, va_list arguments) {
+    for (const char *mark; (mark = strchr(format, '%')); format = mark + 2) {
+        if (mark > format) text_append_bytes(text, format, (size_t)(mark - format));
+        if (mark[1] == 'd')
+            append_integer(text, va_arg(arguments, int));
+        else
+            text_append(text, mark[1] == 's' ? va_arg(arguments, const char *) : "%");
+    }
+    text_append(text, format);
+}
+
 void text_vformat(struct text *text, const char *format, va_list arguments) {
+    if (has_only_strings_and_integers(format)) {
+        append_strings_and_integers(text, format, arguments);
+        return;
+    }
     // Most pieces are short, so one pass usually does.
     size_t length = 128;
     for (int attempt = 0; attempt < 2 && make_room(text, length); attempt++) {

@@ -1,5 +1,6 @@
-// Puts a plan into words.
+// Puts a plan into words: a line for each step and, after an empty line, the text of their kernels.
 #include "graph/plan.h"
+#include "graph/tuned.h"
 
 #include <inttypes.h>
 
@@ -40,30 +41,53 @@ static const char *operation_name(const struct node *node) {
     return node->function ? node->function->name : elementwise_table[node->op].name;
 }
 
-static void explain_step(const struct fusion *fusion, const struct step *step, int *kernels,
-                         struct text *text) {
+// A routine's traffic is not known beforehand, so this is the least: each array once.
+static uint64_t step_bytes(const struct fusion *fusion, const struct step *step) {
+    uint64_t bytes = 0;
+    for (int i = 0; i < step->launch_count; i++) bytes += step->launches[i].fused.bytes_moved;
+    if (!step->routine) return bytes;
+    const struct node *node = fusion_node(fusion, step->tuned);
+    for (int i = 0; i < node->input_count; i++)
+        if (!fusion_has_port(fusion, step->tuned, i)) bytes += node_bytes(node->inputs[i]);
+    for (size_t i = 0; step->ports && i < step->ports->code.argument_count; i++) {
+        const struct argument_source *source = &step->ports->code.arguments[i];
+        if (source->kind == SOURCE_BUFFER && source->slot >= 0)
+            bytes += node_bytes(fusion_node(fusion, source->slot));
+    }
+    for (int i = 0; i < step->buffer_count; i++) bytes += step->buffers[i].bytes;
+    struct tuned_call tuned;
+    tuned_describe(fusion_node(fusion, step->tuned), &tuned);
+    for (size_t i = step->ports && step->ports->drops_result; i < tuned.call.output_count; i++)
+        bytes += array_bytes(shape_count(&tuned.results[i].shape), tuned.results[i].dtype);
+    return bytes;
+}
+
+static void summarise_step(const struct fusion *fusion, const struct step *step, int number,
+                           struct text *text) {
+    text_format(text, "// %d. ", number);
     if (step->routine)
-        text_format(text, "// routine %s: runs as tuned kernels%s\n", step->routine->name,
-                    step->ports ? ", which load and store through these functions" : "");
-    for (int i = 0; i < step->buffer_count; i++) {
+        text_format(text, "routine %s", step->routine->name);
+    else
+        text_format(text, "%d launch%s", step->launch_count, step->launch_count == 1 ? "" : "es");
+    text_format(text, ", %" PRIu64 " bytes", step_bytes(fusion, step));
+    for (int i = 0; i < step->buffer_count && step->buffers[i].node != NO_NODE; i++) {
         const struct planned_buffer *buffer = &step->buffers[i];
-        if (buffer->node == NO_NODE) {
-            text_format(text, "// keeps %" PRIu64 " bytes of partial results\n", buffer->bytes);
-            continue;
-        }
         const struct node *node = fusion_node(fusion, buffer->node);
-        text_format(text, "// stores %s, %s %s%s: %s\n", operation_name(node),
+        text_format(text, "; stores %s, %s %s%s: %s", operation_name(node),
                     wf_dtype_name(node->dtype), shape_text(&node->shape).text,
                     buffer->donor == NO_NODE ? "" : ", in place",
                     reasons[fusion->facts[buffer->node].cut]);
     }
-    if (step->ports) text_format(text, "%s\n", step->ports->code.request.source);
+    text_append(text, "\n");
+}
+
+static void show_step(const struct step *step, int number, struct text *text) {
+    if (step->ports)
+        text_format(text, "\n// ports of step %d\n%s", number, step->ports->code.request.source);
     for (int i = 0; i < step->launch_count; i++) {
         const struct fused_kernel *fused = &step->launches[i].fused;
-        text_format(text,
-                    "// launch %d: %" PRIu64 " x %" PRIu32 " threads, %" PRIu64 " bytes\n%s\n",
-                    ++*kernels, fused->blocks, fused->request.block[0], fused->bytes_moved,
-                    fused->request.source);
+        text_format(text, "\n// launch of step %d: %" PRIu64 " x %" PRIu32 " threads\n%s", number,
+                    fused->blocks, fused->request.block[0], fused->request.source);
     }
 }
 
@@ -78,9 +102,9 @@ static wf_status explain(struct node *const *nodes, size_t count, struct text *t
     struct plan *plan = NULL;
     wf_status status = fusion_decide(&walk, &fusion);
     if (status == WF_OK) status = plan_build(&fusion, &plan);
-    int kernels = 0;
-    for (int i = 0; status == WF_OK && i < plan->step_count; i++)
-        explain_step(&fusion, &plan->steps[i], &kernels, text);
+    int steps = status == WF_OK ? plan->step_count : 0;
+    for (int i = 0; i < steps; i++) summarise_step(&fusion, &plan->steps[i], i + 1, text);
+    for (int i = 0; i < steps; i++) show_step(&plan->steps[i], i + 1, text);
     plan_free(plan);
     arena_free(&fusion.arena);
     return status == WF_OK ? text_status(text) : status;

@@ -10,8 +10,8 @@ enum {
 struct nest *nest_create(struct arena *arena) {
     struct nest *nest = arena_alloc(arena, sizeof *nest);
     if (!nest) return NULL;
-    nest->values = arena_alloc(arena, (NEST_MAX_VALUES + NEST_SPARE) * sizeof *nest->values);
-    nest->accesses = arena_alloc(arena, (NEST_MAX_ACCESSES + NEST_SPARE) * sizeof *nest->accesses);
+    nest->values = arena_take(arena, (NEST_MAX_VALUES + NEST_SPARE) * sizeof *nest->values);
+    nest->accesses = arena_take(arena, (NEST_MAX_ACCESSES + NEST_SPARE) * sizeof *nest->accesses);
     return nest->values && nest->accesses ? nest : NULL;
 }
 
@@ -227,6 +227,28 @@ bool access_ranges_overlap(const struct nest *nest, int a, int b) {
     access_range(nest, &nest->accesses[a], &first, &last);
     access_range(nest, &nest->accesses[b], &lowest, &highest);
     return highest >= first && lowest <= last;
+}
+
+// Whether a difference between their positions can be a multiple of `period`.
+static bool meet_modulo(const struct nest *nest, struct access a, struct access b, int64_t period) {
+    int64_t first, last, lowest, highest;
+    for (int axis = 0; axis < nest->axis_count; axis++) {
+        a.strides[axis] %= period;
+        b.strides[axis] %= period;
+    }
+    access_range(nest, &a, &first, &last);
+    access_range(nest, &b, &lowest, &highest);
+    int64_t least = lowest - last, to_multiple = (period - least % period) % period;
+    return least + to_multiple <= highest - first;
+}
+
+bool accesses_may_meet(const struct nest *nest, int a, int b) {
+    bool may_meet = access_ranges_overlap(nest, a, b);
+    FOR_EACH_BIT (axis, access_axes(&nest->accesses[a])) {
+        may_meet = may_meet && meet_modulo(nest, nest->accesses[a], nest->accesses[b],
+                                           llabs(nest->accesses[a].strides[axis]));
+    }
+    return may_meet;
 }
 
 bool access_is_permutation(const struct nest *nest, const struct access *access, int64_t count) {

@@ -152,6 +152,8 @@ uint32_t access_axes(const struct access *access);
 void access_range(const struct nest *nest, const struct access *access, int64_t *lowest,
                   int64_t *highest);
 bool access_ranges_overlap(const struct nest *nest, int a, int b);
+// False where the two are known to share no element, though their ranges may interleave.
+bool accesses_may_meet(const struct nest *nest, int a, int b);
 // Whether it reaches each of the positions 0 to count - 1 exactly once.
 bool access_is_permutation(const struct nest *nest, const struct access *access, int64_t count);
 // Follows `access`, a position in the dense order of `view`'s shape, through that view. Fails

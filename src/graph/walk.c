@@ -78,8 +78,7 @@ static bool visit(struct walk *walk, struct node *root) {
         struct frame *frame = &scratch->stack[depth - 1];
         if (frame->next_input < frame->node->input_count) {
             struct node *input = frame->node->inputs[frame->next_input++];
-            if (input->walk_stamp != stamp && !push(scratch, stamp, &depth, input))
-                return false;
+            if (input->walk_stamp != stamp && !push(scratch, stamp, &depth, input)) return false;
         } else {
             if (!append(scratch, walk, frame->node)) return false;
             depth--;
@@ -111,7 +110,8 @@ static uint64_t *describe(const struct walk *walk, uint64_t *key, const struct w
             (unsigned)node->shape.rank << 24 | (uint64_t)node->input_count << 32 |
             (uint64_t)describe_state(entry) << 40;
     for (size_t i = 0, last = node->input_count - 1U; i < node->input_count; i += 2)
-        *key++ = node->inputs[i]->walk_index | (uint64_t)node->inputs[MIN(i + 1, last)]->walk_index << 32;
+        *key++ = node->inputs[i]->walk_index | (uint64_t)node->inputs[MIN(i + 1, last)]->walk_index
+                                                   << 32;
     bool may_call = node->kind >= NODE_ELEMENTWISE && node->kind <= NODE_SCAN;
     if (may_call && node->function) {
         *head |= (uint64_t)1 << 63;

@@ -322,7 +322,7 @@ TEST(explain_gives_the_reason_for_a_cut_and_runs_nothing) {
     wf_stats_reset(NULL);
     const char *text = wf_explain(wf_sum(wf_max(x, WF_AXES(1)), WF_ALL));
     assert_non_null(strstr(text, "stores max, float32 (100,): it is a long reduction inside"));
-    assert_non_null(strstr(text, "launch 2"));
+    assert_non_null(strstr(text, "// 2. 1 launch"));
     assert_int_equal(stat(WF_STAT_LAUNCHES) + stat(WF_STAT_COMPILES), 0);
 }
 

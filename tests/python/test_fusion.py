@@ -203,3 +203,41 @@ def test_results_that_wait_hold_a_bounded_part_of_their_inputs(summary):
         results = [summary(weft.asarray(batch)) for _ in range(1500)]
         assert weft.stats()["peak_bytes"] < 17 << 20
         assert {float(x) for x in results[::100]} == {4}
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.uint8])
+@pytest.mark.parametrize(
+    ("statement", "count"),
+    [
+        ("x[1:-1:2, 1:-1:2] = x[:-2:2, 1:-1:2] + x[1:-1:2, 2::2]", 1),
+        ("x[1:-1, 7] = x[1:-1, 6] + x[2:, 8]", 1),
+        ("x[:, :10] += x[::-1, 20:10:-1]", 1),
+        ("x[::3, ::4] = x[::-3, 1::4][:, ::-1] * 2", 1),
+        ("x[1:-1, 7] = x[:-2, 7] + x[1:-1, 8]", 2),
+        ("x[:, :10] += x[:, 9:19]", 2),
+    ],
+)
+def test_interleaved_regions_are_assigned_in_one_launch_unless_they_meet(statement, count, dtype):
+    def assign(xp, x):
+        exec(statement, {"x": x})
+        return x
+
+    assert launches(assign, whole_numbers(42, 40, dtype=dtype))[0] == count
+
+
+@pytest.mark.parametrize("width", [64, 50])
+def test_gathered_rows_are_summed_along_their_own_length(width):
+    table, rows = whole_numbers(300, width), np.arange(7 * 90).reshape(7, 90) % 300
+    launches(lambda xp, table, rows: table[rows].sum(1), table, rows)
+    text = weft.explain(weft.take(weft.asarray(table), weft.asarray(rows), axis=0).sum(1))
+    assert ("float4 v" in text) == (width % 4 == 0)
+
+
+def test_the_summary_has_a_line_for_each_step():
+    x = weft.asarray(whole_numbers(64, 64))
+    summary = weft.explain(weft.sort(weft.relu(x @ x + 1)).sum()).split("\n\n")[0].splitlines()
+    assert len(summary) == 3
+    assert summary[0].startswith(f"// 1. routine matmul, {2 * x.nbytes} bytes; stores relu")
+    assert summary[1] == f"// 2. routine sort, {2 * x.nbytes} bytes"
+    assert summary[2].startswith(f"// 3. 1 launch, {x.nbytes + 4} bytes; stores sum")
+    assert summary[2].endswith("it was asked for")

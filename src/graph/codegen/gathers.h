@@ -4,8 +4,13 @@
 
 #include "graph/nest.h"
 
-// For each value: whether it is a gather that reads an aligned vector for each LANES indices along
-// `axis`, from a multiple of that.
-void gathers_find_vectors(const struct nest *nest, int axis, bool *reads_vectors);
+enum gather_run {
+    GATHER_SCATTERED,
+    GATHER_NEIGHBOURS,
+    GATHER_VECTORS, // aligned ones, for each LANES indices from a multiple of that
+};
+
+// What a value reads as the index along `axis` rises by one. Any value but a gather is scattered.
+enum gather_run gather_run(const struct nest *nest, int gather, int axis);
 
 #endif

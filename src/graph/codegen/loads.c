@@ -25,8 +25,9 @@ void write_tile_fill(struct writer *w, int value) {
 static const char *load_lane(struct writer *w, const struct value *load, const char *position,
                              int lane, const char *is_real) {
     const char *type = type_name(load->dtype);
-    const char *vector = define(w, load->axes, writer_format(w, "%s4", type), "load4(%s, %s)",
-                                array_parameter(w, load->slot, load->dtype), position);
+    const char *vector =
+        define(w, load->axes, dtype_table[load->dtype].vector_name, "load4(%s, %s)",
+               array_parameter(w, load->slot, load->dtype), position);
     const char *element = writer_format(w, "%s.%c", vector, "xyzw"[lane]);
     if (!is_real || !w->can_fault) return element;
     return define(w, load->axes, type, "(%s)(%s ? %s : %s.x)", type, is_real, element, vector);

@@ -181,7 +181,7 @@ static wf_status write_functions(struct writer *w, const struct port_nest *ports
     }
     TRY(text_status(functions));
     const char *parameters = w->parameter_count ? text_string(&w->signature) : "extern;\n";
-    return writer_publish(w, arena, arena_format(arena, "%s%s", parameters, text_string(functions)),
+    return writer_publish(w, arena, writer_format(w, "%s%s", parameters, text_string(functions)),
                           code);
 }
 

@@ -20,7 +20,7 @@ static const char *store_condition(struct writer *w, uint32_t axes, const struct
 static void write_statement(struct writer *w, uint32_t axes, const char *condition,
                             const char *statement) {
     struct text *text = writer_text(w, axes);
-    text_format(text, "%*s", text == &w->loop ? 8 : 4, "");
+    text_append(text, writer_indent(w, text));
     if (condition) text_format(text, "if (%s) ", condition);
     text_format(text, "%s;\n", statement);
 }

@@ -1,5 +1,7 @@
 #include "graph/codegen/traffic.h"
 
+#include "graph/codegen/gathers.h"
+
 #include <stdlib.h>
 
 static struct stream stream_of(const struct nest *nest, int access, wf_dtype dtype) {
@@ -7,6 +9,16 @@ static struct stream stream_of(const struct nest *nest, int access, wf_dtype dty
     stream.axes = access_axes(stream.access);
     stream.bytes = nest_extent(nest, stream.axes) * (int64_t)dtype_size(dtype);
     return stream;
+}
+
+// A reduction over gathered rows should run along them. The gather's own positions stand for those
+// that it reads.
+static bool is_stream(const struct nest *nest, int index) {
+    const struct value *value = &nest->values[index];
+    if (value->kind != VALUE_GATHER || !nest->roles[AXIS_WIDE]) return value->kind == VALUE_LOAD;
+    const struct access *own = &nest->accesses[value->access];
+    return access_axes(own) == value->axes &&
+           gather_run(nest, index, traffic_inner_axis(own, value->axes)) != GATHER_SCATTERED;
 }
 
 struct stream traffic_largest(const struct nest *nest, uint32_t axes) {
@@ -17,7 +29,7 @@ struct stream traffic_largest(const struct nest *nest, uint32_t axes) {
     }
     for (int i = 0; i < nest->value_count; i++) {
         const struct value *value = &nest->values[i];
-        if (value->kind != VALUE_LOAD || !(value->axes & axes)) continue;
+        if (!(value->axes & axes) || !is_stream(nest, i)) continue;
         struct stream stream = stream_of(nest, value->access, value->dtype);
         stream.is_foreign = value->is_foreign;
         if (stream.bytes > largest.bytes) largest = stream;

@@ -32,7 +32,9 @@ void writer_use(struct writer *w, const struct nest *nest, const struct schedule
     w->turns = schedule->wide_repeats;
     w->index_type = schedule->has_long_index ? "ulong" : "uint";
     bool has_whole_lanes = !schedule->is_ragged && !schedule->shifted_to;
-    gathers_find_vectors(nest, has_whole_lanes ? schedule->lane_axis : NO_AXIS, w->gathers_vectors);
+    for (int i = 0; i < nest->value_count; i++)
+        w->gathers_vectors[i] =
+            has_whole_lanes && gather_run(nest, i, schedule->lane_axis) == GATHER_VECTORS;
 }
 
 bool writer_begin_function(struct writer *w) {
@@ -50,6 +52,7 @@ wf_status writer_publish(struct writer *w, struct arena *arena, const char *sour
     for (size_t i = 0; i < COUNT_OF(texts); i++) w->failed |= texts[i]->failed;
     struct argument_source *arguments = arena_alloc(arena, w->parameter_count * sizeof *arguments);
     struct lang_import *imports = arena_alloc(arena, w->import_count * sizeof *imports);
+    source = arena_copy(arena, source, strlen(source) + 1);
     if (w->failed || !source || !arguments || !imports) return WF_ERROR_MEMORY;
     for (size_t i = 0; i < w->parameter_count; i++) arguments[i] = w->parameters[i].source;
     for (size_t i = 0; i < w->import_count; i++) {
@@ -107,7 +110,7 @@ const char *define(struct writer *w, uint32_t axes, const char *type, const char
     va_start(arguments, format);
     text_vformat(&w->scratch, format, arguments);
     va_end(arguments);
-    int expression_length = (int)(w->scratch.length - type_length);
+    size_t expression_length = w->scratch.length - type_length;
     const char *name = map_get(&w->expressions, text_string(&w->scratch), w->scratch.length);
     struct text *text = writer_text(w, axes);
     if (!name && text == &w->loop) { // a name made in a loop ends with that loop
@@ -121,8 +124,9 @@ const char *define(struct writer *w, uint32_t axes, const char *type, const char
     if (w->failed || w->scratch.failed) return PLACEHOLDER;
     name = writer_new_name(w);
     w->failed |= map_put(&w->expressions, key, length, (void *)name) != WF_OK;
-    text_format(text, "%*s%s %s = %.*s;\n", text == &w->loop ? 8 : 4, "", type, name,
-                expression_length, key + type_length);
+    text_format(text, "%s%s %s = ", writer_indent(w, text), type, name);
+    text_append_bytes(text, key + type_length, expression_length);
+    text_append(text, ";\n");
     return name;
 }
 
@@ -140,6 +144,7 @@ const char *define_both(struct writer *w, uint32_t axes, const char *first, cons
 
 static const char *parameter(struct writer *w, struct argument_source source, int group,
                              const char *qualifier, const char *type) {
+    static const char *const prefixes[] = {"a", "c", "n", "s"};
     for (size_t i = 0; i < w->parameter_count; i++) {
         const struct parameter *known = &w->parameters[i];
         if (known->source.kind == source.kind && known->source.slot == source.slot &&
@@ -151,7 +156,7 @@ static const char *parameter(struct writer *w, struct argument_source source, in
         w->failed = true;
         return PLACEHOLDER;
     }
-    const char *name = writer_format(w, "%c%zu", "acns"[source.kind], w -> parameter_count);
+    const char *name = writer_format(w, "%s%d", prefixes[source.kind], (int)w->parameter_count);
     const char *before = w->writes_ports ? "extern " : w->parameter_count ? ", " : "";
     text_format(&w->signature, "%s%s%s %s%s%s", before, qualifier, type, name,
                 source.kind == SOURCE_BUFFER ? "[]" : "", w->writes_ports ? ";\n" : "");

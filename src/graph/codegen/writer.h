@@ -83,8 +83,8 @@ void writer_free(struct writer *w);
 void writer_use(struct writer *w, const struct nest *nest, const struct schedule *schedule);
 // Starts a body in which no value has been written. False once memory has run out.
 bool writer_begin_function(struct writer *w);
-// Puts the parameters and imports into `arena`, beside `source`, which is NULL if that ran out.
-// An import with no source of its own gets that one.
+// Puts the source, the parameters and the imports into `arena`. An import with no source of its own
+// gets that one.
 wf_status writer_publish(struct writer *w, struct arena *arena, const char *source,
                          struct fused_kernel *kernel);
 
@@ -93,6 +93,10 @@ const char *writer_format(struct writer *w, const char *format, ...) WF_PRINTF(2
 const char *writer_new_name(struct writer *w);
 // Text that varies along the wide axes goes inside their loop; the rest goes before it.
 struct text *writer_text(struct writer *w, uint32_t axes);
+static inline const char *writer_indent(const struct writer *w, const struct text *text) {
+    return text == &w->loop ? "        " : "    ";
+}
+
 // Names the expression, reusing the variable if the same one was written before.
 const char *define(struct writer *w, uint32_t axes, const char *type, const char *format, ...)
     WF_PRINTF(4, 5);

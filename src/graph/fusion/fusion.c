@@ -121,7 +121,7 @@ bool fusion_can_overwrite(const struct nest *nest, int slot, const struct store 
         if (value->kind == VALUE_GATHER ||
             nest->accesses[value->access].slides_with != nest->accesses[store->access].slides_with)
             return false;
-        if (!access_ranges_overlap(nest, store->access, value->access)) continue;
+        if (!accesses_may_meet(nest, store->access, value->access)) continue;
         if (value->access != store->access) return false;
         overlaps = true;
     }
