@@ -8,6 +8,7 @@ import numpy
 from numpy.lib.array_utils import normalize_axis_index
 
 from weft import _weft
+from weft._casting import as_list
 from weft._weft import Array
 
 __all__ = ["apply_along_axis", "apply_over_axes", "ndenumerate", "piecewise", "vectorize"]
@@ -31,7 +32,7 @@ def apply_along_axis(
 def apply_over_axes(func: Callable[..., Any], a: Any, axes: Any) -> Array:
     """func(a, axis) for each axis in turn, which keeps a size of 1 if func drops it."""
     x = _weft.asarray(a)
-    for axis in axes if hasattr(axes, "__len__") else [axes]:
+    for axis in as_list(axes):
         axis = normalize_axis_index(axis, x.ndim)
         result = _weft.asarray(func(x, axis))
         if result.ndim not in (x.ndim, x.ndim - 1):

@@ -1,4 +1,4 @@
-"""NumPy's `casting` and `out` arguments."""
+"""NumPy's `casting` and `out` arguments, and those that are one number or several."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -8,6 +8,15 @@ import numpy
 from weft import _weft
 from weft._dtypes import as_dtype
 from weft._weft import Array
+
+
+def is_sequence(x: Any) -> bool:
+    """An array of rank 0 has a __len__ too, which raises."""
+    return hasattr(x, "__len__") and getattr(x, "shape", None) != ()
+
+
+def as_list(x: Any) -> list[Any]:
+    return list(x) if is_sequence(x) else [x]
 
 
 def cast(x: Any, dtype: Any, casting: str = "same_kind") -> Array:

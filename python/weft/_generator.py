@@ -9,7 +9,7 @@ import numpy
 from numpy.lib.array_utils import normalize_axis_index
 
 from weft import _weft
-from weft._casting import store
+from weft._casting import as_list, is_sequence, store
 from weft._weft import Array
 
 
@@ -21,7 +21,7 @@ def _shape(size: Any, *parameters: Any) -> tuple[int, ...]:
     shapes = [x.shape for x in parameters if isinstance(x, Array)]
     if size is None:
         return numpy.broadcast_shapes(*shapes)
-    shape = tuple(map(operator.index, size if hasattr(size, "__len__") else [size]))
+    shape = tuple(map(operator.index, as_list(size)))
     if shapes and numpy.broadcast_shapes(shape, *shapes) != shape:
         raise ValueError(f"the parameters do not broadcast to the size {shape}")
     return shape
@@ -302,8 +302,8 @@ class Generator:
 
     def permutation(self, x: Any, axis: int = 0) -> Array:
         """A copy in a random order along the axis; for a count, of arange(x)."""
-        if isinstance(x, int | numpy.integer):
-            return _weft._permutation(self._key(), int(x))
+        if not is_sequence(x):
+            return _weft._permutation(self._key(), x)
         x = _weft.asarray(x)
         return _weft.take(x, self.permutation(x.shape[normalize_axis_index(axis, x.ndim)]), axis)
 
@@ -324,8 +324,14 @@ class Generator:
         self, a: Any, size: Any = None, replace: bool = True, p: Any = None, axis: int = 0
     ) -> Any:
         """Elements of `a`, or numbers below it, with equal chances or those of p."""
-        among = None if isinstance(a, int | numpy.integer) else _weft.asarray(a)
-        count = int(a) if among is None else among.shape[normalize_axis_index(axis, among.ndim)]
+        among = (a if isinstance(a, Array) else numpy.asarray(a)) if is_sequence(a) else None
+        if isinstance(among, numpy.ndarray) and among.dtype.kind in "biuf":
+            among = _weft.asarray(a)
+        count = (
+            operator.index(a)
+            if among is None
+            else among.shape[normalize_axis_index(axis, among.ndim)]
+        )
         shape = _shape(size)
         wanted = math.prod(shape)
         _require(count >= (min(wanted, 1) if replace else wanted), "enough elements to choose from")
@@ -340,6 +346,8 @@ class Generator:
             places = _weft._integers(self._key(), 0, max(count, 1), shape)
         else:
             places = self.permutation(count)[:wanted].reshape(shape)
+        if isinstance(among, numpy.ndarray):  # of text or objects, which stay on the host
+            return among.take(numpy.asarray(places), axis)
         return _finished(places if among is None else among.take(places, axis), size)
 
 

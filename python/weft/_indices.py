@@ -1,13 +1,14 @@
 """NumPy's spellings for grids, indices, and assignment by them."""
 
 import math
+import operator
 from collections.abc import Callable
 from typing import Any
 
 from numpy.lib.array_utils import normalize_axis_index
 
 from weft import _weft
-from weft._casting import cast
+from weft._casting import as_list, cast
 from weft._weft import Array
 
 __all__ = [
@@ -200,19 +201,15 @@ def _check_order(order: str) -> int:
     return -1 if order == "F" else 1
 
 
-def _sizes(shape: Any) -> list[int]:
-    return list(shape) if hasattr(shape, "__len__") else [shape]
-
-
 def unravel_index(indices: Any, shape: Any, order: str = "C") -> tuple[Array, ...]:
     """The coordinates of flat positions. Waits."""
     way = _check_order(order)
-    return tuple(_weft._unravel_index(indices, _sizes(shape)[::way]))[::way]
+    return tuple(_weft._unravel_index(indices, as_list(shape)[::way]))[::way]
 
 
 def ravel_multi_index(multi_index: Any, dims: Any, mode: Any = "raise", order: str = "C") -> Array:
     """The flat positions of coordinates. Raising waits."""
-    way, sizes = _check_order(order), _sizes(dims)
+    way, sizes = _check_order(order), as_list(dims)
     modes = [mode] * len(sizes) if isinstance(mode, str) else mode
     fitted = [_weft._fit_indices(*one) for one in zip(multi_index, sizes, modes, strict=True)]
     return _weft._ravel_multi_index(fitted[::way], sizes[::way], "clip")
@@ -327,8 +324,8 @@ def fill_diagonal(a: Array, val: Any, wrap: bool = False) -> None:
 def _check_kth(a: Any, kth: Any, axis: int | None) -> None:
     a = _weft.asarray(a)
     size = a.size if axis is None else a.shape[normalize_axis_index(axis, a.ndim)]
-    for k in kth if hasattr(kth, "__len__") and getattr(kth, "shape", None) != () else [kth]:
-        if a.size and not -size <= k.__index__() < size:
+    for k in as_list(kth):
+        if a.size and not -size <= operator.index(k) < size:
             raise ValueError(f"kth {k} is out of range for an axis of size {size}")
 
 

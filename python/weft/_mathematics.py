@@ -1,5 +1,6 @@
 """NumPy's spellings for matrices, sampled functions and tests on numbers."""
 
+import operator
 import string
 from typing import Any
 
@@ -73,7 +74,7 @@ def vecmat(x1: Any, x2: Any, /, out: Any = None) -> Any:
 
 def _letters(labels: Any) -> str:
     letters = string.ascii_uppercase + string.ascii_lowercase
-    if not all(label is ... or 0 <= label.__index__() < len(letters) for label in labels):
+    if not all(label is ... or 0 <= operator.index(label) < len(letters) for label in labels):
         raise ValueError(f"a subscript is not in the range [0, {len(letters)})")
     return "".join("..." if label is ... else letters[label] for label in labels)
 

@@ -147,6 +147,7 @@ def install() -> None:
         "__reduce__": _host.reduce_for_pickle,
         "__repr__": _following_options(Array.__repr__, repr),
         "__str__": _following_options(Array.__str__, str),
+        "__reversed__": lambda x, /: _iterate(x[::-1]),
         "__round__": _round,
     }
     for name, method in methods.items():

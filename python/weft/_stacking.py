@@ -1,12 +1,12 @@
 """NumPy's spellings for stacking, splitting, and adding and dropping elements."""
 
 import itertools
-import operator
 from typing import Any
 
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from weft import _weft
+from weft._casting import is_sequence
 from weft._weft import Array
 
 __all__ = [
@@ -77,15 +77,11 @@ def append(arr: Any, values: Any, axis: int | None = None) -> Array:
     return _weft.concat((arr, values), axis)
 
 
-def _is_one_number(x: Any) -> bool:
-    return x.ndim == 0 if hasattr(x, "ndim") else not hasattr(x, "__len__")
-
-
 def array_split(ary: Any, indices_or_sections: Any, axis: int = 0) -> list[Array]:
     """Views between the indices, or that many views of nearly equal length."""
     x = _weft.asarray(ary)
     axis = normalize_axis_index(axis, x.ndim)
-    if _is_one_number(indices_or_sections):
+    if not is_sequence(indices_or_sections):
         parts = int(indices_or_sections)
         return [_weft._split_part(x, parts, part, axis) for part in range(max(parts, 1))]
     cuts = (
@@ -100,7 +96,7 @@ def array_split(ary: Any, indices_or_sections: Any, axis: int = 0) -> list[Array
 def split(ary: Any, indices_or_sections: Any, axis: int = 0) -> list[Array]:
     """As array_split, but a count must divide the axis."""
     parts = array_split(ary, indices_or_sections, axis)
-    if _is_one_number(indices_or_sections) and parts[0].shape != parts[-1].shape:
+    if not is_sequence(indices_or_sections) and parts[0].shape != parts[-1].shape:
         raise ValueError("array split does not result in an equal division")
     return parts
 
@@ -173,7 +169,7 @@ def delete(arr: Any, obj: Any, axis: int | None = None) -> Array:
     x, places, axis = _along(arr, obj, axis)
     if type(places) is not int or not -x.shape[axis] <= places < x.shape[axis]:
         return _weft._delete(x, places, axis)
-    place = operator.index(places) % x.shape[axis]
+    place = places % x.shape[axis]
     return _weft.concat(array_split(x, [place, place + 1], axis)[::2], axis)
 
 

@@ -6,7 +6,7 @@ import numpy
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from weft import _weft
-from weft._casting import store
+from weft._casting import is_sequence, store
 from weft._weft import Array
 
 __all__ = [
@@ -134,7 +134,7 @@ def histogramdd(
         lines = list(_weft.asarray(sample).T)
     else:
         lines = list(_weft._atleast(sample, 2))
-    each = list(bins) if hasattr(bins, "__len__") else [bins] * len(lines)
+    each = list(bins) if is_sequence(bins) else [bins] * len(lines)
     limits = [None] * len(lines) if range is None else range
     edges = [
         _weft._histogram(x if limit is None else x[:0].astype(int), own, limit, None)[1]
@@ -148,7 +148,7 @@ def histogram2d(
     x: Any, y: Any, bins: Any = 10, range: Any = None, density: bool = False, weights: Any = None
 ) -> tuple[Array, Array, Array]:
     """histogramdd of two coordinates: the counts, and the edges for each. Waits."""
-    is_shared = hasattr(bins, "__len__") and len(bins) != 2
+    is_shared = is_sequence(bins) and len(bins) != 2
     points = _weft.stack([x, y])
     counts, edges = histogramdd(
         points.T, [bins, bins] if is_shared else bins, range, density, weights

@@ -33,7 +33,7 @@ x.reshape(2, 6, order="F"), x.ravel("F"), x.T.flatten("A"), x.T.ravel("K"), xp.z
 xp.pad(i, 2, "mean"), xp.pad(x, 1, "maximum", stat_length=(1, 2)), xp.pad(i, 3, "linear_ramp", end_values=(-5, 9))
 xp.pad(v, (9, 2), "reflect", reflect_type="odd"), xp.pad(i, (1, 8), "symmetric", reflect_type="odd")
 xp.zeros((2, 3), "f4", order="F").strides, xp.array(x, order="F").ravel("K"), xp.asarray(x.T, order="C").strides
-xp.expand_dims(v, ()), xp.arange(0, 3, None)
+list(reversed(x)), xp.unravel_index(1, i[0]), xp.expand_dims(v, ()), xp.arange(0, 3, None)
 """
 
 MATRICES = """

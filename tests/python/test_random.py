@@ -75,6 +75,8 @@ def test_orders() -> None:
     assert sorted(x.tolist()) == weft.arange(100).reshape(50, 2).tolist() != x.tolist()
     assert sorted(rng.choice(9, 9, replace=False).tolist()) == list(range(9))
     assert sorted(rng.choice([5, 6, 7], 2, False, [0.5, 0, 0.5]).tolist()) == [5, 7]
+    assert rng.choice(["a", "b"], p=[0, 1]) == "b" and rng.random(x.max()).shape == (99,)
+    assert len(rng.permutation(x.max())) == 99
     rows = rng.permuted(weft.tile(weft.arange(3), (600, 1)), axis=1)
     assert len(weft.unique(rows, axis=0)) == 6
 
