@@ -106,7 +106,8 @@ static struct kernel_variant attention_variant(const struct routine_call *call,
                         DEFINE_TYPE(A, sum_dtype),
                         DEFINE_VECTOR(A4, sum_dtype),
                         DEFINE_TYPE(M, mask_dtype),
-                        DEFINE_TYPE(I, index_dtype(2 * reach)), // queries and keys are added
+                        DEFINE_TYPE(I, index_dtype_on(device_traits(call->device),
+                                                      2 * reach)), // queries and keys are added
                         DEFINE(WIDTH, settings->width),
                         DEFINE(VALUE_WIDTH, settings->value_width),
                         DEFINE(QUERY_VECTORS, forms[QUERY].has_vectors),

@@ -101,7 +101,7 @@ static inline uint32_t unrolled(const struct device_traits *traits, uint32_t on_
     return traits->compiles_slowly ? on_software : on_gpu;
 }
 
-// What kernels index `count` elements with. There is room to round the count up.
+// index_dtype_on for positions that are stored, whose dtype must not depend on the device.
 static inline wf_dtype index_dtype(int64_t count) {
     return count <= INT32_MAX ? WF_UINT32 : WF_UINT64;
 }

@@ -148,7 +148,8 @@ static struct kernel_variant common_variant(const struct matmul *matmul, const c
         .threads = threads,
         .ports = call->ports,
         .definitions = {DEFINE_TYPE(T, dtype), DEFINE_VECTOR(T4, dtype), DEFINE_TYPE(A, sum),
-                        DEFINE_VECTOR(A4, sum), DEFINE_TYPE(I, index_dtype(reach)),
+                        DEFINE_VECTOR(A4, sum),
+                        DEFINE_TYPE(I, index_dtype_on(matmul->job.traits, reach)),
                         DEFINE(OUT_VECTORS, call->ports->forms[2].has_vectors)}};
 }
 

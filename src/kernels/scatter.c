@@ -18,7 +18,7 @@ static struct kernel *get_kernel(struct job *job, const struct routine_call *cal
         .definitions = {DEFINE_TYPE(T, call->inputs[0].dtype),
                         DEFINE_TYPE(P, call->inputs[1].dtype),
                         DEFINE_TYPE(ORDER, call->inputs[call->input_count - 1].dtype),
-                        DEFINE_TYPE(I, index_dtype(largest)),
+                        DEFINE_TYPE(I, index_dtype_on(job->traits, largest)),
                         DEFINE(SORTED, call->input_count == 3), DEFINE(ITEMS, own_entries(job))},
     };
     return job_kernel(job, &variant);

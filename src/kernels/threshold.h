@@ -10,4 +10,9 @@ static inline int64_t threshold(const struct device_traits *traits, int64_t size
     return lowered > 1 ? lowered : 1;
 }
 
+// What a kernel indexes `count` elements with. There is room to round the count up.
+static inline wf_dtype index_dtype_on(const struct device_traits *traits, int64_t count) {
+    return count <= threshold(traits, INT32_MAX) ? WF_UINT32 : WF_UINT64;
+}
+
 #endif

@@ -67,6 +67,13 @@ class Case:
         return bias, bias.reshape(-1, *[1] * self.axes)
 
 
+@pytest.mark.parametrize("options", ["thresholds=1G", "binding_bytes=4K", "limits=default"])
+def test_conv_on_other_devices(options):
+    with weft.get_device(options):
+        for seed in range(3):
+            test_conv(seed)
+
+
 @pytest.mark.parametrize("seed", CASES)
 def test_conv(seed):
     c = Case(seed)

@@ -241,3 +241,12 @@ def test_the_summary_has_a_line_for_each_step():
     assert summary[1] == f"// 2. routine sort, {2 * x.nbytes} bytes"
     assert summary[2].startswith(f"// 3. 1 launch, {x.nbytes + 4} bytes; stores sum")
     assert summary[2].endswith("it was asked for")
+
+
+def test_a_view_that_was_stored_still_writes_to_its_base():
+    u = weft.asarray(np.zeros((100, 100), np.float32))
+    row = u[5]
+    weft.eval(row)
+    row[2:][1] = 3
+    u[5, 4] = 7
+    assert u[5, :5].tolist() == row[:5].tolist() == [0, 0, 0, 3, 7]

@@ -104,7 +104,7 @@ bool port_arrange(struct port_nest *port, const wf_shape *operand) {
 
 // ---- Text ----
 
-static bool needs_long_index(const struct port_nest *port) {
+static bool needs_long_index(const struct port_nest *port, const struct device_traits *traits) {
     const struct nest *nest = port->nest;
     int64_t reach = 0, lowest, highest;
     for (int i = 0; i < port->port->coordinate_count; i++) {
@@ -120,7 +120,7 @@ static bool needs_long_index(const struct port_nest *port) {
         access_range(nest, &nest->accesses[access], &lowest, &highest);
         reach = MAX(reach, highest);
     }
-    return reach > INT32_MAX;
+    return index_dtype_on(traits, reach) == WF_UINT64;
 }
 
 static const char *write_load_body(struct writer *w, bool is_vector) {
@@ -170,7 +170,8 @@ static wf_status write_functions(struct writer *w, const struct port_nest *ports
                                  struct text *functions, struct arena *arena,
                                  struct fused_kernel *code) {
     struct schedule schedule = schedule_of_one_item();
-    for (size_t i = 0; i < count; i++) schedule.has_long_index |= needs_long_index(&ports[i]);
+    for (size_t i = 0; i < count; i++)
+        schedule.has_long_index |= needs_long_index(&ports[i], w->traits);
     for (size_t i = 0; i < count; i++) {
         for (int is_vector = 0; is_vector <= (int)ports[i].form.has_vectors; is_vector++) {
             schedule.lane_axis =

@@ -45,7 +45,7 @@ static bool needs_long_index(const struct nest *nest, const struct device_traits
                         pieces_allow_wrapping(nest, traits, value ? value->slot : store->slot);
         if (!may_wrap) reach = MAX(reach, highest);
     }
-    return reach > INT32_MAX;
+    return index_dtype_on(traits, reach) == WF_UINT64;
 }
 
 static int largest_block(const struct device_traits *traits) {
