@@ -103,9 +103,9 @@ int dtypes_load(void) {
     for (wf_dtype dtype = 0; dtype < WF_DTYPE_COUNT; dtype++) {
         const wf_dtype_info *info = wf_dtype_describe(dtype);
         dtype_objects[dtype] =
-            call_python("weft._dtypes", "register", "(sCisiiLK)", info->name, letters[info->kind],
+            call_python("weft._dtypes", "register", "(sCisiiLKs)", info->name, letters[info->kind],
                         info->size, info->kernel_name, info->fraction_bits, info->max_exponent,
-                        (long long)info->lowest, (unsigned long long)info->highest);
+                        (long long)info->lowest, (unsigned long long)info->highest, info->npy_name);
         if (!dtype_objects[dtype]) return -1;
     }
     return 0;

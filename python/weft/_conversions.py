@@ -151,7 +151,7 @@ def isrealobj(x: Any) -> bool:
 def _for_numpy(dtype: Any) -> Any:
     if not isinstance(dtype, DType):
         return dtype
-    return numpy.floating if dtype.name == "bfloat16" else dtype.dtype
+    return dtype.dtype if dtype.is_in_numpy else numpy.floating
 
 
 def issubdtype(arg1: Any, arg2: Any) -> bool:

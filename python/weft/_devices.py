@@ -83,7 +83,8 @@ class Info:
         """The standard's dtypes, which leave out the 16-bit floats, that the device computes in."""
         if not isinstance(device, Device):
             device = self.default_device() if device is None else get_device(device)
-        missing = ["float16", "bfloat16"] + ([] if device.limits["float64"] else ["float64"])
+        missing = [name for name, one in DTYPES.items() if one.kind == "f" and one.itemsize < 4]
+        missing += [] if device.limits["float64"] else ["float64"]
         return {
             name: dtype
             for name, dtype in DTYPES.items()

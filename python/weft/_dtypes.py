@@ -27,6 +27,7 @@ class DType:
     max_exponent: int
     lowest: int
     highest: int
+    npy_name: str
 
     def __new__(cls, like: Any, /) -> DType:
         return as_dtype(like)
@@ -51,23 +52,28 @@ class DType:
             raise AttributeError(name)
         return getattr(self.dtype, name)
 
+    @property
+    def is_in_numpy(self) -> bool:
+        """The others are opaque bytes to NumPy, unless the ml_dtypes package is there."""
+        return not self.npy_name.startswith("V")
+
     @property  # type: ignore[misc]
     def __class__(self) -> Any:
         """Lets isinstance(x.dtype, numpy.dtype) hold, as libraries such as xarray demand."""
-        return DType if self.name == "bfloat16" else type(self.dtype)
+        return type(self.dtype) if self.is_in_numpy else DType
 
     @property
     def dtype(self) -> numpy.dtype[Any]:
         """NumPy's twin, which lets NumPy take this object as a dtype."""
-        if self.name != "bfloat16":
+        if self.is_in_numpy:
             return numpy.dtype(self.name)
         try:
             import ml_dtypes
         except ImportError:
             raise TypeError(
-                "NumPy has no bfloat16: cast to float32 first, or install ml_dtypes"
+                f"NumPy has no {self.name}: cast to float32 first, or install ml_dtypes"
             ) from None
-        twin: numpy.dtype[Any] = numpy.dtype(ml_dtypes.bfloat16)
+        twin: numpy.dtype[Any] = numpy.dtype(getattr(ml_dtypes, self.name))
         return twin
 
     def __eq__(self, other: object) -> bool:

@@ -45,7 +45,7 @@ def convert(obj: Any, dtype: DType | None) -> Array:
         if dense.dtype == "float64" and _holds_python_numbers(obj):
             dense = dense.astype(_weft._default_float().name, copy=False)
     else:
-        dense = numpy.asarray(obj, "float64" if dtype.name == "bfloat16" else dtype.name)
+        dense = numpy.asarray(obj, dtype.name if dtype.is_in_numpy else "float64")
     own_dtype = as_dtype(dense.dtype)
     dense = numpy.asarray(dense, dense.dtype.newbyteorder("="), order="C")
     return _weft._from_bits(dense.view(f"u{dense.itemsize}"), own_dtype)
@@ -71,14 +71,14 @@ def to_numpy(x: Array, /, dtype: Any = None, copy: bool | None = None) -> NDArra
     """A copy on the host."""
     if copy is not None and not copy:
         raise ValueError("an array on a device needs a copy to reach NumPy, but copy=False")
-    if x.dtype.name == "bfloat16" and dtype is not None:
+    if not x.dtype.is_in_numpy and dtype is not None:
         x = _weft.astype(x, DTYPES["float32"])
     return numpy.asarray(read_bits(x).view(x.dtype.dtype), dtype)
 
 
 def to_list(x: Array, /) -> Any:
     """Nested lists of Python numbers."""
-    return to_numpy(x, "float32" if x.dtype.name == "bfloat16" else None).tolist()
+    return to_numpy(x, None if x.dtype.is_in_numpy else "float32").tolist()
 
 
 def reduce_for_pickle(x: Array, /) -> tuple[Any, ...]:

@@ -96,7 +96,7 @@ def _following_options(
     def text(x: Array, /) -> str:
         options = numpy.get_printoptions().items()
         is_default = all(defaults.get(name, value) == value for name, value in options)
-        return own(x) if is_default or x.dtype.name == "bfloat16" else numpys(numpy.asarray(x))
+        return own(x) if is_default or not x.dtype.is_in_numpy else numpys(numpy.asarray(x))
 
     return text
 

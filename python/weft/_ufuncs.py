@@ -224,10 +224,7 @@ def _at(self: ufunc, a: Array, indices: Any, b: Any = None, /) -> None:
         raise TypeError("at takes a Weft array, indices, and as many more operands as its ufunc")
     positions = _weft.arange(a.size, device=a.device).reshape(a.shape)[indices]
     if self is _weft.subtract:
-        self, b = (
-            _weft.add,
-            -_weft.asarray(b, _weft.result_type(a, b if _is_number(b) else _weft.asarray(b))),
-        )
+        self, b = _weft.add, _weft.subtract(_weft.zeros_like(a, shape=()), b)
     if not _is_number(b) and b is not None:
         b = _weft.broadcast_to(_weft.asarray(b, device=a.device), positions.shape).ravel()
     flat, positions = a.flatten(), positions.ravel()

@@ -1,5 +1,6 @@
 """Each function gets its arguments to the C library, and its errors back, as NumPy's does."""
 
+import itertools
 import sys
 
 import numpy as np
@@ -200,7 +201,13 @@ def test_dtype_questions() -> None:
     assert weft.iinfo(weft.zeros(1, weft.int8)).min == -128
     for name in ("float16", "float32", "float64"):
         ours, theirs = weft.finfo(name), np.finfo(name)
-        assert (ours.eps, ours.max, ours.smallest_normal) == (theirs.eps, theirs.max, theirs.tiny)
+        for limit in "eps max smallest_normal smallest_subnormal nmant minexp precision".split():
+            assert getattr(ours, limit) == getattr(theirs, limit)
+    names = "bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 float32".split()
+    for a, b in itertools.product(names, repeat=2):
+        if weft.current_device().limits["float64"]:
+            assert weft.promote_types(a, b) == np.promote_types(a, b)
+        assert weft.can_cast(a, b, "same_kind") == np.can_cast(a, b, "same_kind")
 
 
 def test_random_numbers_follow_their_keys() -> None:
