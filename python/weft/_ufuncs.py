@@ -170,7 +170,7 @@ def _reduce(
     elif _weft._is_reorderable(self):
         for one in sorted(axes, reverse=True):
             x = _weft._fold(self, x, one)
-        parts = [x]
+        parts = [x if self.identity is None else self(x, _weft.astype(self.identity, x.dtype))]
     elif len(axes) > 1:
         raise ValueError(f"{self.__name__} depends on the order, so it takes one axis")
     elif where is not True:

@@ -128,7 +128,7 @@ x.sum(where=x > 4, initial=1), x.prod(1, where=v > 1), x.max(0, initial=6), x[:0
 x.min(1, where=x > 9, initial=50), x.mean(1, where=v > 1), x.std(where=x > 2), xp.mean(i, dtype=int)
 x.all(1, where=x > 0), x.any(where=x < 0), xp.clip(x, a_min=2, a_max=5), xp.arange(stop=3)
 xp.add.reduce(x), xp.multiply.reduce(i, initial=2), xp.maximum.reduce(x, None), xp.logical_or.reduce(x, 1)
-xp.bitwise_xor.reduce(x.astype(int), (0, 1)), xp.gcd.reduce(i), xp.bitwise_and.reduce(i[:0]), xp.fmin.reduce(n, 1)
+xp.bitwise_xor.reduce(x.astype(int), (0, 1)), xp.gcd.reduce(-i[:1]), xp.bitwise_and.reduce(i[:0]), xp.fmin.reduce(n, 1)
 xp.subtract.reduce(x, 1, keepdims=True), xp.divide.reduce(v, initial=6), xp.hypot.reduce(x, 1, where=v > 1)
 xp.add.accumulate(x), xp.minimum.accumulate(x, 1), xp.logaddexp.accumulate(x[0]), xp.subtract.accumulate(i)
 xp.add.outer(i, x), xp.less.outer(v, i), xp.add.reduceat(x.ravel(), [0, 7, 2, 2, 11]), xp.add.reduceat(i, [0])
