@@ -1,18 +1,25 @@
 """Times every public operation from Python beside PyTorch eager or CuPy, worst gaps first.
 
-    PYTHONPATH=build/release/python python bench/sweep.py [--full] [--match TEXT] [--csv FILE]
+    PYTHONPATH=build/release/python python bench/sweep.py [--full | --wider] [--match TEXT]
 
 Every operation runs on small and large dense float32 arrays. The starred ones, which stand for
 their kinds, also run with one of size, layout and dtype changed; --full takes every combination.
 A time is that of several calls and one wait, each call storing its result, over the calls.
+Several processes first fill the kernel caches. One more then takes the times, and is replaced if
+a case hangs or ends it.
 """
 
 import argparse
+import contextlib
 import csv
+import functools
 import importlib
 import itertools
 import math
+import multiprocessing
+import os
 import re
+import statistics
 import time
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
@@ -122,40 +129,63 @@ OPERATIONS = """
   xp.rms_norm(x, row) | F.rms_norm(x, row.shape, row)
 """
 
-# NumPy's wider namespace, which is timed beside CuPy.
+# NumPy's wider namespace, which is timed beside CuPy. Views and other spellings of these are not.
 AS_IN_CUPY = """
 xp.vstack([x, y]); xp.hstack([x, y]); xp.dstack([x, y]); xp.column_stack([x, column])
 xp.append(x, y); xp.rot90(x).copy(); xp.resize(x, count + 5); xp.delete(x, i[:9], 0)
-xp.trim_zeros(k.ravel()); xp.pad(x, 2, "mean"); xp.pad(x, 2, "linear_ramp")
+xp.block([[x, y], [y, x]]) | xp.vstack([xp.hstack([x, y]), xp.hstack([y, x])])
+xp.insert(x, 3, row, 0) | xp.concatenate([x[:3], row[None], x[3:]]); xp.r_[x, y]
+xp.trim_zeros(k.ravel()); xp.pad(x, 2, "mean"); xp.pad(x, 2, "linear_ramp"); xp.asfortranarray(x)
 xp.outer(column, row); xp.inner(x, row); xp.vdot(x, y); xp.kron(x[:500, :600], y[:10, :10])
-xp.cross(x[:, :3], y[:, :3]); xp.diag(column); xp.trace(x); xp.vander(column, 8)
+xp.matvec(x, row) | x @ row; xp.vecmat(column, x) | column @ x; xp.identity(len(x), "f4")
+xp.cross(x[:, :3], y[:, :3]); xp.diag(column); xp.trace(x); xp.vander(column, 8); xp.tri(len(x))
 xp.einsum("ij,kj,k->i", x, y, column, optimize=True)
 xp.median(x); xp.median(x, 0); xp.median(x, 1); xp.nanmedian(x, 1); xp.percentile(x, 90)
-xp.quantile(x, [0.25, 0.5, 0.75], 1); xp.partition(x, 5, 1); xp.argpartition(x, 5, 1)
-xp.nansum(x); xp.nanprod(x, 1); xp.nancumsum(x, 1); xp.nanmax(x, 0); xp.nanargmin(x, 1)
-xp.nanmean(x, 1); xp.nanvar(x); xp.nanstd(x, 0); xp.ptp(x, 1); xp.average(x, 1, row)
-xp.cov(x[:500]); xp.corrcoef(x[:500]); xp.digitize(x, edges)
-xp.histogram2d(x.ravel(), y.ravel(), 30)[0]; xp.histogram(x, 100, density=True)[0]
+xp.quantile(x, [0.25, 0.5, 0.75], 1); xp.nanquantile(x, 0.3, 1) | xp.quantile(x, 0.3, 1)
+xp.partition(x, 5, 1); xp.argpartition(x, 5, 1); xp.partition(x.ravel(), 5)
+xp.nansum(x); xp.nanprod(x, 1); xp.nancumsum(x, 1); xp.nancumprod(x, 1); xp.nanmax(x, 0)
+xp.nanmin(x); xp.nanargmin(x, 1); xp.nanargmax(x); xp.nanmean(x, 1); xp.nanvar(x); xp.nanstd(x, 0)
+xp.ptp(x, 1); xp.average(x, 1, row); xp.cov(x[:500]); xp.corrcoef(x[:500]); xp.digitize(x, edges)
+xp.histogram2d(x.ravel(), y.ravel(), 30)[0]; xp.histogramdd(x.reshape(-1, 1), 30)[0]
+xp.histogram(x, 100, density=True)[0]; xp.ediff1d(x); xp.polyadd(row, column)
 xp.gradient(x); xp.trapezoid(x); xp.interp(x, edges, edges); xp.polyval(row[:5], x); xp.unwrap(x)
 xp.convolve(x.ravel(), row[:5]); xp.convolve(x.ravel(), row[:200], "same"); xp.correlate(row, row)
-xp.hanning(count); xp.blackman(count); xp.kaiser(count, 5); xp.logspace(0, 1, count)
-xp.isclose(x, y); xp.round(x, 2); xp.nan_to_num(x); xp.float_power(x, y); xp.ldexp(x, 3)
+xp.hanning(count); xp.hamming(count); xp.bartlett(count); xp.blackman(count); xp.kaiser(count, 5)
+xp.logspace(0, 1, count); xp.geomspace(1, 10, count) | xp.logspace(0, 1, count)
+xp.isclose(x, y); xp.allclose(x, y) | bool(xp.allclose(x, y)); xp.angle(x)
+xp.array_equal(x, y) | bool(xp.array_equal(x, y))
+xp.round(x, 2); xp.nan_to_num(x); xp.float_power(x, y); xp.ldexp(x, 3)
 xp.frexp(x); xp.modf(x); xp.divmod(x, y); xp.bitwise_count(k); xp.packbits(mask)
 xp.unpackbits(mask.view("u1")); x.view("i4") + 1
 xp.fmin(x, y); xp.fmax(x, y); xp.fmod(x, y); xp.gcd(k, 360); xp.lcm(k, 360); xp.cbrt(x); xp.i0(x)
 xp.fabs(x); xp.rint(x); xp.heaviside(x, y); xp.logaddexp2(x, y); xp.sinc(x); xp.deg2rad(x)
 xp.rad2deg(x); xp.isposinf(x); xp.isneginf(x)
-xp.argwhere(mask); xp.compress(i % 2, x, 0); xp.select([mask, x > 1], [x, y])
-xp.choose(k % 2, xp.stack([x, y]), mode="clip"); xp.unravel_index(k, (80, 80))
-xp.mgrid[:3000, :3000]; xp.where(mask); xp.fill_diagonal(y, 1) or y
-xp.ravel_multi_index((k, k), (9999, 9999)); xp.triu_indices(len(x)); xp.lexsort(k[:2])
-xp.unique(k, return_counts=True); xp.unique(k[:, :2], axis=0); xp.union1d(k, j)
-xp.intersect1d(k, j); xp.setdiff1d(k, j); xp.setxor1d(k, j)
-xp.add.reduceat(x, xp.sort(i[:100])); xp.add.outer(column, row); xp.add(x, y, out=y)
-xp.add.at(row, k, x) or row; xp.maximum.at(row, k, x) or row
+xp.argwhere(mask); xp.compress(i % 2, x, 0); xp.extract(mask, x); xp.select([mask, x > 1], [x, y])
+xp.choose(k % 2, xp.stack([x, y]), mode="clip"); xp.piecewise(x, [x < 1], [0, 1])
+xp.unravel_index(k, (80, 80)); xp.ravel_multi_index((k, k), (9999, 9999)); xp.where(mask)
+xp.mgrid[: len(column), : len(row)]; xp.indices(x.shape); xp.triu_indices(len(x))
+xp.lexsort(k.ravel()[1:].reshape(2, -1)); xp.unique(k, return_counts=True)
+xp.unique(k[:50, :2], axis=0); xp.union1d(k, j); xp.intersect1d(k, j); xp.setdiff1d(k, j)
+xp.setxor1d(k, j); xp.add.reduceat(x, xp.sort(i[:100])); xp.add.outer(column, row)
+xp.add.reduce(x); xp.add.accumulate(x, 1); xp.add(x, 1, out=y); xp.fill_diagonal(y, 1) or y
+xp.add.at(row, k, x) or row; xp.maximum.at(row, k, x) or row; xp.copyto(y, x, where=mask) or y
+xp.put(y, j, row) or y; xp.putmask(y, mask, x) or y; xp.place(y, mask, column) or y
+xp.put_along_axis(y, i[:, None] % 7, 1, 1) or y; x.sum(1, where=mask) | xp.where(mask, x, 0).sum(1)
+xp.random.rand(count); xp.random.randn(count); xp.random.randint(0, 1000, count)
 xp.random.gamma(2.0, size=count); xp.random.poisson(30.0, count); xp.random.binomial(50, 0.3, count)
 xp.random.exponential(size=count); xp.random.beta(2.0, 3.0, count); xp.random.permutation(count)
+xp.random.lognormal(size=count); xp.random.laplace(size=count); xp.random.gumbel(size=count)
+xp.random.logistic(size=count); xp.random.rayleigh(size=count); xp.random.pareto(2.0, count)
+xp.random.weibull(2.0, count); xp.random.triangular(0, 1, 3, count); xp.random.standard_t(3, count)
+xp.random.standard_cauchy(count); xp.random.chisquare(3, count); xp.random.f(3, 4, count)
+xp.random.geometric(0.3, count); xp.random.dirichlet(column[:3], count // 3)
+xp.random.multinomial(20, [0.2, 0.3, 0.5], count // 3); xp.random.choice(column, count)
+xp.random.choice(len(x), count, p=column / column.sum())
+xp.random.multivariate_normal(column[:3], xp.eye(3), count // 3)
 """
+
+# The rest of the wider namespace, which PyTorch has and CuPy lacks.
+WIDER_IN_TORCH = ("erfc", "lgamma", "gelu_erf")
 
 # PyTorch's form of the elementwise functions that it names or calls differently.
 ELEMENTWISE_IN_TORCH = {
@@ -184,6 +214,7 @@ class Operation(NamedTuple):
     in_peer: str
     is_starred: bool = False
     peer: str = "torch"
+    is_wider: bool = False
 
 
 def operations() -> Iterator[Operation]:
@@ -191,7 +222,8 @@ def operations() -> Iterator[Operation]:
         in_weft, _, in_torch = line[2:].partition(" | ")
         yield Operation(in_weft, in_torch or in_weft, line[0] == "*")
     for call in re.split(r"; |\n", AS_IN_CUPY.strip()):
-        yield Operation(call, call, peer="cupy")
+        in_weft, _, in_cupy = call.partition(" | ")
+        yield Operation(in_weft, in_cupy or in_weft, peer="cupy", is_wider=True)
     calls = {"where": "mask, x, y", "clip": "x, 0.7, 1.2", "round": "x", "leaky_relu": "x"}
     for name, function in vars(weft).items():
         is_own = isinstance(function, weft.ufunc) and function.__name__ == name
@@ -199,7 +231,7 @@ def operations() -> Iterator[Operation]:
             calls[name] = ", ".join(("kk" if name.startswith("bitwise") else "xy")[: function.nin])
     for name, operands in calls.items():
         call = f"xp.{name}({operands})"
-        yield Operation(call, ELEMENTWISE_IN_TORCH.get(name, call))
+        yield Operation(call, ELEMENTWISE_IN_TORCH.get(name, call), is_wider=name in WIDER_IN_TORCH)
 
 
 def cases(is_full: bool) -> Iterator[tuple[Variant, Operation]]:
@@ -214,6 +246,11 @@ def cases(is_full: bool) -> Iterator[tuple[Variant, Operation]]:
 def assign(x: Any, key: Any, value: Any) -> Any:
     x[key] = value
     return x
+
+
+def store(result: Any) -> None:
+    if not isinstance(result, bool):
+        weft.eval(result)
 
 
 def make_inputs(xp: Any, variant: Variant) -> dict[str, Any]:
@@ -244,7 +281,7 @@ def make_inputs(xp: Any, variant: Variant) -> dict[str, Any]:
         "i": stored(xp.int64, (rows,), 0, rows),
         "j": stored(xp.int64, (columns,), 0, columns),
         "k": stored(xp.int64, (rows, columns), 0, columns),
-        "mask": xp.asarray(stored(xp.uint8, (rows, columns), 0, 2), dtype=xp.bool),
+        "mask": stored(xp.uint8, (rows, columns), 0, 2) > 0,
         "edges": xp.linspace(0, 2, 1000, dtype=xp.float32),
     }
 
@@ -259,117 +296,165 @@ def microseconds(call: Callable[[], Any], wait: Callable[[], None]) -> float:
 
     timed(1)
     once = timed(1)
+    if once > 0.02:
+        return 1e6 * once
     calls = min(100, math.ceil(0.002 / once))
     return 1e6 * min(timed(calls) for _ in range(2 if once > 2e-4 else 4))
 
 
 class Library:
-    """Weft on one device, PyTorch or CuPy, with the inputs of one variant at a time."""
+    """PyTorch, CuPy or one of Weft's devices, with the inputs of one variant at a time."""
 
-    def __init__(self, xp: Any, device: weft.Device | None = None) -> None:
-        self.xp, self.device = xp, device
-        self.name = device.id.partition(":")[0] if device else xp.__name__
+    def __init__(self, name: str) -> None:
+        self.xp: Any = importlib.import_module(name) if name in ("torch", "cupy") else weft
+        if name == "torch":
+            self.here, self.wait = self.xp.device("cuda"), self.xp.cuda.synchronize
+        elif name == "cupy":
+            self.here = self.xp.cuda.Device()
+            self.wait = self.here.synchronize
+        else:
+            self.here = weft.get_device(name)
+            self.wait = functools.partial(weft.sync, self.here)
         self.variant: Variant | None = None
-        self.names: dict[str, Any] = {}
+        self.inputs: dict[str, Any] = {}
 
-    def time(self, variant: Variant, expression: str) -> float | None:
-        """None if the library does not take the operation with this variant."""
-        xp = self.xp
-        if self.device:
-            weft.set_default_device(self.device)
-        here = self.device or (xp.device("cuda") if self.name == "torch" else xp.cuda.Device())
+    def compiled(self, variant: Variant, expression: str) -> Callable[[], Any]:
+        names = {"xp": self.xp, "assign": assign, "here": self.here}
+        names["count"] = math.prod(SIZES[variant.size])
+        if self.xp is weft:
+            weft.set_default_device(self.here)
+            names |= {"key": weft.random.key(1), "store": store}
+            expression = f"store({expression})"
+        elif hasattr(self.xp, "nn"):
+            names["F"] = self.xp.nn.functional
         if variant != self.variant:
-            self.names.clear()
-            with here:
-                self.variant, self.names = variant, make_inputs(xp, variant)
-            if self.device:
-                weft.eval(*self.names.values())
-        extras = {"xp": xp, "assign": assign, "here": here, "count": math.prod(SIZES[variant.size])}
-        extras |= (
-            {"key": weft.random.key(1)}
-            if self.device
-            else {"F": getattr(getattr(xp, "nn", None), "functional", None)}
-        )
-        source = f"lambda: xp.eval({expression})" if self.device else f"lambda: {expression}"
-        try:
-            call = eval(source, self.names | extras)
-            wait = weft.sync if self.device else getattr(here, "synchronize", None)
-            return microseconds(call, wait or xp.cuda.synchronize)
-        except (AttributeError, RuntimeError, TypeError, ValueError):
-            return None
+            self.inputs.clear()
+            with self.here:
+                self.variant, self.inputs = variant, make_inputs(self.xp, variant)
+            if self.xp is weft:
+                weft.eval(self.inputs)
+        return eval(f"lambda: {expression}", self.inputs | names)
 
-    def bytes_moved(self, expression: str) -> int:
-        """The inputs that the expression names, once each; writing the result comes on top."""
-        used = set(re.findall(r"\b\w+\b", expression)) & set(self.names)
-        return sum(self.names[name].nbytes for name in used)
+    def bytes_read(self, expression: str) -> int:
+        """The inputs that the expression names, once each."""
+        used = set(re.findall(r"\b\w+\b", expression)) & set(self.inputs)
+        return sum(self.inputs[name].nbytes for name in used)
+
+
+# ---- In the worker processes ----
+
+library = functools.cache(Library)
+
+
+def warm(job: tuple[str, Variant, str]) -> None:
+    with contextlib.suppress(Exception):  # measure reports it
+        library(job[0]).compiled(*job[1:])()
+        library(job[0]).wait()
+
+
+def start(names: list[str]) -> None:
+    for name in names:
+        with contextlib.suppress(ImportError):
+            library(name).compiled(Variant(), "x")
+
+
+def measure(name: str, variant: Variant, expression: str) -> tuple[float, int] | str:
+    """Microseconds and bytes read, or why the library refused. Raises if the device is lost."""
+    try:
+        one = library(name)
+    except ImportError as error:
+        return str(error)
+    try:
+        return microseconds(one.compiled(variant, expression), one.wait), one.bytes_read(expression)
+    except Exception as error:
+        one.wait()
+        return f"{type(error).__name__}: {error}"
+
+
+# ---- In the first process, which opens no device ----
+
+
+def jobs(variant: Variant, operation: Operation, devices: list[str]) -> list[tuple[Any, ...]]:
+    peer = (operation.peer, variant, operation.in_peer)
+    return [peer, *((name, variant, operation.in_weft) for name in devices)]
+
+
+def timed_rows(
+    chosen: list[tuple[Variant, Operation]], options: argparse.Namespace
+) -> Iterator[dict[str, Any]]:
+    context = multiprocessing.get_context("spawn")
+    every = [job for case in chosen for job in jobs(*case, options.devices)]
+    worker = context.Pool(1)
+    started = worker.apply_async(start, (sorted({job[0] for job in every}),))
+    with context.Pool(options.jobs) as pool:
+        # CuPy's kernels do not depend on the size, and PyTorch's come compiled.
+        compiling = [
+            (name, variant, expression)
+            for name, variant, expression in every
+            if name in options.devices or (name, variant.size) == ("cupy", "small")
+        ]
+        pool.map_async(warm, compiling, 4).wait(options.warm_seconds)
+    started.wait(options.case_seconds)
+    for variant, operation in chosen:
+        row: dict[str, Any] = {"variant": " ".join(variant), "operation": operation.in_weft}
+        columns = ["peer", *options.devices]
+        for column, job in zip(columns, jobs(variant, operation, options.devices), strict=True):
+            try:
+                result = worker.apply_async(measure, job).get(options.case_seconds)
+            except Exception as error:
+                result = f"its process was replaced after {error!r}"
+                worker.terminate()
+                worker = context.Pool(1)
+            if isinstance(result, str):
+                print(f"{job[0]} failed: {row['variant']} {job[2]}: {result[:120]}", flush=True)
+            else:
+                row[column], row["bytes"] = round(result[0], 1), result[1]
+        yield row
+    worker.terminate()
 
 
 def report(rows: list[dict[str, Any]], back_end: str, count: int) -> None:
-    timed = [row for row in rows if row["peer"] and row[back_end]]
+    timed = [row for row in rows if "peer" in row and back_end in row]
     timed.sort(key=lambda row: row["peer"] / row[back_end])
     ratios = [row["peer"] / row[back_end] for row in timed]
-    mean = math.exp(sum(map(math.log, ratios)) / len(ratios))
+    mean = statistics.geometric_mean(ratios) if ratios else math.nan
     print(f"\n{back_end}: {len(timed)} cases, geometric mean {mean:.2f} of the peers' speed")
     print(", ".join(f"{sum(r < bar for r in ratios)} under {bar}" for bar in (0.5, 0.8, 1)))
-    print(f"{'ratio':>6}{'weft us':>10}{'peer us':>10}{'read us':>9}")
+    print(f"{'ratio':>6}{'weft us':>10}{'peer us':>10}{'read MB':>9}")
     for ratio, row in zip(ratios[:count], timed, strict=False):
-        times = f"{row[back_end]:10.1f}{row['peer']:10.1f}{row['read']:9.1f}"
+        times = f"{row[back_end]:10.1f}{row['peer']:10.1f}{row['bytes'] / 1e6:9.1f}"
         print(f"{ratio:6.2f}{times}  {row['variant']:26}{row['operation']}")
-    for row in rows:
-        if row["peer"] and not row[back_end]:
-            print(f"refused by Weft alone: {row['variant']} {row['operation']}")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--full", action="store_true", help="every variant of every operation")
+    parser.add_argument("--wider", action="store_true", help="only NumPy's wider namespace")
     parser.add_argument("--match", default="", help="a regular expression that picks operations")
     parser.add_argument("--devices", nargs="+", default=["cuda", "webgpu"])
     parser.add_argument("--worst", type=int, default=40, help="how many cases to list")
     parser.add_argument("--csv", help="write all the times to this file")
-    parser.add_argument(
-        "--compile", metavar="I/N", help="only fill the kernel cache, for part I of N"
-    )
+    parser.add_argument("--jobs", type=int, default=min(os.cpu_count() or 1, 12), help="to compile")
+    parser.add_argument("--warm-seconds", type=float, default=60, help="the limit on compiling")
+    parser.add_argument("--case-seconds", type=float, default=20, help="the limit on one time")
     options = parser.parse_args()
-    chosen = [case for case in cases(options.full) if re.search(options.match, case[1].in_weft)]
-    back_ends = [Library(weft, weft.get_device(name)) for name in options.devices]
-    if options.compile:
-        part, parts = map(int, options.compile.split("/"))
-        for (variant, operation), back_end in itertools.product(chosen[part::parts], back_ends):
-            back_end.time(variant, operation.in_weft)
-        return
-
-    import torch
-
-    peer = Library(torch)
-    peers = {"torch": peer}
-    try:
-        peers["cupy"] = Library(importlib.import_module("cupy"))
-    except ImportError:
-        print("CuPy is missing, so NumPy's wider namespace is left out")
-    bytes_a_microsecond = 1 / peer.time(Variant(), "x.sum()") * peer.bytes_moved("x")
-    print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}")
-    print(f"'read us' is for reading the inputs once, at {bytes_a_microsecond / 1000:.0f} GB/s")
+    chosen = [
+        (variant, operation)
+        for variant, operation in cases(options.full)
+        if re.search(options.match, operation.in_weft) and (operation.is_wider or not options.wider)
+    ]
     rows = []
     try:
-        for variant, operation in chosen:
-            row = {"variant": " ".join(variant), "operation": operation.in_weft}
-            if operation.peer not in peers:
-                continue
-            peer = peers[operation.peer]
-            row["peer"] = peer.time(variant, operation.in_peer)
-            if row["peer"]:
-                row["read"] = peer.bytes_moved(operation.in_peer) / bytes_a_microsecond
-                rows.append(
-                    row | {one.name: one.time(variant, operation.in_weft) for one in back_ends}
-                )
+        for row in timed_rows(chosen, options):
+            rows.append(row)
     except KeyboardInterrupt:
-        print(f"interrupted after {len(rows)} cases")
-    for back_end in back_ends:
-        report(rows, back_end.name, options.worst)
+        print(f"interrupted after {len(rows)} of {len(chosen)} cases")
+    for back_end in options.devices:
+        report(rows, back_end, options.worst)
     if options.csv:
         with open(options.csv, "w", newline="") as file:
-            writer = csv.DictWriter(file, rows[0])
+            columns = ["variant", "operation", "bytes", "peer", *options.devices]
+            writer = csv.DictWriter(file, columns)
             writer.writeheader()
             writer.writerows(rows)
 
