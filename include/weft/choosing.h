@@ -22,6 +22,11 @@ WF_API wf_array wf_choose(wf_array index, wf_list choices, wf_index_mode mode);
 // Elementwise, the choice that goes with the first condition that holds, or else `otherwise`.
 WF_API wf_array wf_select(wf_list conditions, wf_list choices, wf_array otherwise);
 
+// A copy with other values where `mask`, which has as many elements, holds. wf_place takes them in
+// turn, and wf_putmask those at the same row-major positions. Too few values are repeated.
+WF_API wf_array wf_place(wf_array x, wf_array mask, wf_array values);
+WF_API wf_array wf_putmask(wf_array x, wf_array mask, wf_array values);
+
 // Between row-major positions in a shape and coordinates. wf_unravel_index stacks those along a
 // first axis, and waits to check the positions.
 WF_API wf_array wf_unravel_index(wf_array positions, wf_shape shape);
@@ -39,5 +44,7 @@ WF_END_DECLARATIONS
 
 #define wf_select(conditions, choices, otherwise) \
     wf_select(conditions, choices, WF_OPERAND(otherwise))
+#define wf_place(x, mask, values) wf_place(x, mask, WF_OPERAND(values))
+#define wf_putmask(x, mask, values) wf_putmask(x, mask, WF_OPERAND(values))
 
 #endif

@@ -52,6 +52,44 @@ WF_API wf_array wf_random_gamma(wf_key key, wf_array alpha, wf_dtype dtype, wf_s
 WF_API wf_array wf_random_poisson(wf_key key, wf_array mean, wf_shape shape);
 WF_API wf_array wf_random_binomial(wf_key key, wf_array trials, wf_array chance, wf_shape shape);
 
+// NumPy's distributions of these names, with their parameters.
+typedef enum wf_distribution {
+    WF_DRAW_UNIFORM,           // low, high
+    WF_DRAW_NORMAL,            // loc, scale
+    WF_DRAW_LOGNORMAL,         // mean, sigma
+    WF_DRAW_EXPONENTIAL,       // scale
+    WF_DRAW_RAYLEIGH,          // scale
+    WF_DRAW_LAPLACE,           // loc, scale
+    WF_DRAW_GUMBEL,            // loc, scale
+    WF_DRAW_LOGISTIC,          // loc, scale
+    WF_DRAW_CAUCHY,            // none
+    WF_DRAW_PARETO,            // a
+    WF_DRAW_WEIBULL,           // a
+    WF_DRAW_POWER,             // a
+    WF_DRAW_TRIANGULAR,        // left, mode, right
+    WF_DRAW_GAMMA,             // shape, scale
+    WF_DRAW_CHISQUARE,         // df
+    WF_DRAW_T,                 // df
+    WF_DRAW_F,                 // dfnum, dfden
+    WF_DRAW_BETA,              // a, b
+    WF_DRAW_DIRICHLET,         // alpha; the results sum to 1 along the last axis
+    WF_DRAW_POISSON,           // lam
+    WF_DRAW_BINOMIAL,          // n, p
+    WF_DRAW_NEGATIVE_BINOMIAL, // n, p
+    WF_DRAW_GEOMETRIC,         // p
+} wf_distribution;
+
+// wf_random_draw(key, WF_DRAW_BETA, WF_LIST(wf_int(2), b), WF_FLOAT32, shape). The parameters
+// broadcast to the shape. One out of range is an error, so the call waits to check an array.
+// WF_NO_DTYPE is the default float, or int64 for the last four.
+WF_API wf_array wf_random_draw(wf_key key, wf_distribution distribution, wf_list parameters,
+                               wf_dtype dtype, wf_shape shape);
+
+// How many of the trials fall to each of a vector of chances, as int64 along a last axis after
+// `shape`. The last chance is what the others leave. Waits, to check them.
+WF_API wf_array wf_random_multinomial(wf_key key, wf_array trials, wf_array chances,
+                                      wf_shape shape);
+
 WF_END_DECLARATIONS
 
 #define wf_random_between(key, low, last, ...) \
@@ -60,5 +98,7 @@ WF_END_DECLARATIONS
 #define wf_random_poisson(key, mean, shape) wf_random_poisson(key, WF_OPERAND(mean), shape)
 #define wf_random_binomial(key, trials, chance, shape) \
     wf_random_binomial(key, WF_OPERAND(trials), WF_OPERAND(chance), shape)
+#define wf_random_multinomial(key, trials, ...) \
+    wf_random_multinomial(key, WF_OPERAND(trials), __VA_ARGS__)
 
 #endif

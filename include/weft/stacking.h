@@ -35,14 +35,19 @@ typedef enum wf_margin_mode {
     WF_MARGIN_ODD_SYMMETRIC, // likewise for WF_PAD_SYMMETRIC
 } wf_margin_mode;
 
-// What NumPy's pad puts before or after one axis, in the modes that wf_pad lacks. Join it to `x`
-// with wf_concat.
+// NumPy's pad in the modes that wf_pad lacks. Each axis has two widths, and two `settings`: one for
+// before it, and one for after.
+WF_API wf_array wf_pad_with_margins(wf_array x, wf_shape before, wf_shape after,
+                                    wf_margin_mode mode, const double *settings);
+
+// What that puts before or after one axis.
 WF_API wf_array wf_margin(wf_array x, int64_t width, bool is_after, wf_margin_mode mode,
                           double setting, int axis);
 
-// ---- These wait for the device ----
+// ---- These wait for the device, unless the index is a host integer ----
 
 // A copy with values[..., i, ...] put before position indices[i], for a vector of indices.
+// For a host integer, all the values go before that position.
 WF_API wf_array wf_insert(wf_array x, wf_array indices, wf_array values, int axis);
 
 // A copy without those positions, or without those where a vector of bool is true.

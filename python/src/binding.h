@@ -184,6 +184,7 @@ bool array_assigned(wf_status status); // takes what a wf_set* call returned
 
 extern const PyType_Slot operator_slots[], indexing_slots[], host_slots[];
 int operators_load(void);
+bool store_in_place(Array *target, wf_array result); // by the rule of +=; raises on failure
 PyObject *elementwise_call(size_t number, PyObject *const *operands, int count);
 
 // ---- host.c ----

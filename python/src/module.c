@@ -1,12 +1,18 @@
 // The module's entry point, and the way from C to the package's Python files.
 #include "binding.h"
 
+// Importing one that is loaded costs several times as much as the usual call.
+static PyObject *find_module(const char *name) {
+    PyObject *module = PyDict_GetItemString(PyImport_GetModuleDict(), name);
+    return module ? Py_NewRef(module) : PyImport_ImportModule(name);
+}
+
 PyObject *call_python(const char *module_name, const char *name, const char *format, ...) {
     va_list values;
     va_start(values, format);
     PyObject *arguments = Py_VaBuildValue(format, values);
     va_end(values);
-    PyObject *module = arguments ? PyImport_ImportModule(module_name) : NULL;
+    PyObject *module = arguments ? find_module(module_name) : NULL;
     PyObject *function = module ? PyObject_GetAttrString(module, name) : NULL;
     PyObject *result = function ? PyObject_CallObject(function, arguments) : NULL;
     Py_XDECREF(function);

@@ -90,7 +90,7 @@ static wf_array second(wf_array Py_UNUSED(first), wf_array result) {
     return result;
 }
 
-static bool store_in_place(Array *target, wf_array result) {
+bool store_in_place(Array *target, wf_array result) {
     if (!array_check_writable(target)) return false;
     wf_array value = array_value(target);
     wf_status status = wf_in_place(value, second, result);

@@ -43,18 +43,46 @@ static wf_array choice(PyObject *const *arg) {
     return WITHOUT_GIL(wf_random_choice(key, weights, replaces, shape));
 }
 
-static wf_array gamma_variates(PyObject *const *arg) {
-    return wf_random_gamma(as_key(arg[0]), as_operand(arg[1]), as_dtype(arg[3], WF_NO_DTYPE),
-                           as_shape(arg[2]));
+static wf_array draw(PyObject *const *arg) {
+    static const char *const names[] = {[WF_DRAW_UNIFORM] = "uniform",
+                                        [WF_DRAW_NORMAL] = "normal",
+                                        [WF_DRAW_LOGNORMAL] = "lognormal",
+                                        [WF_DRAW_EXPONENTIAL] = "exponential",
+                                        [WF_DRAW_RAYLEIGH] = "rayleigh",
+                                        [WF_DRAW_LAPLACE] = "laplace",
+                                        [WF_DRAW_GUMBEL] = "gumbel",
+                                        [WF_DRAW_LOGISTIC] = "logistic",
+                                        [WF_DRAW_CAUCHY] = "cauchy",
+                                        [WF_DRAW_PARETO] = "pareto",
+                                        [WF_DRAW_WEIBULL] = "weibull",
+                                        [WF_DRAW_POWER] = "power",
+                                        [WF_DRAW_TRIANGULAR] = "triangular",
+                                        [WF_DRAW_GAMMA] = "gamma",
+                                        [WF_DRAW_CHISQUARE] = "chisquare",
+                                        [WF_DRAW_T] = "t",
+                                        [WF_DRAW_F] = "f",
+                                        [WF_DRAW_BETA] = "beta",
+                                        [WF_DRAW_DIRICHLET] = "dirichlet",
+                                        [WF_DRAW_POISSON] = "poisson",
+                                        [WF_DRAW_BINOMIAL] = "binomial",
+                                        [WF_DRAW_NEGATIVE_BINOMIAL] = "negative_binomial",
+                                        [WF_DRAW_GEOMETRIC] = "geometric",
+                                        NULL};
+    wf_key key = as_key(arg[0]);
+    wf_distribution distribution = as_choice(arg[1], "distribution", names);
+    wf_list parameters = as_list(arg[2], as_operand);
+    wf_shape shape = as_shape(arg[3]);
+    wf_dtype dtype = as_dtype(arg[4], WF_NO_DTYPE);
+    wf_array result = WITHOUT_GIL(wf_random_draw(key, distribution, parameters, dtype, shape));
+    list_free(parameters);
+    return result;
 }
 
-static wf_array poisson(PyObject *const *arg) {
-    return wf_random_poisson(as_key(arg[0]), as_operand(arg[1]), as_shape(arg[2]));
-}
-
-static wf_array binomial(PyObject *const *arg) {
-    return wf_random_binomial(as_key(arg[0]), as_operand(arg[1]), as_operand(arg[2]),
-                              as_shape(arg[3]));
+static wf_array multinomial(PyObject *const *arg) {
+    wf_key key = as_key(arg[0]);
+    wf_array trials = as_operand(arg[1]), chances = as_array(arg[2]);
+    wf_shape shape = as_shape(arg[3]);
+    return WITHOUT_GIL(wf_random_multinomial(key, trials, chances, shape));
 }
 
 const struct function random_functions[] = {
@@ -69,8 +97,7 @@ const struct function random_functions[] = {
     {DOC("_permutation(key, count, /)", "A random order."), .create = permutation},
     {DOC("_choice(key, weights, replace, shape, /)", "Positions, drawn by weight."),
      .create = choice},
-    {DOC("_gamma(key, alpha, shape, dtype, /)", "Gamma variates."), .create = gamma_variates},
-    {DOC("_poisson(key, lam, shape, /)", "Poisson counts."), .create = poisson},
-    {DOC("_binomial(key, trials, p, shape, /)", "Binomial counts."), .create = binomial},
+    {DOC("_draw(key, distribution, parameters, shape, dtype, /)", "Variates."), .create = draw},
+    {DOC("_multinomial(key, trials, chances, shape, /)", "Counts."), .create = multinomial},
     {0},
 };

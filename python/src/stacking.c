@@ -20,15 +20,19 @@ static wf_array resize(PyObject *const *arg) {
     return wf_resize(as_array(arg[0]), as_shape(arg[1]));
 }
 
+static wf_array as_places(PyObject *object, wf_array x) {
+    return PyLong_CheckExact(object) ? as_operand(object) : as_indices(object, x);
+}
+
 static wf_array insert(PyObject *const *arg) {
-    wf_array x = as_array(arg[0]), indices = as_indices(arg[1], x), values = as_array(arg[2]);
+    wf_array x = as_array(arg[0]), indices = as_places(arg[1], x), values = as_array(arg[2]);
     int axis = as_axis(arg[3]);
     return WITHOUT_GIL(wf_insert(x, indices, values, axis));
 }
 
 static wf_array without(PyObject *const *arg) {
     int axis;
-    wf_array x = as_flat_unless_axis(arg[0], arg[2], &axis), indices = as_indices(arg[1], x);
+    wf_array x = as_flat_unless_axis(arg[0], arg[2], &axis), indices = as_places(arg[1], x);
     return WITHOUT_GIL(wf_delete(x, indices, axis));
 }
 
@@ -39,7 +43,7 @@ static wf_array trim_zeros(PyObject *const *arg) {
     return WITHOUT_GIL(wf_trim_zeros(x, front, back, axis));
 }
 
-static wf_array margin(PyObject *const *arg) {
+static wf_array pad_with_margins(PyObject *const *arg) {
     static const char *const modes[] = {[WF_MARGIN_MINIMUM] = "minimum",
                                         [WF_MARGIN_MAXIMUM] = "maximum",
                                         [WF_MARGIN_MEAN] = "mean",
@@ -48,8 +52,11 @@ static wf_array margin(PyObject *const *arg) {
                                         [WF_MARGIN_ODD_REFLECT] = "reflect",
                                         [WF_MARGIN_ODD_SYMMETRIC] = "symmetric",
                                         NULL};
-    return wf_margin(as_array(arg[0]), as_int64(arg[1]), as_flag(arg[2]),
-                     as_choice(arg[3], "mode", modes), as_double(arg[4]), as_axis(arg[5]));
+    double settings[2 * WF_MAX_RANK] = {0};
+    for (Py_ssize_t i = 0; i < PyTuple_Size(arg[4]) && i < (Py_ssize_t)2 * WF_MAX_RANK; i++)
+        settings[i] = as_double(PyTuple_GetItem(arg[4], i));
+    return wf_pad_with_margins(as_array(arg[0]), as_shape(arg[1]), as_shape(arg[2]),
+                               as_choice(arg[3], "mode", modes), settings);
 }
 
 // ---- Choosing ----
@@ -76,6 +83,12 @@ static wf_array select_first(PyObject *const *arg) {
     list_free(conditions);
     list_free(choices);
     return result;
+}
+
+static wf_array place(PyObject *const *arg) {
+    wf_array x = as_array(arg[0]), mask = as_operand_like(arg[1], x);
+    wf_array values = as_value_for(arg[2], x);
+    return as_flag(arg[3]) ? wf_place(x, mask, values) : wf_putmask(x, mask, values);
 }
 
 static wf_array compress(PyObject *const *arg) {
@@ -117,7 +130,8 @@ const struct function stacking_functions[] = {
     {DOC("_insert(x, indices, values, axis, /)", "See weft.insert."), .create = insert},
     {DOC("_delete(x, indices, axis, /)", "See weft.delete."), .create = without},
     {DOC("_trim_zeros(x, front, back, axis, /)", "See weft.trim_zeros."), .create = trim_zeros},
-    {DOC("_margin(x, count, back, mode, setting, axis, /)", "See weft.pad."), .create = margin},
+    {DOC("_pad_with_margins(x, before, after, mode, *settings)", "See weft.pad."),
+     .create = pad_with_margins},
     {DOC("_fit_indices(indices, size, mode, /)", "Indices in range, by that mode."),
      .create = fit_indices},
     {DOC("choose(x, /, choices, out=None, mode='raise')",
@@ -126,6 +140,7 @@ const struct function stacking_functions[] = {
     {DOC("select(condlist, choicelist, default=0)",
          "For each element, the choice of the first condition that holds."),
      .create = select_first},
+    {DOC("_place(x, mask, values, takes_turns, /)", "See weft.place."), .create = place},
     {DOC("compress(condition, a, axis=None, out=None)",
          "The positions along the axis where the condition holds. Waits."),
      .create = compress},

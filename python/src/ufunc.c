@@ -44,11 +44,35 @@ __attribute__((noinline)) static PyObject *call_slowly(PyObject *self, PyObject 
     return result;
 }
 
+// Whether all that follows the operands is an array as `out`.
+static bool has_only_out(const Ufunc *ufunc, PyObject *const *values, Py_ssize_t count,
+                         PyObject *names) {
+    Py_ssize_t named = names ? PyTuple_Size(names) : 0;
+    return named <= 1 && count + named == ufunc->inputs + 1 && is_array(values[ufunc->inputs]) &&
+           (!named || PyUnicode_CompareWithASCIIString(PyTuple_GetItem(names, 0), "out") == 0);
+}
+
+static bool are_alike(Array *a, Array *b) {
+    wf_shape shape = array_shape(a), other = array_shape(b);
+    return wf_dtype_of(array_base(a)->value) == wf_dtype_of(array_base(b)->value) &&
+           shape.rank == other.rank &&
+           memcmp(shape.dims, other.dims, (size_t)shape.rank * sizeof *shape.dims) == 0;
+}
+
 static PyObject *call(PyObject *self, PyObject *const *values, size_t flagged, PyObject *names) {
     const Ufunc *ufunc = (Ufunc *)self;
-    if (COUNT_OF_ARGUMENTS(flagged) == ufunc->inputs && !names && !ufunc->function)
+    Py_ssize_t count = COUNT_OF_ARGUMENTS(flagged);
+    if (ufunc->function) return call_slowly(self, values, count, names);
+    if (count == ufunc->inputs && !names)
         return elementwise_call(ufunc->number, values, ufunc->inputs);
-    return call_slowly(self, values, COUNT_OF_ARGUMENTS(flagged), names);
+    if (!has_only_out(ufunc, values, count, names)) return call_slowly(self, values, count, names);
+    Array *result = (Array *)elementwise_call(ufunc->number, values, ufunc->inputs);
+    if (!result) return NULL;
+    Array *out = (Array *)values[ufunc->inputs];
+    bool is_stored = are_alike(result, out) && store_in_place(out, result->value);
+    Py_DECREF(result);
+    if (is_stored) return Py_NewRef((PyObject *)out);
+    return PyErr_Occurred() ? NULL : call_slowly(self, values, count, names);
 }
 
 static Ufunc *allocate(const char *name, int inputs) {
@@ -113,14 +137,15 @@ int ufunc_add_all(PyObject *module) {
 
 // ---- The work of the methods ----
 
-#define FOLDING(X)                                                                         \
-    X(add)                                                                                 \
-    X(mul)                                                                                 \
-    X(minimum)                                                                             \
-    X(maximum)                                                                             \
-    X(fmin)                                                                                \
-    X(fmax) X(gcd) X(lcm) X(hypot) X(logaddexp) X(logaddexp2) X(logical_and) X(logical_or) \
-        X(logical_xor) X(bitwise_and) X(bitwise_or) X(bitwise_xor)
+#define FOLDING(X)                                                                                \
+    X(add)                                                                                        \
+    X(mul)                                                                                        \
+    X(minimum)                                                                                    \
+    X(maximum)                                                                                    \
+    X(fmin)                                                                                       \
+    X(fmax)                                                                                       \
+    X(gcd) X(lcm) X(hypot) X(logaddexp) X(logaddexp2) X(logical_and) X(logical_or) X(logical_xor) \
+        X(bitwise_and) X(bitwise_or) X(bitwise_xor)
 
 // NULL unless the order of the operands does not matter.
 static wf_operation as_operation(PyObject *object) {

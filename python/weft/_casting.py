@@ -21,6 +21,8 @@ def as_list(x: Any) -> list[Any]:
 
 def cast(x: Any, dtype: Any, casting: str = "same_kind") -> Array:
     """x in that dtype, if the rule allows. A Python number may take any dtype of its kind."""
+    if type(x) is Array and x.dtype is dtype and casting == "same_kind":
+        return x
     is_weak = type(x) in (int, float)
     own = _weft.result_type(x, dtype) if is_weak else (x := _weft.asarray(x)).dtype
     if not _weft.can_cast(own, dtype, casting):
@@ -36,7 +38,7 @@ def store(result: Array, out: Any, casting: str = "same_kind") -> Any:
     """`out` with the result written to it, or the result if that is None."""
     if out is None:
         return result
-    if not isinstance(out, Array | numpy.ndarray):
+    if not isinstance(out, (Array, numpy.ndarray)):
         raise TypeError(f"out must be an array, not {type(out).__name__}")
     if out.shape != result.shape:
         raise ValueError(f"out has shape {out.shape}, and the result {result.shape}")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -123,6 +124,11 @@ def as_dtype(like: Any) -> DType:
     """The DType for one, for its name, or for anything that numpy.dtype takes."""
     if isinstance(like, DType):
         return like
+    return _find(like if isinstance(like, (str, type)) else numpy.dtype(like))
+
+
+@functools.lru_cache(256)  # NumPy takes microseconds to name a dtype
+def _find(like: Any) -> DType:
     name = like if isinstance(like, str) and like in DTYPES else numpy.dtype(like).name
     if name not in DTYPES:
         raise TypeError(f"Weft has no dtype for {name}: it has {', '.join(DTYPES)}")

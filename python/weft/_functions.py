@@ -42,7 +42,7 @@ _OPTION_OF_MODE = {
 def _pairs(values: Any, rank: int) -> list[list[Any]]:
     return (
         [[values] * 2] * rank
-        if type(values) is int
+        if type(values) in (int, float)
         else numpy.broadcast_to(values, (rank, 2)).tolist()
     )
 
@@ -59,16 +59,12 @@ def pad(x: Any, /, pad_width: Any, mode: str = "constant", **options: Any) -> Ar
         by_axis = {normalize_axis_index(axis, x.ndim): pair for axis, pair in pad_width.items()}
         pad_width = [numpy.broadcast_to(by_axis.get(axis, 0), 2) for axis in range(x.ndim)]
     widths = _pairs(pad_width, x.ndim)
+    before, after = [pair[0] for pair in widths], [pair[1] for pair in widths]
     is_mirrored = _OPTION_OF_MODE[mode] == "reflect_type"
     if mode in ("constant", "edge", "wrap", "empty") or (is_mirrored and setting != "odd"):
-        before, after = [pair[0] for pair in widths], [pair[1] for pair in widths]
         fill = 0 if setting is None or is_mirrored else setting
         return _weft._pad(x, before, after, "constant" if mode == "empty" else mode, fill)
     if setting is None or is_mirrored:
         setting = 0 if mode == "linear_ramp" else math.inf
-    for axis, (width, own) in enumerate(zip(widths, _pairs(setting, x.ndim), strict=True)):
-        front, back = (
-            _weft._margin(x, width[end], end == 1, mode, own[end], axis) for end in (0, 1)
-        )
-        x = _weft.concat([front, x, back], axis)
-    return _weft.copy(x)
+    settings = [one for pair in _pairs(setting, x.ndim) for one in pair]
+    return _weft._pad_with_margins(x, before, after, mode, *settings)

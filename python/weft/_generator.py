@@ -20,8 +20,8 @@ def _operand(x: Any) -> Any:
 def _shape(size: Any, *parameters: Any) -> tuple[int, ...]:
     shapes = [x.shape for x in parameters if isinstance(x, Array)]
     if size is None:
-        return numpy.broadcast_shapes(*shapes)
-    shape = tuple(map(operator.index, as_list(size)))
+        return numpy.broadcast_shapes(*shapes) if shapes else ()
+    shape = (size,) if type(size) is int else tuple(map(operator.index, as_list(size)))
     if shapes and numpy.broadcast_shapes(shape, *shapes) != shape:
         raise ValueError(f"the parameters do not broadcast to the size {shape}")
     return shape
@@ -68,159 +68,111 @@ class Generator:
         """Independent generators."""
         return [type(self)(source) for source in self._source.spawn(n_children)]
 
-    # ---- What the rest are made from ----
-
-    def _uniform(self, size: Any, *parameters: Any, dtype: Any = None) -> Array:
-        return _weft._uniform(
-            self._key(), _shape(size, *parameters), dtype or _weft._default_float()
+    def _draw(self, name: str, size: Any, *parameters: Any, dtype: Any = None) -> Any:
+        operands = [_operand(x) for x in parameters]
+        return _finished(
+            _weft._draw(self._key(), name, operands, _shape(size, *operands), dtype), size
         )
 
-    def _normal(self, size: Any, *parameters: Any, dtype: Any = None) -> Array:
-        return _weft._normal(
-            self._key(), _shape(size, *parameters), dtype or _weft._default_float()
-        )
-
-    def _exponential(self, size: Any, *parameters: Any, dtype: Any = None) -> Array:
-        return abs(_weft.log1p(-self._uniform(size, *parameters, dtype=dtype)))
-
-    def _open_uniform(self, size: Any, *parameters: Any) -> Array:
-        x = self._uniform(size, *parameters)
-        return _weft.where(x == 0, 0.5, x)
-
-    def _gamma(self, alpha: Any, size: Any, *parameters: Any, dtype: Any = None) -> Array:
-        _require(alpha >= 0, "shape >= 0")
-        shape = _shape(size, alpha, *parameters)
-        return _weft._gamma(self._key(), alpha, shape, dtype or _weft._default_float())
-
-    def _log_gamma(self, alpha: Any, size: Any, *parameters: Any) -> Array:
-        """Where alpha is small, the variate itself is often too small for a float."""
-        _require(alpha > 0, "shape > 0")
-        raised = self._gamma(alpha + 1, size, *parameters)
-        return _weft.subtract(_weft.log(raised), self._exponential(raised.shape) / alpha)
+    def _fill(self, draw: Any, size: Any, dtype: Any, out: Any) -> Any:
+        size = size if out is None else out.shape
+        drawn = draw(self._key(), _shape(size), dtype or _weft._default_float())
+        return _finished(store(drawn, out), size)
 
     # ---- Continuous ----
 
     def random(self, size: Any = None, dtype: Any = None, out: Any = None) -> Any:
         """Uniform in [0, 1)."""
-        size = size if out is None else out.shape
-        return _finished(store(self._uniform(size, dtype=dtype), out), size)
+        return self._fill(_weft._uniform, size, dtype, out)
 
     def standard_normal(self, size: Any = None, dtype: Any = None, out: Any = None) -> Any:
         """Normal, with mean 0 and variance 1."""
-        size = size if out is None else out.shape
-        return _finished(store(self._normal(size, dtype=dtype), out), size)
+        return self._fill(_weft._normal, size, dtype, out)
 
     def standard_exponential(self, size: Any = None, dtype: Any = None) -> Any:
         """Exponential, with mean 1."""
-        return _finished(self._exponential(size, dtype=dtype), size)
+        return self._draw("exponential", size, 1, dtype=dtype)
 
     def standard_gamma(self, shape: Any, size: Any = None, dtype: Any = None) -> Any:
         """Gamma, with scale 1."""
-        return _finished(self._gamma(_operand(shape), size, dtype=dtype), size)
+        return self._draw("gamma", size, shape, 1, dtype=dtype)
 
     def standard_cauchy(self, size: Any = None) -> Any:
         """Cauchy, about 0 with scale 1."""
-        return _finished(_weft.tan(math.pi * (self._open_uniform(size) - 0.5)), size)
+        return self._draw("cauchy", size)
 
     def standard_t(self, df: Any, size: Any = None) -> Any:
         """Student's t."""
-        _require((df := _operand(df)) > 0, "df > 0")
-        return _finished(
-            self._normal(size, df) * _weft.sqrt(df / 2 / self._gamma(df / 2, size)), size
-        )
+        return self._draw("t", size, df)
 
     def uniform(self, low: Any = 0.0, high: Any = 1.0, size: Any = None) -> Any:
         """Uniform in [low, high)."""
-        low, high = _operand(low), _operand(high)
-        return _finished(low + (high - low) * self._uniform(size, low, high), size)
-
-    def _placed(self, draw: Any, loc: Any, scale: Any, size: Any) -> Any:
-        loc, scale = _operand(loc), _operand(scale)
-        _require(scale >= 0, "scale >= 0")
-        return _finished(loc + scale * draw(_shape(size, loc, scale)), size)
+        return self._draw("uniform", size, low, high)
 
     def normal(self, loc: Any = 0.0, scale: Any = 1.0, size: Any = None) -> Any:
         """Normal, with that mean and standard deviation."""
-        return self._placed(self._normal, loc, scale, size)
+        return self._draw("normal", size, loc, scale)
 
     def lognormal(self, mean: Any = 0.0, sigma: Any = 1.0, size: Any = None) -> Any:
         """exp(normal(mean, sigma))."""
-        return _finished(_weft.exp(self.normal(mean, sigma, size)), size)
+        return self._draw("lognormal", size, mean, sigma)
 
     def exponential(self, scale: Any = 1.0, size: Any = None) -> Any:
         """Exponential, with mean `scale`."""
-        return self._placed(self._exponential, 0, scale, size)
+        return self._draw("exponential", size, scale)
 
     def rayleigh(self, scale: Any = 1.0, size: Any = None) -> Any:
         """The length of a pair of normal numbers."""
-        return self._placed(lambda shape: _weft.sqrt(2 * self._exponential(shape)), 0, scale, size)
+        return self._draw("rayleigh", size, scale)
 
     def laplace(self, loc: Any = 0.0, scale: Any = 1.0, size: Any = None) -> Any:
         """Exponential on both sides of loc."""
-        return self._placed(
-            lambda shape: self._exponential(shape) - self._exponential(shape), loc, scale, size
-        )
+        return self._draw("laplace", size, loc, scale)
 
     def gumbel(self, loc: Any = 0.0, scale: Any = 1.0, size: Any = None) -> Any:
         """Gumbel's distribution of maxima."""
-        return self._placed(
-            lambda shape: -_weft.log(-_weft.log(self._open_uniform(shape))), loc, scale, size
-        )
+        return self._draw("gumbel", size, loc, scale)
 
     def logistic(self, loc: Any = 0.0, scale: Any = 1.0, size: Any = None) -> Any:
         """Logistic."""
-        return self._placed(
-            lambda shape: 2 * _weft.atanh(2 * self._open_uniform(shape) - 1), loc, scale, size
-        )
+        return self._draw("logistic", size, loc, scale)
 
     def pareto(self, a: Any, size: Any = None) -> Any:
         """Lomax's form, which starts at 0."""
-        _require((a := _operand(a)) > 0, "a > 0")
-        return _finished(_weft.expm1(self._exponential(size, a) / a), size)
+        return self._draw("pareto", size, a)
 
     def weibull(self, a: Any, size: Any = None) -> Any:
         """Weibull, with scale 1."""
-        _require((a := _operand(a)) > 0, "a > 0")
-        return _finished(self._exponential(size, a) ** (1 / a), size)
+        return self._draw("weibull", size, a)
+
+    def power(self, a: Any, size: Any = None) -> Any:
+        """In [0, 1], with density a * x ** (a - 1)."""
+        return self._draw("power", size, a)
 
     def triangular(self, left: Any, mode: Any, right: Any, size: Any = None) -> Any:
         """Triangular, with its peak at `mode`."""
-        left, mode, right = map(_operand, (left, mode, right))
-        _require((left <= mode) & (mode <= right) & (left < right), "left <= mode <= right")
-        u, width = self._uniform(size, left, mode, right), right - left
-        rising = left + _weft.sqrt(u * width * (mode - left))
-        falling = right - _weft.sqrt((1 - u) * width * (right - mode))
-        return _finished(_weft.where(u * width < mode - left, rising, falling), size)
+        return self._draw("triangular", size, left, mode, right)
 
     def gamma(self, shape: Any, scale: Any = 1.0, size: Any = None) -> Any:
         """Gamma, with mean shape * scale."""
-        _require((scale := _operand(scale)) >= 0, "scale >= 0")
-        return _finished(self._gamma(_operand(shape), size, scale) * scale, size)
+        return self._draw("gamma", size, shape, scale)
 
     def chisquare(self, df: Any, size: Any = None) -> Any:
         """The sum of the squares of df normal numbers."""
-        _require((df := _operand(df)) > 0, "df > 0")
-        return self.gamma(df / 2, 2.0, size)
+        return self._draw("chisquare", size, df)
 
     def f(self, dfnum: Any, dfden: Any, size: Any = None) -> Any:
         """The ratio of two chisquare numbers, each over its df."""
-        dfnum, dfden = _operand(dfnum), _operand(dfden)
-        shape = _shape(size, dfnum, dfden)
-        return _finished(
-            self.chisquare(dfnum, shape) * dfden / (self.chisquare(dfden, shape) * dfnum), size
-        )
+        return self._draw("f", size, dfnum, dfden)
 
     def beta(self, a: Any, b: Any, size: Any = None) -> Any:
         """Beta, with mean a / (a + b)."""
-        a, b = _operand(a), _operand(b)
-        return _finished(
-            _weft.sigmoid(self._log_gamma(a, size, b) - self._log_gamma(b, size, a)), size
-        )
+        return self._draw("beta", size, a, b)
 
-    def dirichlet(self, alpha: Any, size: Any = None) -> Array:
+    def dirichlet(self, alpha: Any, size: Any = None) -> Any:
         """Vectors that sum to 1, along a last axis."""
         alpha = _weft.asarray(alpha)
-        return _weft.softmax(self._log_gamma(alpha, _shape(size) + alpha.shape))
+        return self._draw("dirichlet", _shape(size) + alpha.shape, alpha)
 
     def multivariate_normal(self, mean: Any, cov: Any, size: Any = None) -> Array:
         """Normal vectors, along a last axis. The covariance is factored on the host."""
@@ -232,9 +184,9 @@ class Generator:
             numpy.allclose(cov, cov.T) and variances[0] >= -1e-8 * variances[-1],
             "cov being symmetric and positive semidefinite",
         )
-        normal = self._normal(_shape(size) + mean.shape)
+        normal = self.standard_normal(_shape(size) + mean.shape)
         factor = _weft.asarray(directions * numpy.sqrt(variances.clip(0)), normal.dtype)
-        return _weft.add(mean, normal @ factor.T)
+        return _weft.add(mean, _weft.matmul(normal, factor.T))
 
     # ---- Whole numbers ----
 
@@ -262,37 +214,23 @@ class Generator:
 
     def poisson(self, lam: Any = 1.0, size: Any = None) -> Any:
         """Counts of events, with mean lam."""
-        _require(((lam := _operand(lam)) >= 0) & (lam < 2.0**62), "0 <= lam < 2**62")
-        return _finished(_weft._poisson(self._key(), lam, _shape(size, lam)), size)
+        return self._draw("poisson", size, lam)
 
     def binomial(self, n: Any, p: Any, size: Any = None) -> Any:
         """Successes among n trials."""
-        n, p = _operand(n), _operand(p)
-        _require((n >= 0) & (p >= 0) & (p <= 1), "n >= 0 and 0 <= p <= 1")
-        return _finished(_weft._binomial(self._key(), n, p, _shape(size, n, p)), size)
+        return self._draw("binomial", size, n, p)
+
+    def negative_binomial(self, n: Any, p: Any, size: Any = None) -> Any:
+        """Failures before the nth success."""
+        return self._draw("negative_binomial", size, n, p)
 
     def geometric(self, p: Any, size: Any = None) -> Any:
         """Trials up to the first success."""
-        _require(((p := _operand(p)) > 0) & (p <= 1), "0 < p <= 1")
-        trials = _weft.ceil(self._exponential(size, p) / -_weft.log1p(-p))
-        return _finished(_weft.maximum(trials, 1).astype(int), size)
+        return self._draw("geometric", size, p)
 
-    def multinomial(self, n: int, pvals: Any, size: Any = None) -> Array:
+    def multinomial(self, n: Any, pvals: Any, size: Any = None) -> Array:
         """How many of n trials fall to each chance, along a last axis. The last takes the rest."""
-        chances = numpy.asarray(pvals, float)
-        _require(
-            chances.ndim == 1 and (chances >= 0).all() and chances[:-1].sum() <= 1 + 1e-6,
-            "one vector of chances that sum to 1",
-        )
-        _require(n >= 0, "n >= 0")
-        counts, left, rest = [], _weft.full(_shape(size), n), 1.0
-        for chance in chances[:-1].tolist():
-            counts.append(
-                _weft._binomial(self._key(), left, chance / rest if rest > 0 else 0, left.shape)
-            )
-            _weft.eval(counts[-1])  # one kernel then serves every round
-            left, rest = left - counts[-1], rest - chance
-        return _weft.stack([*counts, left], -1)
+        return _weft._multinomial(self._key(), n := _operand(n), pvals, _shape(size, n))
 
     def bytes(self, length: int) -> bytes:
         """Random bytes."""

@@ -284,17 +284,12 @@ def put(a: Array, ind: Any, v: Any, mode: str = "raise") -> None:
 def putmask(a: Array, /, mask: Any, values: Any) -> None:
     """a.flat[i] = values[i] where the mask holds. The values are repeated if they are too few."""
     values = cast(values, a.dtype, "safe" if hasattr(values, "dtype") else "unsafe")
-    chosen = _weft.reshape(mask, a.shape)
-    if values.size:
-        a[...] = _weft.where(chosen, _weft.resize(values, a.shape), a)
+    a[...] = _weft._place(a, mask, values, False)
 
 
 def place(arr: Array, mask: Any, vals: Any) -> None:
-    """The values in turn where the mask holds. They are repeated if they are too few. Waits."""
-    places = _weft.flatnonzero(_weft.reshape(mask, arr.shape))
-    if places.size and not _weft.asarray(vals).size:
-        raise ValueError("there are no values to place")
-    arr.flat[places] = vals
+    """The values in turn where the mask holds. They are repeated if they are too few."""
+    arr[...] = _weft._place(arr, mask, vals, True)
 
 
 def put_along_axis(arr: Array, indices: Any, values: Any, axis: int | None) -> None:

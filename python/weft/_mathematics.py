@@ -82,7 +82,7 @@ def _letters(labels: Any) -> str:
 def einsum(
     *operands: Any, out: Any = None, dtype: Any = None, casting: str = "safe", optimize: Any = True
 ) -> Any:
-    """Einstein summation. The pair that leaves the fewest elements always goes first."""
+    """Einstein summation. The pair that takes the least work always goes first."""
     if operands and isinstance(operands[0], str):
         subscripts, arrays = operands[0], list(operands[1:])
     else:

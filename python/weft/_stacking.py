@@ -151,26 +151,24 @@ def _along(x: Any, places: Any, axis: int | None) -> tuple[Array, Any, int]:
 
 
 def insert(arr: Any, obj: Any, values: Any, axis: int | None = None) -> Array:
-    """A copy with values put before the given positions. Waits."""
+    """A copy with values put before the given positions. Waits, unless that is one integer."""
     x, places, axis = _along(arr, obj, axis)
     values = _weft.asarray(values, x.dtype, device=x.device)
-    places = _weft.asarray(places, device=x.device)
-    if places.dtype.kind == "b":
-        places = _weft.flatnonzero(places)
-    if places.size == 1 and places.ndim <= 1:
+    if type(places) is not int:
+        places = _weft.asarray(places, device=x.device)
+        if places.dtype.kind == "b":
+            places = _weft.flatnonzero(places)
+    if type(places) is int or (places.size == 1 and places.ndim <= 1):
         values = values.reshape((1,) * (x.ndim - values.ndim) + values.shape)
-        values = _weft.moveaxis(values, 0, axis) if places.ndim == 0 else values
-        places = _weft.broadcast_to(places, values.shape[axis])
+        values = values if is_sequence(places) else _weft.moveaxis(values, 0, axis)
+        if type(places) is not int:
+            places = _weft.broadcast_to(places, values.shape[axis])
     return _weft._insert(x, places, values, axis)
 
 
 def delete(arr: Any, obj: Any, axis: int | None = None) -> Array:
     """A copy without the given positions. Waits, unless that is one integer."""
-    x, places, axis = _along(arr, obj, axis)
-    if type(places) is not int or not -x.shape[axis] <= places < x.shape[axis]:
-        return _weft._delete(x, places, axis)
-    place = places % x.shape[axis]
-    return _weft.concat(array_split(x, [place, place + 1], axis)[::2], axis)
+    return _weft._delete(*_along(arr, obj, axis))
 
 
 def trim_zeros(filt: Any, trim: str = "fb", axis: Any = None) -> Array:

@@ -102,6 +102,8 @@ def _call(
     dtype: Any = None,
     casting: str = "same_kind",
 ) -> Any:
+    if isinstance(out, tuple) and len(out) == function.nout == 1:
+        (out,) = out
     # For a comparison, bool is the dtype of the result alone.
     if dtype is not None and (as_dtype(dtype).kind != "b" or function(*inputs).dtype.kind != "b"):
         inputs = tuple(cast_all(inputs, dtype, casting))
@@ -152,6 +154,9 @@ def _reduce(
     where: Any = True,
 ) -> Any:
     """Combine the elements along the axes."""
+    is_plain = dtype is out is initial is None and where is True and type(array) is Array
+    if is_plain and array.ndim and self in _REDUCTIONS:
+        return _REDUCTIONS[self](array, axis, keepdims=keepdims)
     x = _operand(self, array, dtype, out)
     is_every = axis is None or (x.ndim == 0 and axis in (0, -1))
     axes = tuple(range(x.ndim)) if is_every else normalize_axis_tuple(axis, x.ndim)
@@ -222,7 +227,11 @@ def _at(self: ufunc, a: Array, indices: Any, b: Any = None, /) -> None:
     """a[indices] = self(a[indices], b), where an index that is repeated counts each time. Waits."""
     if not isinstance(a, Array) or (b is None) != (self.nin == 1):
         raise TypeError("at takes a Weft array, indices, and as many more operands as its ufunc")
-    positions = _weft.arange(a.size, device=a.device).reshape(a.shape)[indices]
+    are_positions = a.ndim == 1 and isinstance(indices, Array) and indices.dtype.kind in "iu"
+    if are_positions and _weft._is_reorderable(self):
+        positions = indices
+    else:
+        positions = _weft.arange(a.size, device=a.device).reshape(a.shape)[indices]
     if self is _weft.subtract:
         self, b = _weft.add, _weft.subtract(_weft.zeros_like(a, shape=()), b)
     if not _is_number(b) and b is not None:

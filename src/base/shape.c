@@ -96,7 +96,8 @@ void layout_dense(struct layout *layout, const wf_shape *shape) {
 bool layout_is_contiguous(const struct layout *layout) {
     int64_t stride = 1;
     for (int axis = layout->shape.rank - 1; axis >= 0; axis--) {
-        if (layout->shape.dims[axis] != 1 && layout->strides[axis] != stride) return false;
+        if (layout->shape.dims[axis] != 1 && layout->strides[axis] != stride)
+            return shape_count(&layout->shape) == 0;
         stride *= layout->shape.dims[axis];
     }
     return true;

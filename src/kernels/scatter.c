@@ -43,14 +43,15 @@ static wf_status run_scatter(const struct routine_call *call) {
     return run_each_value(call, "scatter");
 }
 
-static wf_status run_find_last(const struct routine_call *call) {
+static wf_status run_scatter_max(const struct routine_call *call) {
     struct job job = job_begin(call->device);
     int64_t count = shape_count(&call->inputs[0].layout.shape);
     struct kernel_variant variant = {
         .source = wk_scatter,
-        .entry = "find_last",
+        .entry = "scatter_max",
         .threads = block_threads(job.traits, FAMILY_SCATTER, 256),
         .ports = call->ports,
+        .definitions = {DEFINE_TYPE(P, call->inputs[1].dtype)},
     };
     struct kernel *kernel = job_kernel(&job, &variant);
     job_zero(&job, call->outputs[0].buffer);
@@ -91,15 +92,11 @@ void scatter_describe_ports(const struct routine_call *call, struct port *ports)
                                           shape_count(&call->inputs[1].layout.shape));
 }
 
-static void describe_positions(const struct routine_call *call, struct port *ports) {
-    (void)call;
-    ports[0] = port_flat("positions", 1);
-}
-
-const struct routine find_last_routine = {.name = "find_last",
-                                          .run = run_find_last,
-                                          .ported_inputs = 1,
-                                          .describe_ports = describe_positions};
+const struct routine scatter_max_routine = {.name = "scatter_max",
+                                            .run = run_scatter_max,
+                                            .ported_inputs = SCATTER_PORTS,
+                                            .describe_ports = scatter_describe_ports,
+                                            .own_bindings = 1};
 const struct routine scatter_routine = {.name = "scatter",
                                         .run = run_scatter,
                                         .ported_inputs = SCATTER_PORTS,

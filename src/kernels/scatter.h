@@ -20,8 +20,7 @@ extern const struct routine scatter_add_routine;
 // Adds float32 values at unsorted positions to a float32 or float64 output, with the same settings.
 extern const struct routine scatter_add_exactly_routine;
 
-// From under 2^31 unsigned positions, a uint32 for each place: 1 + the index of the last position
-// that names it, or 0.
-extern const struct routine find_last_routine;
+// From under 2^31 uint32 values and their unsigned positions, the greatest for each place, or 0.
+extern const struct routine scatter_max_routine;
 
 #endif

@@ -29,6 +29,11 @@
     X(wf_accumulate(wf_fmax, x, 1)) X(wf_reduceat(wf_add, x, wf_arange(0, 2, 1, WF_INT32), 1))    \
     X(wf_scatter_with(wf_mul, v, wf_flatten(wf_zeros_like(wf_astype(x, WF_INT32))), wf_int(2)))   \
     X(wf_einsum("ij,j,j", WF_LIST(x, v, v))) X(wf_random_poisson(wf_key_of(1, 2), x, WF_SHAPE(3, 4))) \
+    X(wf_random_draw(wf_key_of(1, 2), WF_DRAW_LAPLACE, WF_LIST(x, v), WF_FLOAT32, WF_SHAPE(3, 4))) \
+    X(wf_random_multinomial(wf_key_of(1, 2), x, wf_div(wf_slice(v, ":2"), 4), WF_SHAPE(3, 4)))    \
+    X(wf_place(x, wf_greater(x, 3), v)) X(wf_putmask(x, x, v))                                    \
+    X(wf_pad_with_margins(x, WF_SHAPE(1, 2), WF_SHAPE(0, 1), WF_MARGIN_MEAN, (double[]){2, 2, 9, 9})) \
+    X(wf_scatter_with(wf_minimum, v, wf_flatten(wf_astype(wf_greater(x, 3), WF_INT32)), wf_int(2))) \
     X(wf_random_choice(wf_key_of(1, 2), wf_flatten(x), false, WF_SHAPE(2)))
 // clang-format on
 

@@ -36,6 +36,9 @@ x[i.argmax()][1] = -1; x[i.argmin()] += 1
 x[1:][[0, 1], [1, 2]] = [7, 8]
 x.T[x.T > 5] = 0
 x[i][0] = -1
+x = x[:, :0].copy(); x.T[::2] = 1; y = x[1:]; y += 1
+xp.add(x, 1, out=x); xp.negative(v, v); xp.add(v, 1, out=x)
+xp.less(v, 2, out=x[0]); xp.abs(v, x[1])
 x[0] = [1, 2, 3, 4]; x[1] = np.arange(4); x[2] = v[None]; i[0] = 2.7
 i = xp.zeros(2, xp.int64); i[:] = [2**60 + 1, 1]
 x += xp.ones(4); i += xp.asarray([1, 2, 3])

@@ -269,16 +269,58 @@ def test_exception(line: str) -> None:
 
 
 @pytest.mark.parametrize("dtype", ["bool", "int8", "uint16", "float16", "float32", "int64"])
-def test_a_median_of_long_rows_selects(dtype: str) -> None:
+@pytest.mark.parametrize(("options", "routine"), [("thresholds=4096", "histogram"), ("", "select")])
+def test_a_median_of_long_rows_selects(dtype: str, options: str, routine: str) -> None:
     values = (np.random.default_rng(0).normal(size=(2, 600)) * 40).round(1).astype(dtype)
     if values.dtype.kind == "f":
         values[1, :3] = -np.nan, -np.inf, -0.0
-    with weft.Device("thresholds=4096"):
+    with weft.Device(options):
         x = weft.asarray(values)
-        assert "sort" not in weft.explain(weft.median(x, 1))
+        steps = weft.explain(weft.median(x, 1))
+        assert f"routine {routine}" in steps and "sort" not in steps
         assert_same(weft.median(x, 1), np.median(values, 1), 1e-3 if dtype == "float16" else 1e-6)
         ends = weft.nanquantile(x, [0, 1], 1, method="lower")
         assert_same(ends, np.stack([np.nanmin(values, 1), np.nanmax(values, 1)]))
+
+
+@pytest.mark.parametrize("dtype", ["int8", "float32", "int64"])
+def test_extremes_at_repeated_places(dtype: str) -> None:
+    random = np.random.default_rng(0)
+    places = random.integers(0, 40, 99)
+    values = (random.integers(-2, 2, 99) * 2**32 + random.integers(0, 2**32, 99)).astype(dtype)
+    if dtype == "float32":
+        values[:3] = np.nan, np.inf, -np.inf
+    for name in ("minimum", "maximum"):
+        expected, actual = values[50:].copy(), weft.asarray(values[50:])
+        with np.errstate(invalid="ignore"):
+            getattr(np, name).at(expected, places, values)
+        getattr(weft, name).at(actual, places, values)
+        assert_same(actual, expected)
+
+
+@pytest.mark.parametrize("lowest", [np.int32(-(2**31)), np.int64(-5), np.uint64(2**64 - 300)])
+def test_unique_of_integers_that_lie_close(lowest: Any) -> None:
+    values = lowest + np.random.default_rng(0).integers(0, 300, (20, 9), lowest.dtype)
+    with weft.Device("thresholds=4096"):
+        assert_same(weft.unique(values, True, True, True), np.unique(values, True, True, True))
+
+
+def test_indices_that_are_known_to_fit_take_no_wait() -> None:
+    x, keys = weft.zeros(5, weft.int32), weft.asarray(np.int16([[9, -3], [6, 7]]))
+    with pytest.raises(IndexError):
+        x[keys % 10] = 1
+    places = weft.asarray(np.int16([[0, 1], [1, 1]]))
+    weft.add.at(x, places, 1)
+    weft.reset_stats()
+    weft.add.at(x, places, 1)
+    x[keys % 3] += 10
+    x[weft.arange(5)[3:]] = weft.asarray([3, 4])
+    x[weft.argsort(keys[0])] += weft.asarray([100, 200])
+    assert weft.stats()["bytes_downloaded"] == 0
+    assert x.tolist() == [212, 116, 0, 3, 4]
+    for past_the_end in (places, weft.arange(3), weft.argsort(x)):
+        with pytest.raises(IndexError):
+            x[:1][past_the_end] = 0
 
 
 def test_ranges_of_every_length_fold() -> None:
@@ -293,6 +335,8 @@ def test_einsum_contracts_the_cheap_pair_first() -> None:
         tall = weft.ones((100_000, 2), weft.float32)
         result = weft.einsum("ij,kj,k->i", tall, tall, tall[:, 0])
         assert float(result.min()) == 200_000
+        wide = weft.ones((500, 600), weft.float32)  # the two matrices would leave the least
+        assert "(500, 500)" not in weft.explain(weft.einsum("ij,kj,k->i", wide, wide, wide[:, 0]))
 
 
 def test_numpys_functions_copy_nothing_to_the_host_unasked() -> None:

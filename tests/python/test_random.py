@@ -21,6 +21,7 @@ CONTINUOUS = {
     "logistic(1, 2)": stats.logistic(1, 2),
     "pareto(3)": stats.lomax(3),
     "weibull(2)": stats.weibull_min(2),
+    "power(3)": stats.powerlaw(3),
     "triangular(0, 1, 4)": stats.triang(0.25, 0, 4),
     "standard_cauchy()": stats.cauchy(),
     "standard_t(3)": stats.t(3),
@@ -34,10 +35,13 @@ CONTINUOUS = {
 DISCRETE = {
     "integers(-2, 3, endpoint=True)": stats.randint(-2, 4),
     "poisson(0.7)": stats.poisson(0.7),
-    "poisson(19)": stats.poisson(19),
+    "poisson(32)": stats.poisson(32),
     "poisson(1e6)": stats.poisson(1e6),
     "binomial(9, 0.3)": stats.binom(9, 0.3),
     "binomial(100_000, 0.9)": stats.binom(100_000, 0.9),
+    "binomial(64, 0.5)": stats.binom(64, 0.5),
+    "binomial(40, 0.99)": stats.binom(40, 0.99),
+    "negative_binomial(2.5, 0.1)": stats.nbinom(2.5, 0.1),
     "geometric(0.2)": stats.geom(0.2),
     "choice(4, p=[0.5, 0, 0.2, 0.3])": stats.rv_discrete(values=(range(4), [0.5, 0, 0.2, 0.3])),
 }
@@ -97,7 +101,8 @@ def test_a_seed_repeats_and_a_generator_moves_on() -> None:
 BAD_CALLS = """
 normal(0, -1); normal([0, 1], 1, 3); gamma([1, -1]); poisson(-1); binomial(3, 1.5); integers(0)
 choice(0); choice(3, 4, False); choice(2, p=[0.5, 0.6]); choice(2, p=[1.5, -0.5]); beta(0, 1)
-choice(3, 3, False, [0.5, 0, 0.5])
+choice(3, 3, False, [0.5, 0, 0.5]); triangular(0, 2, 1); multinomial(3, [0.8, 0.8, 0])
+poisson(1e19)
 """
 
 

@@ -24,6 +24,9 @@ struct node *expr_searchsorted(struct node *sorted, struct node *values, bool af
 // The int64 counts of `x` between `edges`. If those are NULL, `x` holds the numbers of the bins.
 struct node *expr_count_in_bins(struct node *x, struct node *edges, int64_t bins);
 
+// The least and the greatest element, as two of `dtype`. Waits.
+wf_status download_extremes(struct node *x, wf_dtype dtype, void *extremes);
+
 enum scatter_mode {
     SCATTER_SET,          // of repeated positions, the last wins
     SCATTER_SET_DISTINCT, // faster, when the caller knows that none repeats
@@ -36,6 +39,10 @@ enum scatter_mode {
 // `axis`.
 struct node *expr_scatter_along(enum scatter_mode mode, struct node *base, int axis,
                                 struct node *positions, struct node *values);
+
+// For each of `size` places, the greatest of the uint32 `values` whose position names it, or 0.
+// Both are vectors of 1 to 2^31 - 1 elements, and the positions are unsigned and in range.
+struct node *expr_scatter_max(struct node *positions, struct node *values, int64_t size);
 
 // node_product, with promotion, and for operands with no elements too.
 struct node *expr_product(struct node *a, struct node *b, uint32_t axes);

@@ -17,8 +17,7 @@ static wf_status take_weights(wf_array array, const struct node *x, struct node 
                      shape_text(&(*weights)->shape).text, shape_text(&x->shape).text);
 }
 
-// The least and the greatest element, as two of `dtype`.
-static wf_status download_extremes(struct node *x, wf_dtype dtype, void *extremes) {
+wf_status download_extremes(struct node *x, wf_dtype dtype, void *extremes) {
     struct node *flat = expr_flatten(x);
     struct node *parts[] = {expr_reduce(REDUCE_MIN, flat, 1, true),
                             expr_reduce(REDUCE_MAX, flat, 1, true)};

@@ -4,6 +4,10 @@
 
 #include <weft/algorithms.h>
 
+enum {
+    MIN_ELEMENTS_TO_NARROW = 1 << 16, // fewer are sorted in the time that a wait takes
+};
+
 // ---- Compaction ----
 
 struct node *expr_flat_nonzero(struct node *x) {
@@ -83,13 +87,29 @@ static struct node *run_numbers_unsorted(struct node *x, struct node *starts, st
                         &x->shape);
 }
 
+// Labels and counts seldom fill their dtype, and a sort takes a pass for each byte. Where many
+// integers lie close, `x` becomes their uint32 distances from `lowest`, which are below the result.
+static int64_t narrow_range(struct node **x, struct node **lowest) {
+    if (!*x || dtype_is_float((*x)->dtype) || dtype_size((*x)->dtype) < 4 ||
+        (*x)->count < threshold(device_traits((*x)->device), MIN_ELEMENTS_TO_NARROW))
+        return 0;
+    uint64_t ends[2];
+    if (download_extremes(*x, WF_UINT64, ends) != WF_OK) return *x = NULL, 0;
+    if (ends[1] - ends[0] >= INT32_MAX) return 0;
+    *lowest = expr_cast(expr_number((*x)->device, WF_UINT64, wf_uint(ends[0])), (*x)->dtype);
+    *x = expr_cast(expr_binary(OP_SUB, *x, *lowest), WF_UINT32);
+    return (int64_t)(ends[1] - ends[0]) + 1;
+}
+
 static wf_unique_result find_unique(const char *name, wf_array array, int wants, bool merges_nan) {
     struct op op = op_begin(name);
-    struct node *x = op_input(array), *order = NULL;
+    struct node *x = op_input(array), *order = NULL, *lowest = NULL;
+    int64_t bound = narrow_range(&x, &lowest);
     bool needs_order = wants & (WF_UNIQUE_INDICES | WF_UNIQUE_INVERSE);
-    struct node *sorted = expr_sort_rows(expr_flatten(x), 0, needs_order ? &order : NULL);
+    struct node *sorted = expr_sort_rows(expr_flatten(x), bound, needs_order ? &order : NULL);
     struct node *starts = run_starts(sorted, merges_nan), *firsts = expr_flat_nonzero(starts);
     struct node *results[4] = {expr_gather(sorted, firsts)};
+    if (lowest) results[0] = expr_binary(OP_ADD, expr_cast(results[0], lowest->dtype), lowest);
     size_t count = 1;
     if (wants & WF_UNIQUE_INDICES)
         results[count++] = expr_cast(expr_gather(order, firsts), WF_INT64);

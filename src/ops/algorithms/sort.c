@@ -117,7 +117,11 @@ static struct node *sort_along(struct node *x, int axis, wf_order order, int64_t
     int last = x->shape.rank - 1;
     struct node *values =
         select_first(sort, expr_move_axis(x, axis, last), k < 0 ? length : k, indices);
-    if (indices) *indices = expr_move_axis(expr_cast(*indices, WF_INT64), last, axis);
+    if (indices) {
+        *indices = expr_cast(*indices, WF_INT64);
+        if (*indices) (*indices)->index_bound = length;
+        *indices = expr_move_axis(*indices, last, axis);
+    }
     return expr_move_axis(values, last, axis);
 }
 

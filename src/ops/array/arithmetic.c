@@ -129,7 +129,12 @@ static struct node *apply(enum elementwise_op op, const struct operand *operands
         inputs[i] = operand_as(&operands[i], device, i < first_promoted ? WF_BOOL : dtype);
         if (!inputs[i]) return NULL;
     }
-    return op_hold(node_elementwise(op, info->rule == RULE_PREDICATE ? WF_BOOL : dtype, inputs));
+    struct node *result =
+        op_hold(node_elementwise(op, info->rule == RULE_PREDICATE ? WF_BOOL : dtype, inputs));
+    if (result && op == OP_REMAINDER && !operands[1].node &&
+        operands[1].number.kind == WF_KIND_INT && (int64_t)operands[1].number.bits > 0)
+        result->index_bound = (int64_t)operands[1].number.bits;
+    return result;
 }
 
 struct node *expr_unary(enum elementwise_op op, struct node *x) {

@@ -1,4 +1,5 @@
 // Binning in ways that build on searching and on the histogram of one axis.
+#include "ops/algorithms/algorithms.h"
 #include "ops/core/compose.h"
 
 static wf_array neighbours_satisfy(wf_array (*comparison)(wf_array, wf_array), wf_array x) {
@@ -49,7 +50,10 @@ static wf_array count_in_grid(wf_list coordinates, wf_list edges, wf_array weigh
                            wf_add(wf_mul(cells, grid.dims[axis]), bins));
     }
     if (shape_check(&grid) != WF_OK) return array_of(NULL);
-    wf_array counts = wf_reshape(wf_bincount(cells, weights, shape_count(&grid)), grid);
+    int64_t size = shape_count(&grid);
+    wf_array counts = is_absent(weights) ? array_of(expr_count_in_bins(op_input(cells), NULL, size))
+                                         : wf_bincount(cells, weights, size);
+    counts = wf_reshape(counts, grid);
     for (int axis = 0; axis < grid.rank; axis++) counts = sliced(counts, axis, 1, -1, 1);
     return wf_astype(counts, wf_default_float(NULL));
 }

@@ -27,14 +27,15 @@ wf_array(wf_linspace_between)(wf_array start, wf_array stop, int64_t count, bool
 }
 
 static wf_array geometric(wf_array start, wf_array stop, int64_t count, bool endpoint) {
+    RETURN_IF_FAILED(require(start, NOT_ZERO, "an end"));
+    RETURN_IF_FAILED(require(stop, NOT_ZERO, "an end"));
     start = wf_astype(start, wf_default_float(NULL)),
     stop = wf_astype(stop, wf_default_float(NULL));
     wf_array sign = wf_sign(start);
     wf_array powers =
         spaced(wf_log10(wf_abs(start)), wf_log10(wf_mul(stop, sign)), count, endpoint);
     wf_array values = pinned(wf_mul(wf_pow(10, powers), sign), 0, start);
-    return unless_any(wf_logical_not(wf_logical_and(start, stop)), "an end is 0",
-                      endpoint && count > 1 ? pinned(values, count - 1, stop) : values);
+    return endpoint && count > 1 ? pinned(values, count - 1, stop) : values;
 }
 
 wf_array(wf_geomspace)(wf_array start, wf_array stop, int64_t count, bool endpoint) {

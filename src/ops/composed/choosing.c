@@ -54,6 +54,28 @@ wf_array(wf_select)(wf_list conditions, wf_list choices, wf_array otherwise) {
     return COMPOSED_OF_LIST(selected(conditions, choices, otherwise), conditions);
 }
 
+static wf_array placed(wf_array x, wf_array mask, wf_array values, bool takes_turns) {
+    RETURN_IF_FAILED(mask = wf_reshape(wf_astype(mask, WF_BOOL), wf_shape_of(x)));
+    int64_t count = wf_size(x);
+    if (count == 0 || (wf_size(values) == 0 && !takes_turns)) return x;
+    if (wf_size(values) == 0) return unless_any(mask, "there are no values to place", x);
+    values = wf_astype(values, wf_dtype_of(x));
+    if (!takes_turns || wf_size(values) == 1)
+        return wf_where(mask, wf_resize(values, wf_shape_of(x)), x);
+    wf_array turns =
+        wf_cumulative_sum(wf_flatten(mask), 0, count <= INT32_MAX ? WF_INT32 : WF_INT64, false);
+    values = cycled(values, wf_maximum(wf_sub(turns, 1), 0), count);
+    return wf_where(mask, wf_reshape(values, wf_shape_of(x)), x);
+}
+
+wf_array(wf_place)(wf_array x, wf_array mask, wf_array values) {
+    return COMPOSED(placed(x, mask, values, true), x, mask, values);
+}
+
+wf_array(wf_putmask)(wf_array x, wf_array mask, wf_array values) {
+    return COMPOSED(placed(x, mask, values, false), x, mask, values);
+}
+
 // For positions that are in range.
 static wf_array unravelled(wf_array rest, const wf_shape *shape, int axis_of_result) {
     wf_array coordinates[WF_MAX_RANK];

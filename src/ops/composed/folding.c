@@ -1,4 +1,5 @@
-#include "ops/core/compose.h"
+#include "ops/algorithms/algorithms.h"
+#include "ops/composed/keys.h"
 
 // `x` in the dtype that the operation gives.
 static wf_array as_result(wf_operation operation, wf_array x, int axis) {
@@ -85,6 +86,32 @@ wf_array wf_reduceat(wf_operation operation, wf_array x, wf_array indices, int a
     return COMPOSED(reduce_at(operation, x, indices, axis_of(x, axis)), x, indices);
 }
 
+static wf_array greatest_words(wf_array indices, wf_array words, int64_t size) {
+    return array_of(expr_scatter_max(op_input(wf_astype(indices, WF_UINT32)),
+                                     op_input(wf_astype(words, WF_UINT32)), size));
+}
+
+// Atomics have 32 bits, so a wider key's low word competes once its high word has won.
+static wf_array greatest_keys(wf_array indices, wf_array keys, int64_t size) {
+    if (wf_dtype_of(keys) != WF_UINT64)
+        return wf_astype(greatest_words(indices, keys, size), wf_dtype_of(keys));
+    wf_array highs = wf_bitwise_right_shift(keys, 32);
+    wf_array best = wf_astype(greatest_words(indices, highs, size), WF_UINT64);
+    wf_array lows = wf_where(wf_equal(highs, wf_take(best, indices, 0)), keys, 0);
+    return wf_bitwise_or(wf_bitwise_left_shift(best, 32), greatest_words(indices, lows, size));
+}
+
+// NaN wins, so its key is the greatest either way. Key 0 is no float, and an integer's identity.
+static wf_array scatter_extreme(wf_operation operation, wf_array x, wf_array indices,
+                                wf_array values) {
+    bool is_least = operation == wf_minimum;
+    wf_array keys = to_keys(values);
+    if (is_least) keys = wf_where(wf_isnan(values), keys, wf_bitwise_invert(keys));
+    keys = greatest_keys(indices, keys, wf_size(x));
+    values = from_keys(is_least ? wf_bitwise_invert(keys) : keys, wf_dtype_of(values));
+    return wf_where(keys, wf_astype(operation(x, values), wf_dtype_of(x)), x);
+}
+
 static wf_array scatter_with(wf_operation operation, wf_array x, wf_array indices,
                              wf_array values) {
     RETURN_IF_FAILED(check_rank(x, 1, "x"));
@@ -94,7 +121,15 @@ static wf_array scatter_with(wf_operation operation, wf_array x, wf_array indice
     if (operation == wf_add && wf_dtype_of(values) == wf_dtype_of(x))
         return wf_scatter_add(x, indices, values, 0);
     RETURN_IF_FAILED(values = as_result(operation, values, 0));
-    wf_array order = wf_argsort(indices, 0, WF_ASCENDING), sorted = wf_take(indices, order, 0);
+    if (wf_size(indices) == 0) return x;
+    bool has_words = MAX(wf_size(indices), wf_size(x)) <= INT32_MAX;
+    if (has_words && (operation == wf_minimum || operation == wf_maximum))
+        return scatter_extreme(operation, x, indices, values);
+    struct node *moves = NULL;
+    wf_array sorted = array_of(expr_sort_rows(
+        op_input(wf_astype(indices, has_words ? WF_UINT32 : WF_UINT64)), wf_size(x), &moves));
+    RETURN_IF_FAILED(sorted = wf_astype(sorted, WF_INT64));
+    wf_array order = array_of(moves);
     wf_array before =
         wf_pad(sliced(sorted, 0, 0, -1, 1), WF_SHAPE(1), WF_SHAPE(0), WF_PAD_CONSTANT, -1);
     wf_array starts = wf_flatnonzero(wf_not_equal(sorted, before)),

@@ -64,3 +64,43 @@ wf_array wf_margin(wf_array x, int64_t width, bool is_after, wf_margin_mode mode
                    int axis) {
     return COMPOSED(margin(x, width, is_after, mode, setting, axis_of(x, axis)), x);
 }
+
+// The margins are written into the padded array, which is therefore stored only once.
+static wf_array padded(wf_array x, wf_shape before, wf_shape after, wf_margin_mode mode,
+                       const double *settings) {
+    int rank = wf_rank(x);
+    if (before.rank != rank || after.rank != rank || !settings)
+        return wf_error_array(WF_ERROR_VALUE, "each of %d axes needs its widths and settings",
+                              rank);
+    wf_array result = wf_pad(x, before, after, WF_PAD_CONSTANT, 0);
+    RETURN_IF_FAILED(result);
+    wf_shape shape = wf_shape_of(result);
+    for (int axis = 0; axis < rank; axis++) {
+        struct layout lines;
+        layout_dense(&lines, &shape);
+        for (int later = axis + 1; later < rank; later++)
+            layout_slice(&lines, later, before.dims[later], wf_dim(x, later), 1);
+        struct layout inside = lines;
+        layout_slice(&inside, axis, before.dims[axis], wf_dim(x, axis), 1);
+        wf_array values = wf_none();
+        for (int is_after = 0; is_after < 2; is_after++) {
+            int64_t width = (is_after ? after : before).dims[axis];
+            struct layout region = lines;
+            layout_slice(&region, axis, is_after ? shape.dims[axis] - width : 0, width, 1);
+            wf_array source = axis ? array_of(op_hold(node_view(op_input(result), &inside))) : x;
+            double setting = *settings++;
+            bool is_same = is_after && mode < WF_MARGIN_RAMP && before.dims[axis] > 0 &&
+                           setting >= (double)wf_dim(x, axis) && setting == settings[-2];
+            values = is_same ? sliced(values, axis, 0, 1, 1)
+                             : margin(source, width, is_after, mode, setting, axis);
+            RETURN_IF_FAILED(
+                result = array_of(expr_update(op_input(result), &region, op_input(values))));
+        }
+    }
+    return result;
+}
+
+wf_array wf_pad_with_margins(wf_array x, wf_shape before, wf_shape after, wf_margin_mode mode,
+                             const double *settings) {
+    return COMPOSED(padded(x, before, after, mode, settings), x);
+}

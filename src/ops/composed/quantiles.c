@@ -1,14 +1,19 @@
 // Medians and quantiles. Long rows are not sorted: the elements of the wanted ranks are selected.
-#include "kernels/threshold.h"
+#include "kernels/select.h"
 #include "ops/algorithms/algorithms.h"
-#include "ops/core/compose.h"
+#include "ops/composed/keys.h"
+#include "ops/core/call.h"
 
 #include <math.h>
 
 enum {
-    MIN_ELEMENTS_TO_SELECT = 1 << 22, // fewer are sorted in the time that the launches take
-    MAX_RANKS_TO_SELECT = 2,          // of a row, since each has passes of its own
-    MAX_SEARCHES = 24,                // whose counts fit in shared memory
+    MIN_LENGTH_TO_SELECT = 512, // shorter rows are sorted on chip, in one launch
+    MAX_RANKS_TO_SELECT = 4,    // of a row, since each has passes of its own
+    LENGTH_FOR_ONE_BLOCK = 4096,
+    LENGTH_FOR_EACH_SEARCH = 512,    // with longer rows, a block for each leaves the device idle
+    MIN_ELEMENTS_TO_COUNT = 1 << 22, // fewer are sorted in the time that the launches take
+    MAX_RANKS_TO_COUNT = 2,
+    MAX_SEARCHES_TO_COUNT = 24, // whose counts fit in shared memory
     DIGIT_BITS = 8,
     DIGITS = 1 << DIGIT_BITS,
 };
@@ -19,29 +24,6 @@ struct neighbours {
 };
 
 // ---- Finding the elements ----
-
-static uint64_t top_bit(wf_dtype dtype) {
-    return (uint64_t)1 << (8 * wf_dtype_size(dtype) - 1);
-}
-
-// Unsigned integers in the order of the elements, with NaN last.
-static wf_array to_keys(wf_array x) {
-    wf_dtype dtype = wf_dtype_of(x), key_dtype = wf_dtype_find(WF_UNSIGNED, wf_dtype_size(dtype));
-    wf_array bits = wf_bitcast(x, key_dtype);
-    if (dtype_kind(dtype) <= KIND_UNSIGNED) return bits;
-    wf_array raised = wf_bitwise_xor(bits, top_bit(dtype));
-    if (!dtype_is_float(dtype)) return raised;
-    return wf_where(wf_isnan(x), dtype_table[key_dtype].highest,
-                    wf_where(wf_less(bits, top_bit(dtype)), raised, wf_bitwise_invert(bits)));
-}
-
-static wf_array from_keys(wf_array keys, wf_dtype dtype) {
-    if (dtype_kind(dtype) <= KIND_UNSIGNED) return wf_bitcast(keys, dtype);
-    wf_array bits = wf_bitwise_xor(keys, top_bit(dtype));
-    if (dtype_is_float(dtype))
-        bits = wf_where(wf_less(keys, top_bit(dtype)), wf_bitwise_invert(keys), bits);
-    return wf_bitcast(bits, dtype);
-}
 
 // For each search, how many keys with the higher digits of `found` have each digit at `shift`. The
 // other keys get as many bins again, so that they do not all wait on one.
@@ -58,33 +40,52 @@ static wf_array count_digits(wf_array keys, wf_array found, int shift) {
                   0, DIGITS, 1);
 }
 
-// Each pass over the rows settles one more digit of the wanted keys, from the highest. Nothing the
-// size of a row is stored.
-static struct neighbours select_ranks(wf_array rows, wf_array lower, wf_array upper) {
-    wf_array keys = wf_expand_dims(to_keys(rows), 1), rank = wf_expand_dims(lower, -1);
+// For a few long rows. Each pass of the whole device over them settles one more digit of the wanted
+// keys, from the highest. Nothing the size of a row is stored.
+static wf_array select_by_counting(wf_array keys, wf_array ranks) {
+    keys = wf_expand_dims(keys, 1), ranks = wf_expand_dims(ranks, -1);
     wf_dtype dtype = wf_dtype_of(keys);
-    wf_array found = wf_zeros(dtype, WF_SHAPE(wf_dim(rows, 0), wf_dim(lower, 1), 1));
-    for (int shift = 8 * (int)dtype_size(dtype); (shift -= DIGIT_BITS) >= 0;) {
+    wf_array found = wf_zeros(dtype, WF_SHAPE(wf_dim(keys, 0), wf_dim(ranks, 1), 1));
+    for (int shift = 8 * (int)wf_dtype_size(dtype); (shift -= DIGIT_BITS) >= 0;) {
         wf_array counts = count_digits(keys, found, shift);
-        wf_array is_passed = wf_less_equal(wf_cumsum(counts, -1), rank);
+        wf_array is_passed = wf_less_equal(wf_cumsum(counts, -1), ranks);
         found =
             wf_add(found, wf_bitwise_left_shift(wf_sum_as(is_passed, WF_KEEP(-1), dtype), shift));
-        rank = wf_sub(rank, wf_sum(wf_where(is_passed, counts, 0), WF_KEEP(-1)));
+        ranks = wf_sub(ranks, wf_sum(wf_where(is_passed, counts, 0), WF_KEEP(-1)));
     }
-    wf_array is_reached = wf_less_equal(keys, found);
-    wf_array next = wf_min(wf_where(is_reached, dtype_table[dtype].highest, keys), WF_AXES(-1));
-    found = wf_squeeze(found, WF_AXES(-1));
+    return wf_squeeze(found, WF_AXES(-1));
+}
+
+static wf_array select_in_blocks(wf_array keys, wf_array ranks) {
+    wf_shape shape = WF_SHAPE(wf_dim(keys, 0), wf_dim(ranks, 1));
+    struct node *inputs[] = {op_input(keys), op_input(wf_full(ranks, WF_UINT32, shape))};
+    return array_of(expr_call(&select_routine, inputs, 2, wf_dtype_of(keys), &shape, NULL, 0));
+}
+
+// `found` has the keys of the lower ranks. That of the upper is the same, or the next greater.
+static struct neighbours with_next(wf_array keys, wf_array found, wf_array upper, wf_dtype dtype) {
+    keys = wf_expand_dims(keys, 1);
+    wf_array is_reached = wf_less_equal(keys, wf_expand_dims(found, -1));
+    wf_array highest = wf_bitwise_invert(wf_zeros(wf_dtype_of(keys), WF_SHAPE()));
+    wf_array next = wf_min(wf_where(is_reached, highest, keys), WF_AXES(-1));
     next = wf_where(wf_greater(wf_sum(is_reached, WF_AXES(-1)), upper), found, next);
-    return (struct neighbours){from_keys(found, wf_dtype_of(rows)),
-                               from_keys(next, wf_dtype_of(rows))};
+    return (struct neighbours){from_keys(found, dtype), from_keys(next, dtype)};
 }
 
 static struct neighbours find_ranks(wf_array rows, wf_array lower, wf_array upper) {
     const struct device_traits *traits = device_traits(op_device());
-    if (wf_size(rows) >= threshold(traits, MIN_ELEMENTS_TO_SELECT) &&
-        wf_dim(rows, 0) * wf_dim(lower, 1) <= MAX_SEARCHES &&
-        wf_dim(lower, 1) <= MAX_RANKS_TO_SELECT)
-        return select_ranks(rows, lower, upper);
+    int64_t length = wf_dim(rows, 1), ranks = wf_dim(lower, 1), searches = wf_dim(rows, 0) * ranks;
+    bool counts = wf_size(rows) >= threshold(traits, MIN_ELEMENTS_TO_COUNT) &&
+                  searches <= MAX_SEARCHES_TO_COUNT && ranks <= MAX_RANKS_TO_COUNT;
+    bool has_blocks =
+        ranks <= MAX_RANKS_TO_SELECT && length <= SELECT_MAX_LENGTH &&
+        length >= threshold(traits, MIN_LENGTH_TO_SELECT) &&
+        (length <= LENGTH_FOR_ONE_BLOCK || length / LENGTH_FOR_EACH_SEARCH <= searches);
+    if (counts || has_blocks) {
+        wf_array keys = to_keys(rows);
+        return with_next(keys, (counts ? select_by_counting : select_in_blocks)(keys, lower), upper,
+                         wf_dtype_of(rows));
+    }
     wf_array sorted = wf_sort(rows, 1, WF_ASCENDING);
     return (struct neighbours){wf_take_along_axis(sorted, lower, 1),
                                wf_take_along_axis(sorted, upper, 1)};

@@ -5,9 +5,8 @@ static wf_array distinct(wf_array x) {
     return wf_unique(x, 0).values;
 }
 
-// The distinct values of `a` that are among those of `b`, or that are not.
+// The elements of the vector `a` that are among those of `b`, or that are not.
 static wf_array filtered(wf_array a, wf_array b, bool are_among) {
-    a = distinct(a);
     return wf_compress(wf_equal(wf_isin(a, b), are_among), a, 0);
 }
 
@@ -20,16 +19,19 @@ wf_array wf_union1d(wf_array a, wf_array b) {
 }
 
 wf_array wf_intersect1d(wf_array a, wf_array b) {
-    return COMPOSED(wf_astype(filtered(a, b, true), wf_dtype_of(merged(a, b))), a, b);
+    return COMPOSED(wf_astype(filtered(distinct(a), b, true), wf_dtype_of(merged(a, b))), a, b);
 }
 
 wf_array wf_setdiff1d(wf_array a, wf_array b) {
-    return COMPOSED(filtered(a, b, false), a, b);
+    return COMPOSED(filtered(distinct(a), b, false), a, b);
+}
+
+static wf_array in_just_one(wf_array a, wf_array b) {
+    return wf_sort(merged(filtered(a, b, false), filtered(b, a, false)), 0, WF_ASCENDING);
 }
 
 wf_array wf_setxor1d(wf_array a, wf_array b) {
-    return COMPOSED(wf_sort(merged(filtered(a, b, false), filtered(b, a, false)), 0, WF_ASCENDING),
-                    a, b);
+    return COMPOSED(in_just_one(distinct(a), distinct(b)), a, b);
 }
 
 // The order after one more stable sort. `order` is absent before the first.

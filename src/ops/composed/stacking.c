@@ -72,16 +72,31 @@ static wf_array resized(wf_array x, wf_shape shape) {
     wf_array zeros = wf_zeros(wf_dtype_of(x), shape);
     int64_t count = wf_size(zeros);
     if (count <= 0 || wf_size(x) == 0) return zeros;
-    wf_array copies = wf_tile(wf_flatten(x), WF_SHAPE(ceil_div(count, wf_size(x))));
-    return wf_reshape(sliced(copies, 0, 0, count, 1), shape);
+    if (count <= wf_size(x)) return wf_reshape(sliced(wf_flatten(x), 0, 0, count, 1), shape);
+    return wf_reshape(cycled(x, counting(count), count), shape);
 }
 
 wf_array wf_resize(wf_array x, wf_shape shape) {
     return COMPOSED(resized(x, shape), x);
 }
 
+// All of `values` at one place that the host knows, which takes no wait.
+static wf_array spliced(wf_array x, int64_t place, wf_array values, int axis) {
+    wf_shape shape = wf_shape_of(x);
+    if (place < -shape.dims[axis] || place > shape.dims[axis])
+        return wf_error_array(WF_ERROR_INDEX,
+                              "index %" PRId64 " is out of range for an axis of size %" PRId64,
+                              place, shape.dims[axis]);
+    int back = shape.rank - axis;
+    shape.dims[axis] = wf_rank(values) < back ? 1 : wf_dim(values, -back);
+    return wf_concat(WF_LIST(sliced(x, axis, 0, place, 1), wf_full(values, wf_dtype_of(x), shape),
+                             sliced(x, axis, place, WF_OMITTED, 1)),
+                     axis);
+}
+
 static wf_array inserted(wf_array x, wf_array indices, wf_array values, int axis) {
     if (axis < 0) return array_of(NULL);
+    if (indices.kind == WF_KIND_INT) return spliced(x, (int64_t)indices.bits, values, axis);
     indices = wf_atleast(indices, 1);
     RETURN_IF_FAILED(check_rank(indices, 1, "the indices"));
     wf_shape shape = wf_shape_of(x);
@@ -107,6 +122,11 @@ wf_array(wf_insert)(wf_array x, wf_array indices, wf_array values, int axis) {
 static wf_array deleted(wf_array x, wf_array indices, int axis) {
     if (axis < 0) return array_of(NULL);
     int64_t size = wf_dim(x, axis);
+    int64_t place = (int64_t)indices.bits;
+    if (indices.kind == WF_KIND_INT && place >= -size && place < size)
+        return wf_concat(WF_LIST(sliced(x, axis, 0, place, 1),
+                                 sliced(x, axis, place + (place < 0 ? size : 0) + 1, size, 1)),
+                         axis);
     if (wf_dtype_of(indices) != WF_BOOL) {
         wf_array positions = wf_flatten(verified_indices(indices, size));
         indices = scattered(wf_zeros(WF_BOOL, WF_SHAPE(size)), positions, wf_bool(true));

@@ -76,6 +76,14 @@ wf_array counting(int64_t count) {
     return wf_arange(0, count, 1, WF_INT64);
 }
 
+wf_array cycled(wf_array x, wf_array positions, int64_t bound) {
+    // Narrow division is several times as fast.
+    if (bound > wf_size(x))
+        positions = wf_remainder(wf_astype(positions, bound <= INT32_MAX ? WF_UINT32 : WF_UINT64),
+                                 wf_size(x));
+    return array_of(expr_gather(op_input(wf_flatten(x)), op_input(wf_astype(positions, WF_INT64))));
+}
+
 wf_array verified_indices(wf_array indices, int64_t size) {
     struct node *node = op_input(indices);
     if (check_integer_indices(node) != WF_OK) return array_of(NULL);
@@ -106,6 +114,29 @@ wf_array unless_any(wf_array is_bad, const char *message, wf_array result) {
     bool is_any = false;
     if (!read_as(wf_any(is_bad, WF_ALL), WF_BOOL, &is_any)) return array_of(NULL);
     return is_any ? wf_error_array(WF_ERROR_VALUE, "%s", message) : result;
+}
+
+wf_array require(wf_array x, enum requirement requirement, const char *what) {
+    static const struct {
+        const char *text;
+        wf_array (*comparison)(wf_array, wf_array);
+        double bound;
+    } rules[] = {[NOT_ZERO] = {"other than 0", wf_not_equal, 0},
+                 [NOT_NEGATIVE] = {"0 or more", wf_greater_equal, 0},
+                 [POSITIVE] = {"above 0", wf_greater, 0},
+                 [AT_MOST_ONE] = {"1 or less", wf_less_equal, 1},
+                 [COUNTABLE] = {"at most 2^62", wf_less_equal, 0x1p62}};
+    bool holds = requirement == ANY_VALUE;
+    if (is_number(x)) {
+        double value = number_to_double(x);
+        holds = (bool[]){
+            true, value != 0, value >= 0, value > 0, value <= 1, value <= 0x1p62}[requirement];
+    } else if (!holds) {
+        wf_array each = rules[requirement].comparison(x, wf_float(rules[requirement].bound));
+        if (!read_as(wf_all(each, WF_ALL), WF_BOOL, &holds)) return array_of(NULL);
+    }
+    return holds ? x
+                 : wf_error_array(WF_ERROR_VALUE, "%s must be %s", what, rules[requirement].text);
 }
 
 wf_array check_rank(wf_array x, int rank, const char *what) {

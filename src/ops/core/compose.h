@@ -68,6 +68,10 @@ wf_array laid_along(wf_array vector, int axis, int rank);
 // 0, 1, 2, ... as int64.
 wf_array counting(int64_t count);
 
+// The elements of `x`, which has some, at positions that are not negative and wrap around its end.
+// They are below `bound`.
+wf_array cycled(wf_array x, wf_array positions, int64_t bound);
+
 // As int64 positions in an axis of that size. Waits, so that one out of range fails here.
 wf_array verified_indices(wf_array indices, int64_t size);
 
@@ -85,6 +89,18 @@ bool read_as(wf_array x, wf_dtype dtype, void *target);
 
 // Waits, and gives `result`, or an error with that message if any element of `is_bad` is true.
 wf_array unless_any(wf_array is_bad, const char *message, wf_array result);
+
+enum requirement {
+    ANY_VALUE,
+    NOT_ZERO,
+    NOT_NEGATIVE,
+    POSITIVE,
+    AT_MOST_ONE,
+    COUNTABLE, // with room to spare in an int64
+};
+
+// `x`, or an error array if an element fails the requirement. Waits, unless it is a host number.
+wf_array require(wf_array x, enum requirement requirement, const char *what);
 
 // An error array unless `x` has that rank, and else wf_none(). `what` names the argument.
 wf_array check_rank(wf_array x, int rank, const char *what);

@@ -25,18 +25,20 @@ static struct node *matches(struct node *positions, int64_t size) {
         OP_EQUAL, expr_cast(expr_iota(positions->device, size, 0, 2), positions->dtype), positions);
 }
 
+struct node *expr_scatter_max(struct node *positions, struct node *values, int64_t size) {
+    return expr_call(&scatter_max_routine, (struct node *[]){values, positions}, 2, WF_UINT32,
+                     &(wf_shape){1, {size}}, NULL, 0);
+}
+
 // For each place, 1 + the index of the last position that names it, or 0.
 static struct node *find_lasts(struct node *positions, int64_t size, bool compares) {
-    if (!compares)
-        return expr_call(&find_last_routine, &positions, 1, WF_UINT32, &(wf_shape){1, {size}}, NULL,
-                         0);
     struct node *numbers = expr_with_int(
         OP_ADD, expr_cast(expr_iota(positions->device, positions->count, 0, 1), WF_UINT32), 1);
-    return numbers
-               ? expr_reduce(REDUCE_MAX,
-                             expr_where(matches(positions, size), numbers, expr_int(numbers, 0)),
-                             1U << 1, false)
-               : NULL;
+    if (!numbers) return NULL;
+    if (!compares) return expr_scatter_max(positions, numbers, size);
+    return expr_reduce(REDUCE_MAX,
+                       expr_where(matches(positions, size), numbers, expr_int(numbers, 0)), 1U << 1,
+                       false);
 }
 
 static struct node *gather_last_values(struct node *base, int axis, struct node *lasts,

@@ -174,6 +174,21 @@ static wf_status download_extreme(enum reduce_op op, struct node *x, int64_t *ex
     return op_download(expr_reduce(op, x, expr_every_axis(x), false), extreme);
 }
 
+// A view may be made anew for each use, so one of every element tells its base too.
+static void remember_bound(struct node *indices, int64_t bound) {
+    struct layout layout;
+    struct node *base = node_base(indices, &layout);
+    indices->index_bound = bound;
+    if (indices->count == base->count && layout_is_contiguous(&layout)) base->index_bound = bound;
+}
+
+static bool is_known_to_fit(struct node *indices, int64_t size) {
+    struct layout layout;
+    const struct node *base = node_base(indices, &layout);
+    int64_t of_base = node_is_range(base) ? base->count : base->index_bound;
+    return (indices->index_bound && indices->index_bound <= size) || (of_base && of_base <= size);
+}
+
 static wf_status verify_now(const struct picker *picker, int64_t size) {
     // Both i and its complement -1 - i are below the size just when i is in range.
     struct node *index = signed_indices(picker->node);
@@ -182,7 +197,7 @@ static wf_status verify_now(const struct picker *picker, int64_t size) {
                          expr_binary(OP_MAXIMUM, index, expr_unary(OP_BITWISE_INVERT, index)),
                          &farthest));
     if (farthest < size) {
-        if (node_is_private(picker->node)) picker->node->index_bound = farthest + 1;
+        if (node_is_private(picker->node)) remember_bound(picker->node, farthest + 1);
         return WF_OK;
     }
     TRY(download_extreme(REDUCE_MAX, index, &greatest));
@@ -201,9 +216,7 @@ struct node *selection_checked_index(const struct picker *picker, int64_t size) 
 struct node *selection_verified_index(const struct picker *picker, int64_t size) {
     struct node *indices = picker->node;
     if (!indices->count) return signed_indices(indices);
-    if ((indices->index_bound == 0 || indices->index_bound > size) &&
-        verify_now(picker, size) != WF_OK)
-        return NULL;
+    if (!is_known_to_fit(indices, size) && verify_now(picker, size) != WF_OK) return NULL;
     // Unsigned, a negative index is larger than its sum with the size, and any other is smaller.
     struct node *place = expr_cast(indices, size <= INT32_MAX ? WF_UINT32 : WF_UINT64);
     return expr_with_int(

@@ -269,8 +269,20 @@ static double elements_of(const struct equation *equation, const struct labels *
     return count;
 }
 
-// Contracts the pair that leaves the fewest elements in all, as NumPy's "greedy" order does.
-static wf_status contract_best_pair(struct equation *equation) {
+// The multiplications and stores that contracting two terms takes. An outer product only makes the
+// later steps dearer, so it comes last.
+static double cost_of(const struct equation *equation, const struct labels *left,
+                      const struct labels *right, const struct labels *kept) {
+    struct labels shared = {0};
+    for (int i = 0; i < left->count; i++)
+        if (labels_have(right, left->items[i])) shared.items[shared.count++] = left->items[i];
+    double work = elements_of(equation, kept);
+    for (int i = 0; i < shared.count; i++)
+        if (!labels_have(kept, shared.items[i])) work *= (double)equation->sizes[shared.items[i]];
+    return (work + elements_of(equation, kept)) * (shared.count ? 1 : 0x1p64);
+}
+
+static wf_status contract_cheapest_pair(struct equation *equation) {
     struct term *terms = equation->terms;
     size_t left = 0, right = 0;
     double least = INFINITY;
@@ -278,9 +290,8 @@ static wf_status contract_best_pair(struct equation *equation) {
     for (size_t j = 1; j < equation->term_count; j++) {
         for (size_t i = 0; i < j; i++) {
             if (!labels_kept(equation, i, j, &kept)) continue;
-            double growth = elements_of(equation, &kept) - elements_of(equation, &terms[i].labels) -
-                            elements_of(equation, &terms[j].labels);
-            if (!right || growth < least) least = growth, left = i, right = j;
+            double cost = cost_of(equation, &terms[i].labels, &terms[j].labels, &kept);
+            if (!right || cost < least) least = cost, left = i, right = j;
         }
     }
     if (!right || !labels_kept(equation, left, right, &kept)) return WF_ERROR_LIMIT;
@@ -313,7 +324,7 @@ static struct node *einsum(const char *subscripts, wf_list operands) {
         equation.terms[i].node = expr_cast(equation.terms[i].node, working);
     }
     while (equation.term_count > 1)
-        if (contract_best_pair(&equation) != WF_OK) return NULL;
+        if (contract_cheapest_pair(&equation) != WF_OK) return NULL;
     struct term result = sum_unneeded(equation.terms[0], &equation.output, &equation.output);
     return expr_cast(arrange(result, &equation.output).node, dtype);
 }
