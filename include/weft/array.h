@@ -136,6 +136,10 @@ WF_API int64_t wf_size(wf_array x);          // elements
 WF_API wf_dtype wf_dtype_of(wf_array x);
 WF_API wf_device *wf_device_of(wf_array x); // borrowed
 
+// Whether `x` was selected by a mask, and asking for its shape or size may still wait. If that wait
+// fails they are an error array's, and the next host call reports why.
+WF_API bool wf_is_uncounted(wf_array x);
+
 // ---- Errors ----
 //
 // A failed operation returns an error array, and an operation given one passes it on. So a program

@@ -72,9 +72,12 @@ static inline wf_subscripts wf_subscripts_(const wf_subscript *items) {
 // takes printf arguments: wf_slice(x, "%d, 1:-1, ::2, None", row).
 WF_API wf_array wf_slice(wf_array x, const char *format, ...) WF_PRINTF(2, 3);
 
-// Any subscripts; a view unless some are arrays. A mask makes the call wait, to learn the result's
-// size. An index that is out of range fails this call if it came in a short list from the host, and
-// otherwise the host call that needs the result.
+// Any subscripts; a view unless some are arrays. An index that is out of range fails this call if
+// it came in a short list from the host, and otherwise the host call that needs the result.
+//
+// A mask takes a wait, to learn the result's size. Where it is the only subscript, that is put off
+// until the size is needed. Elementwise work, sums, products, moments, `any`, `all` and assigning
+// through the same mask do not need it.
 WF_API wf_array wf_index(wf_array x, wf_subscripts subscripts);
 
 WF_API wf_array wf_take(wf_array x, wf_array indices, int axis);

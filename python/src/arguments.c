@@ -147,6 +147,11 @@ wf_array as_array(PyObject *object) {
     return value;
 }
 
+wf_array as_terms(PyObject *object) {
+    return is_array(object) && !PyErr_Occurred() ? array_as_it_is((Array *)object)
+                                                 : as_array(object);
+}
+
 static bool is_float_array(wf_array x) {
     return x.kind == WF_KIND_HANDLE && wf_dtype_is_float(wf_dtype_of(x));
 }
@@ -173,7 +178,7 @@ wf_array as_operand_like(PyObject *object, wf_array like) {
     // NumPy's float64 scalars come from the likes of np.sqrt(64), and ask for no precision.
     if (PyFloat_Check(object) && wf_default_float(wf_device_of(like)) != WF_FLOAT64)
         return wf_float(PyFloat_AsDouble(object));
-    if (is_array(object) || like.kind != WF_KIND_HANDLE) return as_array(object);
+    if (is_array(object) || like.kind != WF_KIND_HANDLE) return as_terms(object);
     wf_device *previous = device_choose(wf_device_of(like));
     wf_array value = as_array(object);
     device_choose(previous);

@@ -57,12 +57,28 @@ static void array_free(PyObject *self) {
 
 // ---- Values and views ----
 
+// The library would count a selection by itself, but with the GIL held. Raises on failure.
+static bool count_selection(const Array *x) {
+    if (!wf_is_uncounted(x->value) || WITHOUT_GIL(wf_size(x->value)) >= 0) return true;
+    return succeeded(wf_take_error());
+}
+
 wf_array array_value(Array *x) {
-    return x->base ? wf_as_strided(x->base->value, x->region) : x->value;
+    if (x->base) return wf_as_strided(x->base->value, x->region);
+    return count_selection(x) ? x->value : wf_none();
+}
+
+wf_array array_as_it_is(Array *x) {
+    return x->base ? array_value(x) : x->value;
 }
 
 wf_shape array_shape(const Array *x) {
-    return x->base ? x->region->shape : wf_shape_of(x->value);
+    if (x->base) return x->region->shape;
+    return count_selection(x) ? wf_shape_of(x->value) : (wf_shape){0};
+}
+
+int array_rank(const Array *x) {
+    return x->base ? x->region->shape.rank : wf_rank(x->value);
 }
 
 bool array_is_scalar(const Array *x) {
@@ -79,7 +95,7 @@ wf_array array_copy(Array *x) {
 }
 
 wf_array array_stand_in(Array *x) {
-    return wf_stand_in(array_base(x)->value, x->region);
+    return wf_stand_in(array_value(array_base(x)), x->region);
 }
 
 PyObject *array_view(Array *x, wf_array stand_in, wf_array view) {
@@ -134,7 +150,7 @@ bool array_assigned(wf_status status) {
 
 static PyObject *get_shape(PyObject *self, void *Py_UNUSED(closure)) {
     wf_shape shape = array_shape((Array *)self);
-    PyObject *tuple = PyTuple_New(shape.rank);
+    PyObject *tuple = PyErr_Occurred() ? NULL : PyTuple_New(shape.rank);
     for (int axis = 0; tuple && axis < shape.rank; axis++) {
         PyObject *size = PyLong_FromLongLong(shape.dims[axis]);
         if (!size || PyTuple_SetItem(tuple, axis, size) < 0) Py_CLEAR(tuple);
@@ -143,14 +159,14 @@ static PyObject *get_shape(PyObject *self, void *Py_UNUSED(closure)) {
 }
 
 static PyObject *get_rank(PyObject *self, void *Py_UNUSED(closure)) {
-    return PyLong_FromLong(array_shape((Array *)self).rank);
+    return PyLong_FromLong(array_rank((Array *)self));
 }
 
 static PyObject *get_size(PyObject *self, void *Py_UNUSED(closure)) {
     wf_shape shape = array_shape((Array *)self);
     int64_t size = 1;
     for (int axis = 0; axis < shape.rank; axis++) size *= shape.dims[axis];
-    return PyLong_FromLongLong(size);
+    return PyErr_Occurred() ? NULL : PyLong_FromLongLong(size);
 }
 
 static PyObject *get_dtype(PyObject *self, void *Py_UNUSED(closure)) {
@@ -169,6 +185,7 @@ static PyObject *get_base(PyObject *self, void *Py_UNUSED(closure)) {
 static PyObject *get_layout(PyObject *self, void *Py_UNUSED(closure)) {
     Array *x = (Array *)self;
     wf_shape shape = array_shape(x);
+    if (PyErr_Occurred()) return NULL;
     PyObject *strides = PyTuple_New(shape.rank);
     int64_t dense = 1;
     for (int axis = shape.rank - 1; strides && axis >= 0; dense *= shape.dims[axis--]) {

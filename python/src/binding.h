@@ -106,6 +106,7 @@ int dtypes_load(void);
 
 // Handles are borrowed, or belong to the current scope.
 wf_array as_array(PyObject *object);
+wf_array as_terms(PyObject *object);    // a selection by a mask stays uncounted, as an operand does
 wf_array as_operand(PyObject *object);  // Python's numbers stay weak
 wf_array as_optional(PyObject *object); // and None is wf_none()
 // Likewise beside the array `like`, which gives the device, and says whether an integer past 64
@@ -163,8 +164,11 @@ PyObject *array_new(wf_array value);
 PyObject *array_computed(wf_array value);
 PyObject *array_tuple(const wf_array *values, size_t count);
 
+// The first two wait for the count of a selection by a mask, and so can raise.
 wf_array array_value(Array *x); // a view's belongs to the current scope
 wf_shape array_shape(const Array *x);
+wf_array array_as_it_is(Array *x);
+int array_rank(const Array *x);
 bool array_is_scalar(const Array *x);
 wf_array array_copy(Array *x);
 

@@ -70,9 +70,9 @@ PyObject *array_from(PyObject *object, wf_dtype dtype) {
     Array *x = (Array *)(is_array(object) ? Py_NewRef(object) : convert(object, dtype));
     if (!x || dtype == WF_NO_DTYPE || dtype == wf_dtype_of(array_base(x)->value))
         return (PyObject *)x;
-    wf_array cast = wf_astype(array_value(x), dtype);
+    wf_array cast = wf_astype(array_as_it_is(x), dtype);
     // Stored now, or every use would read the upload in its wider dtype.
-    bool is_upload = !is_array(object) && array_shape(x).rank > 0;
+    bool is_upload = !is_array(object) && array_rank(x) > 0;
     Py_DECREF(x);
     return !is_upload || succeeded(WITHOUT_GIL(wf_eval(cast))) ? array_new(cast) : NULL;
 }
@@ -220,7 +220,7 @@ static PyObject *to_float(PyObject *x) {
 
 static PyObject *to_index(PyObject *x) {
     wf_dtype dtype = wf_dtype_of(array_base((Array *)x)->value);
-    if (wf_dtype_is_integer(dtype) && array_shape((Array *)x).rank == 0) return to_int(x);
+    if (wf_dtype_is_integer(dtype) && array_rank((Array *)x) == 0) return to_int(x);
     return PyErr_Format(PyExc_TypeError, "only an integer array of rank 0 can stand for an index");
 }
 

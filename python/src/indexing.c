@@ -79,7 +79,7 @@ static wf_subscripts subscripts_of(const struct key *key) {
 static bool picks_one_element(const Array *x, const struct key *key) {
     for (size_t i = 0; i < key->count; i++)
         if (key->items[i].kind != WF_SUBSCRIPT_INTEGER) return false;
-    return (int)key->count == (x->base ? x->region->shape.rank : wf_rank(x->value));
+    return (int)key->count == array_rank(x);
 }
 
 // ---- Reading ----
@@ -154,7 +154,7 @@ static int set_item(PyObject *self, PyObject *object, PyObject *value) {
 static Py_ssize_t length(PyObject *self) {
     wf_shape shape = array_shape((Array *)self);
     if (shape.rank > 0) return shape.dims[0];
-    PyErr_SetString(PyExc_TypeError, "an array of rank 0 has no length");
+    if (!PyErr_Occurred()) PyErr_SetString(PyExc_TypeError, "an array of rank 0 has no length");
     return -1;
 }
 

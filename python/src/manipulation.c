@@ -189,7 +189,7 @@ static PyObject *where(PyObject *const *arg) {
 }
 
 static wf_array clip(PyObject *const *arg) {
-    wf_array x = as_array(arg[0]);
+    wf_array x = as_terms(arg[0]);
     if ((arg[1] != Py_None && arg[4] != Py_None) || (arg[2] != Py_None && arg[5] != Py_None))
         return wf_error_array(WF_ERROR_VALUE, "clip: a bound is given by both of its names");
     return wf_clip(x, as_optional_like(arg[arg[1] == Py_None ? 4 : 1], x),

@@ -92,7 +92,7 @@ static wf_array second(wf_array Py_UNUSED(first), wf_array result) {
 
 bool store_in_place(Array *target, wf_array result) {
     if (!array_check_writable(target)) return false;
-    wf_array value = array_value(target);
+    wf_array value = array_as_it_is(target);
     wf_status status = wf_in_place(value, second, result);
     if (target->base) wf_release(value);
     return array_assigned(status);

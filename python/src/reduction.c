@@ -15,14 +15,14 @@ static wf_array starting_from(PyObject *initial, wf_operation operation, wf_arra
 }
 
 static wf_array sum(PyObject *const *arg) {
-    wf_array x = masked(as_array(arg[0]), arg[6], wf_bool(false));
+    wf_array x = masked(as_terms(arg[0]), arg[6], wf_bool(false));
     return starting_from(
         arg[5], wf_add,
         wf_sum_as(x, as_reduced_axes(arg[1], arg[4]), as_dtype(arg[2], WF_NO_DTYPE)));
 }
 
 static wf_array prod(PyObject *const *arg) {
-    wf_array x = masked(as_array(arg[0]), arg[6], wf_bool(true));
+    wf_array x = masked(as_terms(arg[0]), arg[6], wf_bool(true));
     return starting_from(
         arg[5], wf_mul,
         wf_prod_as(x, as_reduced_axes(arg[1], arg[4]), as_dtype(arg[2], WF_NO_DTYPE)));
@@ -49,12 +49,16 @@ static wf_array greatest(PyObject *const *arg) {
 }
 
 static wf_array all(PyObject *const *arg) {
-    return wf_all(masked(as_array(arg[0]), arg[4], wf_bool(true)), as_reduced_axes(arg[1], arg[3]));
+    return wf_all(masked(as_terms(arg[0]), arg[4], wf_bool(true)), as_reduced_axes(arg[1], arg[3]));
 }
 
 static wf_array any(PyObject *const *arg) {
-    return wf_any(masked(as_array(arg[0]), arg[4], wf_bool(false)),
+    return wf_any(masked(as_terms(arg[0]), arg[4], wf_bool(false)),
                   as_reduced_axes(arg[1], arg[3]));
+}
+
+static wf_array count_nonzero(PyObject *const *arg) {
+    return wf_count_nonzero(as_terms(arg[0]), as_reduced_axes(arg[1], arg[2]));
 }
 
 // ---- Moments ----
@@ -68,7 +72,7 @@ enum moment {
 // Of (x, axis, dtype, out), then (keepdims, where) or (ddof, keepdims, where, correction).
 static wf_array moment(enum moment which, bool skips_nan, PyObject *const *arg) {
     PyObject *const *options = arg + (which == MEAN ? 4 : 5);
-    wf_array x = as_array(arg[0]);
+    wf_array x = as_terms(arg[0]);
     wf_axes axes = as_reduced_axes(arg[1], options[0]);
     wf_dtype dtype = as_dtype(arg[2], WF_NO_DTYPE);
     double ddof = which == MEAN ? 0 : as_double(arg[4]),
@@ -215,7 +219,7 @@ const struct function reduction_functions[] = {
     {DOC("all" LOGICAL, "Whether no element is zero."), .compute = all},
     {DOC("any" LOGICAL, "Whether some element is not zero."), .compute = any},
     {DOC("count_nonzero(x, /, axis=None, *, keepdims=False)", "How many elements are not zero."),
-     .reduce = wf_count_nonzero},
+     .compute = count_nonzero},
     {DOC("diff(x, /, n=1, axis=-1, prepend=None, append=None)",
          "Differences of neighbours, taken n times."),
      .create = diff},

@@ -44,8 +44,8 @@ struct user_function {
     const char *name;
 };
 
-// Other layers read `device`, `dtype`, `count` and `shape`, and keep `index_bound`; the rest is the
-// graph's.
+// Other layers read `device`, `dtype`, `count` and `shape`, and keep `index_bound` and
+// `true_count`; the rest is the graph's.
 struct node {
     wf_device *device;
     wf_dtype dtype;
@@ -64,8 +64,11 @@ struct node {
     uint32_t walk_index;
     uint64_t walk_stamp;
     int64_t count;
-    int64_t footprint;   // elements of the largest stored array that this is computed from
-    int64_t index_bound; // 0, or a size of axis in which every element was found to be an index
+    int64_t footprint; // elements of the largest stored array that this is computed from
+    union {
+        int64_t index_bound; // 0, or a size of axis in which every element was found to be an index
+        int64_t true_count;  // of bools: 0, or how many were found to be true
+    };
     struct node **inputs;
     struct node *inline_inputs[ELEMENTWISE_MAX_ARITY];
     struct node *older, *newer; // among the device's pending nodes

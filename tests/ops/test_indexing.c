@@ -82,6 +82,28 @@ TEST(assignment_never_changes_another_handle) {
     assert_array(copy, "[2 2 2 2 2]");
 }
 
+TEST(a_selection_waits_only_when_its_count_is_needed) {
+    wf_array x = counting(WF_SHAPE(2, 3));
+    wf_subscripts odd = WF_SUBSCRIPTS(wf_by(wf_equal(wf_remainder(x, 2), 1)));
+    wf_stats_reset(NULL);
+    wf_array picked = wf_index(x, odd), kept = wf_copy(picked);
+    assert_ok(wf_in_place(picked, wf_mul, wf_sum(picked, WF_ALL)));
+    assert_ok(wf_set_index(x, wf_negative(picked), odd));
+    assert_ok(wf_check(kept));
+    assert_true(wf_rank(kept) == 1 && wf_dtype_of(kept) == wf_dtype_of(x) && wf_is_uncounted(kept));
+    assert_ok(wf_eval(x));
+    assert_int_equal(wf_stats(NULL, WF_STAT_BYTES_DOWNLOADED), 0);
+    assert_array(wf_flatten(x), "[0 -9 2 -27 4 -45]");
+    assert_int_equal(wf_size(kept), 3);
+    assert_false(wf_is_uncounted(kept));
+    assert_ok(wf_set_slice(x, picked, "0"));
+    assert_array(wf_concat(WF_LIST(kept, wf_slice(x, "0")), 0), "[1 3 5 9 27 45]");
+
+    wf_array spoilt = wf_index(kept, WF_SUBSCRIPTS(wf_by(wf_greater(wf_take(kept, kept, 0), 0))));
+    assert_int_equal(wf_size(spoilt), -1);
+    assert_fails(wf_take_error(), WF_ERROR_INDEX, "out of");
+}
+
 TEST(assignment_by_arrays_and_masks) {
     wf_array x = counting(WF_SHAPE(3, 2));
     wf_set_index(x, wf_reshape(INTS(10, 11, 20, 21, 30, 31), WF_SHAPE(3, 2)),
@@ -250,6 +272,7 @@ int main(void) {
         SCOPED_TEST(bad_subscripts_are_named),
         SCOPED_TEST(arrays_place_their_axes_as_in_numpy),
         SCOPED_TEST(masks_read_through_views),
+        SCOPED_TEST(a_selection_waits_only_when_its_count_is_needed),
         SCOPED_TEST(an_index_on_the_device_is_checked),
         SCOPED_TEST(assignment_never_changes_another_handle),
         SCOPED_TEST(assignment_by_arrays_and_masks),

@@ -21,9 +21,14 @@ struct node *expr_flat_nonzero(struct node *x) {
         uint32_t narrow;
         int64_t wide;
     } total;
-    if (op_download(expr_slice(inputs[1], 0, shape.dims[0] - 1, 1, 1), &total) != WF_OK)
-        return NULL;
-    shape.dims[0] = index == WF_UINT32 ? total.narrow : total.wide;
+    if (inputs[0]->true_count) {
+        shape.dims[0] = inputs[0]->true_count;
+    } else {
+        if (op_download(expr_slice(inputs[1], 0, shape.dims[0] - 1, 1, 1), &total) != WF_OK)
+            return NULL;
+        shape.dims[0] = index == WF_UINT32 ? total.narrow : total.wide;
+        if (node_is_private(inputs[0])) inputs[0]->true_count = shape.dims[0];
+    }
     return expr_call(&compact_routine, inputs, 2, WF_INT64, &shape, NULL, 0);
 }
 

@@ -2,6 +2,7 @@
 #include "ops/core/handle.h"
 #include "ops/core/number.h"
 #include "ops/core/promote.h"
+#include "ops/indexing/masked.h"
 
 #include <math.h>
 #include <weft/creation.h>
@@ -211,22 +212,31 @@ static inline struct node *apply_plainly(enum elementwise_op id, const wf_array 
     return op_hold(node_elementwise(id, is_predicate ? WF_BOOL : like->dtype, inputs));
 }
 
-OUT_OF_LINE static struct node *apply_to_arrays(enum elementwise_op id, const wf_array *arrays,
-                                                int arity) {
+// The elements that a mask leaves out are computed too, so they must not fault.
+static struct node *mask_for(enum elementwise_op id, const wf_array *arrays, int arity) {
+    bool may_fault = id == OP_POW && !is_number(arrays[1]) &&
+                     !wf_dtype_is_float(wf_result_type(wf_list_of(arrays, 2)));
+    return may_fault ? NULL : masked_common(arrays, arity);
+}
+
+OUT_OF_LINE static wf_array end_with_arrays(struct op op, enum elementwise_op id,
+                                            const wf_array *arrays, int arity) {
     struct operand operands[ELEMENTWISE_MAX_ARITY] = {0};
+    struct node *mask = handle_uncounted_bytes() ? mask_for(id, arrays, arity) : NULL, *own;
     for (int i = 0; i < arity; i++) {
         if (id == OP_CLIP && i > 0 && arrays[i].kind == WF_KIND_NONE) continue;
-        if (operand_from_array(arrays[i], &operands[i]) != WF_OK) return NULL;
+        if (mask && (operands[i].node = handle_uncounted(arrays[i], &own))) continue;
+        if (operand_from_array(arrays[i], &operands[i]) != WF_OK) return op_end(op, NULL);
     }
-    return id == OP_CLIP ? clip(operands) : apply(id, operands);
+    return op_end_masked(op, id == OP_CLIP ? clip(operands) : apply(id, operands), mask);
 }
 
 static inline wf_array run(enum elementwise_op id, const wf_array *arrays, int arity) {
     struct op op = op_begin(elementwise_table[id].name);
     struct node *inputs[ELEMENTWISE_MAX_ARITY];
     const struct node *like = find_plain_inputs(id, arrays, arity, inputs);
-    return op_end(op, like ? apply_plainly(id, arrays, arity, inputs, like)
-                           : apply_to_arrays(id, arrays, arity));
+    return like ? op_end(op, apply_plainly(id, arrays, arity, inputs, like))
+                : end_with_arrays(op, id, arrays, arity);
 }
 
 #define RUNNER(arity)                                                                 \
@@ -240,10 +250,11 @@ RUNNER(3)
 
 wf_array(wf_astype)(wf_array x, wf_dtype dtype) {
     struct op op = op_begin("astype");
-    struct operand operand;
-    if (operand_from_array(x, &operand) != WF_OK || op_check_dtype(dtype) != WF_OK)
+    struct node *mask;
+    struct operand operand = {.node = handle_uncounted(x, &mask)};
+    if ((!mask && operand_from_array(x, &operand) != WF_OK) || op_check_dtype(dtype) != WF_OK)
         return op_end(op, NULL);
-    return op_end(op, operand_as(&operand, operand.node ? NULL : op_device(), dtype));
+    return op_end_masked(op, operand_as(&operand, operand.node ? NULL : op_device(), dtype), mask);
 }
 
 // ---- The public functions, from the table ----

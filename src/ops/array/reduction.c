@@ -1,5 +1,6 @@
 #include "base/memory.h"
 #include "ops/core/expr.h"
+#include "ops/indexing/masked.h"
 
 #include <weft/reduction.h>
 
@@ -35,6 +36,16 @@ struct node *expr_sum(struct node *x, uint32_t axes, bool keep_dims) {
 
 // ---- Sums and products ----
 
+static struct node *masked_or(struct node *x, struct node *mask, int64_t neutral) {
+    return mask ? expr_where(mask, x, expr_int(x, neutral)) : x;
+}
+
+// The input of a sum or product, which takes no wait for a selection's count.
+static struct node *terms_of(wf_array x, const wf_axes *axes, enum reduce_op reduction) {
+    struct node *mask, *terms = masked_terms(x, axes, &mask);
+    return masked_or(terms, mask, reduction == REDUCE_PROD);
+}
+
 // A sum of narrow integers that cannot overflow int32 is taken in that, which is faster.
 static struct node *widening_sum(struct node *x, uint32_t axes, bool keep_dims) {
     if (axes == AXES_FAILED) return NULL;
@@ -47,13 +58,13 @@ static struct node *widening_sum(struct node *x, uint32_t axes, bool keep_dims) 
 
 wf_array wf_sum(wf_array x, wf_axes axes) {
     struct op op = op_begin("sum");
-    struct node *node = op_input(x);
+    struct node *node = terms_of(x, &axes, REDUCE_SUM);
     return op_end(op, widening_sum(node, op_axes(node, &axes), axes.keep_dims));
 }
 
 wf_array wf_count_nonzero(wf_array x, wf_axes axes) {
     struct op op = op_begin("count_nonzero");
-    struct node *node = expr_cast(op_input(x), WF_BOOL);
+    struct node *node = expr_cast(terms_of(x, &axes, REDUCE_SUM), WF_BOOL);
     return op_end(op, widening_sum(node, op_axes(node, &axes), axes.keep_dims));
 }
 
@@ -61,7 +72,7 @@ wf_array wf_count_nonzero(wf_array x, wf_axes axes) {
 static wf_array reduce_as(const char *name, enum reduce_op reduction, wf_array x,
                           const wf_axes *axes, wf_dtype dtype) {
     struct op op = op_begin(name);
-    struct node *node = op_input(x);
+    struct node *node = terms_of(x, axes, reduction);
     if (node && dtype == WF_NO_DTYPE) dtype = promote_for_sum(node->dtype);
     if (!node || op_check_dtype(dtype) != WF_OK) return op_end(op, NULL);
     return op_end(
@@ -119,24 +130,39 @@ static wf_dtype moment_dtype(const struct node *x) {
     return dtype_is_float(x->dtype) ? x->dtype : default_float(x->device);
 }
 
-struct node *expr_mean(struct node *x, uint32_t axes, bool keep_dims) {
+// `total` over the count of its terms, less `correction`. `mask` may be NULL.
+static struct node *per_term(struct node *total, const struct node *x, struct node *mask,
+                             uint32_t axes, double correction) {
+    if (!total) return NULL;
+    double count = (double)reduced_count(x, axes);
+    if (!mask) return expr_with_float(OP_DIV, total, count < correction ? 0 : count - correction);
+    struct node *terms = expr_cast(widening_sum(mask, expr_every_axis(mask), false), total->dtype);
+    terms = expr_with_float(OP_MUL, terms, count / (double)mask->count);
+    terms = expr_with_float(OP_MAXIMUM, expr_with_float(OP_SUB, terms, correction), 0);
+    return expr_binary(OP_DIV, total, terms);
+}
+
+static struct node *mean(struct node *x, struct node *mask, uint32_t axes, bool keep_dims) {
     if (!x || axes == AXES_FAILED) return NULL;
     struct node *wide = expr_cast(x, promote_half_floats(moment_dtype(x)));
-    struct node *total = expr_sum(wide, axes, keep_dims);
-    return expr_cast(expr_with_float(OP_DIV, total, (double)reduced_count(x, axes)),
-                     moment_dtype(x));
+    struct node *total = expr_sum(masked_or(wide, mask, 0), axes, keep_dims);
+    return expr_cast(per_term(total, x, mask, axes, 0), moment_dtype(x));
+}
+
+struct node *expr_mean(struct node *x, uint32_t axes, bool keep_dims) {
+    return mean(x, NULL, axes, keep_dims);
 }
 
 wf_array wf_mean(wf_array x, wf_axes axes) {
     struct op op = op_begin("mean");
-    struct node *node = op_input(x);
-    return op_end(op, expr_mean(node, op_axes(node, &axes), axes.keep_dims));
+    struct node *mask, *node = masked_terms(x, &axes, &mask);
+    return op_end(op, mean(node, mask, op_axes(node, &axes), axes.keep_dims));
 }
 
 // Two passes, since the mean of squares less the square of the mean cancels.
-static struct node *squared_deviations(struct node *x, uint32_t axes) {
-    return expr_sum(expr_unary(OP_SQUARE, expr_binary(OP_SUB, x, expr_mean(x, axes, true))), axes,
-                    true);
+static struct node *squared_deviations(struct node *x, struct node *mask, uint32_t axes) {
+    struct node *squares = expr_unary(OP_SQUARE, expr_binary(OP_SUB, x, mean(x, mask, axes, true)));
+    return expr_sum(masked_or(squares, mask, 0), axes, true);
 }
 
 // The same for [rows, length], with both passes over a piece made while it is on the chip. Then
@@ -176,30 +202,30 @@ static bool pays_to_take_pieces(struct node *x, uint32_t axes) {
            (axes | (axes - 1)) == expr_every_axis(x);
 }
 
-static struct node *spread(struct node *x, const wf_axes *listed, double correction, bool as_root) {
+static struct node *spread(wf_array array, const wf_axes *listed, double correction, bool as_root) {
+    struct node *mask, *x = masked_terms(array, listed, &mask);
     uint32_t axes = op_axes(x, listed);
     if (axes == AXES_FAILED) return NULL;
     wf_dtype dtype = promote_half_floats(moment_dtype(x));
     struct node *total =
-        pays_to_take_pieces(x, axes)
+        !mask && pays_to_take_pieces(x, axes)
             ? squared_deviations_by_pieces(
                   expr_cast(expr_reshape(x, &(wf_shape){2, {-1, reduced_count(x, axes)}}), dtype))
-            : squared_deviations(expr_cast(x, dtype), axes);
+            : squared_deviations(expr_cast(x, dtype), mask, axes);
     wf_shape shape;
-    double freedom = (double)shape_reduce(&x->shape, axes, listed->keep_dims, &shape) - correction;
-    total = expr_reshape(total, &shape);
-    struct node *variance = expr_with_float(OP_DIV, total, freedom < 0 ? 0 : freedom);
+    shape_reduce(&x->shape, axes, listed->keep_dims, &shape);
+    struct node *variance = per_term(expr_reshape(total, &shape), x, mask, axes, correction);
     return expr_cast(as_root ? expr_unary(OP_SQRT, variance) : variance, moment_dtype(x));
 }
 
 wf_array wf_var(wf_array x, wf_axes axes, double correction) {
     struct op op = op_begin("var");
-    return op_end(op, spread(op_input(x), &axes, correction, false));
+    return op_end(op, spread(x, &axes, correction, false));
 }
 
 wf_array wf_std(wf_array x, wf_axes axes, double correction) {
     struct op op = op_begin("std");
-    return op_end(op, spread(op_input(x), &axes, correction, true));
+    return op_end(op, spread(x, &axes, correction, true));
 }
 
 // ---- Differences ----

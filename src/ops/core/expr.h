@@ -100,6 +100,12 @@ struct node *expr_checked_index(struct node *indices, int64_t size);
 // Elements of `x` at row-major positions, which are int64 and known to be in range.
 struct node *expr_gather(struct node *x, struct node *positions);
 
+// Likewise where none repeats, so that it never pays to store an expression `x` first.
+struct node *expr_gather_once(struct node *x, struct node *positions);
+
+// x[mask], for a mask that fits the first axes. Waits.
+struct node *expr_select(struct node *x, struct node *mask);
+
 // Picks along any axes at once. For each axis, `positions` has NULL to leave it as it is, or
 // integer positions in range whose rank is that of `x`. They and the other axes broadcast together.
 struct node *expr_gather_axes(struct node *x, struct node *const *positions);

@@ -11,6 +11,7 @@
 struct slot {
     uint64_t generation; // never used twice; 0 when the slot is free
     struct node *node;
+    struct node *mask; // of an uncounted selection
     struct failure *failure;
     uint32_t previous, next; // `next` also links the free slots
     uint32_t scope;          // the owner, or 0; a scope's parent
@@ -26,6 +27,7 @@ static struct slot *slots;
 static size_t slot_count, slot_capacity;
 static uint32_t first_free;
 static uint64_t last_generation;
+static int64_t uncounted_bytes;
 
 // ---- Failures ----
 
@@ -96,12 +98,23 @@ static inline uint32_t take_slot(void) {
     return index;
 }
 
+static int64_t bytes_of(const struct node *node) {
+    return MIN(node->count, INT32_MAX) * (int64_t)dtype_size(node->dtype);
+}
+
+OUT_OF_LINE static void drop_mask(struct slot *slot) {
+    uncounted_bytes -= bytes_of(slot->node);
+    node_release(slot->mask);
+    slot->mask = NULL;
+}
+
 static inline void free_slot(uint32_t index) {
     struct slot *slot = &slots[index];
     struct node *node = slot->node;
     if (slot->is_anchored) node_unanchor(node);
     failure_release(slot->failure);
     if (slot->view) view_leave(slot->view);
+    if (slot->mask) drop_mask(slot);
     slot->generation = 0;
     slot->next = first_free;
     first_free = index;
@@ -276,7 +289,27 @@ wf_array handle_create_error(struct failure *failure) {
 
 struct node *handle_node(wf_array x) {
     const struct slot *slot = find_array(x);
+    return slot && !slot->mask ? slot->node : NULL;
+}
+
+const struct node *handle_like(wf_array x) {
+    const struct slot *slot = find_array(x);
     return slot ? slot->node : NULL;
+}
+
+struct node *handle_uncounted(wf_array x, struct node **mask) {
+    const struct slot *slot = find_array(x);
+    *mask = slot ? slot->mask : NULL;
+    return *mask ? slot->node : NULL;
+}
+
+void handle_set_mask(wf_array x, struct node *mask) {
+    slots[x.slot].mask = node_retain(mask);
+    uncounted_bytes += bytes_of(slots[x.slot].node);
+}
+
+int64_t handle_uncounted_bytes(void) {
+    return uncounted_bytes;
 }
 
 struct failure *handle_failure(wf_array x) {
@@ -296,6 +329,7 @@ wf_status handle_explain(wf_array x) {
 void handle_rebind(wf_array x, struct node *node) {
     struct slot *slot = &slots[x.slot];
     struct node *old = slot->node;
+    if (slot->mask) drop_mask(slot);
     if (slot->is_anchored) node_unanchor(old);
     slot->is_anchored = false;
     slot->node = node_retain(node);

@@ -62,11 +62,18 @@ wf_array handle_create_error(struct failure *failure);
 struct node *handle_node(wf_array x);
 struct failure *handle_failure(wf_array x);
 
+// An uncounted selection (see indexing/masked.h) has no handle_node. These give all that it selects
+// from, borrowed: the first for its dtype and device, and of an ordinary handle too.
+const struct node *handle_like(wf_array x);
+struct node *handle_uncounted(wf_array x, struct node **mask);
+int64_t handle_uncounted_bytes(void); // of all of them
+
 // Records why handle_node found nothing, when `x` is no error array either.
 wf_status handle_explain(wf_array x);
 
-// For these two, `x` is live.
+// For these three, `x` is live.
 void handle_rebind(wf_array x, struct node *node);
-struct view **handle_view(wf_array x); // see view.h
+void handle_set_mask(wf_array x, struct node *mask); // which has none
+struct view **handle_view(wf_array x);               // see view.h
 
 #endif

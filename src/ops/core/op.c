@@ -6,6 +6,7 @@
 #include "ops/core/handle.h"
 #include "ops/core/number.h"
 #include "ops/core/view.h"
+#include "ops/indexing/masked.h"
 
 #include <stdio.h>
 
@@ -108,6 +109,14 @@ wf_array op_end_view(struct op op, struct node *result, wf_array source,
     return array;
 }
 
+wf_array op_end_masked(struct op op, struct node *result, struct node *mask) {
+    wf_array array = result ? handle_create(result) : wf_none();
+    if (array.kind != WF_KIND_HANDLE) return op_end(op, NULL);
+    if (mask) handle_set_mask(array, mask);
+    leave(op, result);
+    return array;
+}
+
 void op_end_many(struct op op, wf_status status, struct node *const *results, wf_array *arrays,
                  size_t count) {
     size_t made = 0;
@@ -147,7 +156,7 @@ static struct node *refuse_input(wf_array x) {
 
 wf_status op_end_assignment(struct op op, wf_array target, struct node *result) {
     // Another thread may have released the target during a wait.
-    if (result && !handle_node(target)) result = refuse_input(target);
+    if (result && !handle_like(target)) result = refuse_input(target);
     if (result && view_has_source(target)) {
         struct layout region;
         struct node *base = view_base(target, &region);
@@ -157,6 +166,7 @@ wf_status op_end_assignment(struct op op, wf_array target, struct node *result) 
 }
 
 wf_status op_end_base_assignment(struct op op, wf_array target, struct node *base) {
+    if (base && !handle_like(target)) base = refuse_input(target);
     if (base && view_rebind(target, base) == WF_OK) {
         leave(op, base);
         return WF_OK;
@@ -187,10 +197,14 @@ struct node *op_hold(struct node *node) {
     return node;
 }
 
+static struct node *count_or_refuse(wf_array x) {
+    return handle_like(x) ? masked_count(x) : refuse_input(x);
+}
+
 struct node *op_input(wf_array x) {
     struct node *node = handle_node(x);
     if (node) return op_hold(node_retain(node));
-    if (!is_number(x)) return refuse_input(x);
+    if (!is_number(x)) return count_or_refuse(x);
     wf_device *device = op_device();
     node =
         expr_number(device, x.kind == WF_KIND_FLOAT ? default_float(device) : number_dtype(x), x);
@@ -201,7 +215,7 @@ struct node *op_input(wf_array x) {
 
 struct node *op_handle_input(wf_array x) {
     struct node *node = handle_node(x);
-    return node ? op_hold(node_retain(node)) : refuse_input(x);
+    return node ? op_hold(node_retain(node)) : count_or_refuse(x);
 }
 
 struct node *op_target(wf_array x) {
@@ -296,7 +310,7 @@ wf_status wf_take_error(void) {
 wf_status wf_check(wf_array x) {
     if (is_number(x)) return WF_OK;
     struct op op = op_begin("check");
-    return op_end_status(op, op_handle_input(x) ? WF_OK : error_code());
+    return op_end_status(op, handle_like(x) || refuse_input(x) ? WF_OK : error_code());
 }
 
 wf_array wf_error_array(wf_status code, const char *format, ...) {

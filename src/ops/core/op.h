@@ -39,6 +39,9 @@ wf_array op_end(struct op op, struct node *result);
 wf_array op_end_view(struct op op, struct node *result, wf_array source,
                      const struct layout *region);
 
+// Likewise for result[mask], uncounted, unless `mask` is NULL.
+wf_array op_end_masked(struct op op, struct node *result, struct node *mask);
+
 // Likewise for several. If `status` is a failure or a result is NULL, all are error arrays.
 void op_end_many(struct op op, wf_status status, struct node *const *results, wf_array *arrays,
                  size_t count);
@@ -58,7 +61,8 @@ wf_status op_end_base_assignment(struct op op, wf_array target, struct node *bas
 // Takes over a new reference, such as a node_* constructor's, until the operation ends.
 struct node *op_hold(struct node *node);
 
-// The value of an array. A host number becomes a constant of its default dtype.
+// The value of an array. A host number becomes a constant of its default dtype. An uncounted
+// selection takes a wait.
 struct node *op_input(wf_array x);
 
 // Likewise, but refuses a host number.

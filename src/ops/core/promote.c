@@ -128,7 +128,7 @@ wf_dtype wf_result_type(wf_list operands) {
     bool is_good = operands.items && operands.count;
     graph_lock();
     for (size_t i = 0; i < operands.count && is_good; i++) {
-        struct operand operand = {handle_node(operands.items[i]), operands.items[i]};
+        struct operand operand = {(struct node *)handle_like(operands.items[i]), operands.items[i]};
         is_good = operand.node || is_number(operand.number);
         promotion_add(&promotion, &operand);
     }

@@ -29,7 +29,7 @@ static bool is_one_mask(const struct selection *selection) {
     return selection->picker_count == 1 && selection->pickers[0].node->dtype == WF_BOOL;
 }
 
-// One number through one mask needs neither the mask's count nor a scatter.
+// For a value that broadcasts to the whole layout, which needs neither a count nor a scatter.
 static struct node *fill_through_mask(struct node *x, const struct selection *selection,
                                       struct node *value) {
     const struct picker *picker = &selection->pickers[0];
@@ -37,8 +37,7 @@ static struct node *fill_through_mask(struct node *x, const struct selection *se
     wf_shape spread = picker->node->shape;
     while (picker->axis + spread.rank < region->shape.rank) spread.dims[spread.rank++] = 1;
     struct node *chosen =
-        expr_where(expr_reshape(picker->node, &spread), expr_reshape(value, &(wf_shape){0}),
-                   op_hold(node_view(x, region)));
+        expr_where(expr_reshape(picker->node, &spread), value, op_hold(node_view(x, region)));
     return expr_update(x, region, chosen);
 }
 
@@ -118,14 +117,34 @@ static struct node *value_for(const struct node *x, wf_array value) {
     return op_fail(WF_ERROR_DEVICE, "the value is on another device: see wf_to_device");
 }
 
+// For x[mask] = value: all that `value` selects from by the same mask, or the one row that it is.
+static struct node *value_under_mask(const struct node *x, const struct node *mask,
+                                     wf_array value) {
+    struct node *own, *node = handle_uncounted(value, &own);
+    if (!node) node = handle_node(value);
+    if (!node || node->device != x->device || mask->count == 0) return NULL;
+    bool lines_up = own ? own == mask && node->shape.rank == x->shape.rank
+                        : node->shape.rank <= x->shape.rank - mask->shape.rank;
+    wf_shape common = x->shape;
+    return lines_up && shape_broadcast(&common, &node->shape) && shape_equal(&common, &x->shape)
+               ? node
+               : NULL;
+}
+
 static struct node *assign_picked(struct node *x, wf_array value, wf_subscripts subscripts) {
-    struct node *node = value_for(x, value);
-    if (!node) return NULL;
+    if (!x) return NULL;
     struct layout dense;
     struct selection selection;
     layout_dense(&dense, &x->shape);
     if (selection_from_subscripts(&dense, subscripts, &selection) != WF_OK) return NULL;
-    if (is_one_mask(&selection) && node->count == 1) return fill_through_mask(x, &selection, node);
+    bool is_lone_mask = subscripts.count == 1 && is_one_mask(&selection) &&
+                        selection.layout.shape.rank == x->shape.rank;
+    struct node *node = is_lone_mask ? value_under_mask(x, selection.pickers[0].node, value) : NULL;
+    if (node) return fill_through_mask(x, &selection, expr_cast(node, x->dtype));
+    node = value_for(x, value);
+    if (!node) return NULL;
+    if (is_one_mask(&selection) && node->count == 1)
+        return fill_through_mask(x, &selection, expr_reshape(node, &(wf_shape){0}));
     if (is_one_vector(x, &selection)) return scatter_vector(x, &selection.pickers[0], node);
     return scatter_selection(x, &selection, node);
 }
@@ -140,6 +159,9 @@ static wf_status end_with_write(struct op op, wf_array x, wf_array value,
                                 wf_subscripts subscripts) {
     if (has_arrays(subscripts))
         return op_end_assignment(op, x, assign_picked(op_target(x), value, subscripts));
+    // The wait for a count comes first, so that no other thread's write falls after the base is
+    // read.
+    if (wf_is_uncounted(value) && !op_input(value)) return op_end_assignment(op, x, NULL);
     struct layout region;
     struct selection selection;
     struct node *base = view_base(x, &region), *node = value_for(base, value);
@@ -168,7 +190,7 @@ wf_status(wf_set)(wf_array x, wf_array value) {
     struct op op = op_begin("set");
     if (is_number(value)) return end_with_write(op, x, value, (wf_subscripts){0});
     struct node *result = op_handle_input(x) ? op_input(value) : NULL;
-    if (result) {
+    if (result && handle_like(x)) {
         view_leave(*handle_view(x));
         *handle_view(x) = NULL;
     }
@@ -188,8 +210,31 @@ static struct node *fit_in_place(const struct node *x, struct node *result) {
     return expr_cast(result, x->dtype);
 }
 
+// `x` is uncounted, and so has no views. It stays so if the result has its mask and its shape.
+static wf_status end_in_selection(struct op op, wf_array x,
+                                  wf_array (*operation)(wf_array, wf_array), wf_array y) {
+    wf_scope scope = wf_scope_begin();
+    wf_array outcome = operation(x, y);
+    struct node *mask, *own, *old = handle_uncounted(x, &mask);
+    struct node *result = handle_uncounted(outcome, &own);
+    if (old && own == mask && shape_equal(&result->shape, &old->shape)) {
+        result =
+            op_hold(node_retain(mask)) ? fit_in_place(old, op_hold(node_retain(result))) : NULL;
+        wf_scope_end(scope);
+        if (!result) return op_end_assignment(op, x, NULL);
+        handle_rebind(x, result);
+        handle_set_mask(x, mask);
+        return op_end_status(op, WF_OK);
+    }
+    result = op_input(outcome);
+    wf_scope_end(scope);
+    old = result ? op_target(x) : NULL;
+    return op_end_assignment(op, x, old ? fit_in_place(old, result) : NULL);
+}
+
 wf_status(wf_in_place)(wf_array x, wf_array (*operation)(wf_array, wf_array), wf_array y) {
     struct op op = op_begin("in_place");
+    if (operation && wf_is_uncounted(x)) return end_in_selection(op, x, operation, y);
     struct node *old = operation ? op_target(x) : op_fail(WF_ERROR_VALUE, "the operation is NULL");
     if (!old) return op_end_assignment(op, x, NULL);
     wf_scope scope = wf_scope_begin();

@@ -99,8 +99,9 @@ static struct node *pass_through(struct node *x,
 
 // ---- Either ----
 
-struct node *expr_gather(struct node *x, struct node *positions) {
-    if (!x || !positions || !should_pass_through(x, positions->count))
+static struct node *gather(struct node *x, struct node *positions, bool may_repeat) {
+    if (!x || !positions ||
+        !should_pass_through(x, may_repeat ? positions->count : positions->count > 0))
         return gather_stored(x, positions);
     struct node *along[WF_MAX_RANK], *rest = expr_cast(positions, index_dtype(x->count));
     for (int axis = x->shape.rank - 1; axis > 0; axis--) {
@@ -110,6 +111,14 @@ struct node *expr_gather(struct node *x, struct node *positions) {
     }
     along[0] = rest;
     return rest ? expr_broadcast(pass_through(x, along), &positions->shape) : NULL;
+}
+
+struct node *expr_gather(struct node *x, struct node *positions) {
+    return gather(x, positions, true);
+}
+
+struct node *expr_gather_once(struct node *x, struct node *positions) {
+    return gather(x, positions, false);
 }
 
 struct node *expr_gather_axes(struct node *x, struct node *const *positions) {

@@ -1,5 +1,6 @@
 // Reading by subscripts.
 #include "ops/core/view.h"
+#include "ops/indexing/masked.h"
 #include "ops/indexing/selection.h"
 #include "ops/indexing/slice_string.h"
 
@@ -31,6 +32,9 @@ static wf_array end_with_subscripts(struct op op, wf_array x, struct node *node,
     if (!base || selection_from_subscripts(&layout, subscripts, &selection) != WF_OK)
         return op_end(op, NULL);
     bool is_view = !selection.picker_count;
+    if (!is_view && subscripts.count == 1 && masked_may_defer(node, selection.pickers[0].node) &&
+        selection.layout.shape.rank == node->shape.rank)
+        return op_end_masked(op, node, selection.pickers[0].node);
     struct node *result = read_selection(base, &selection);
     if (!is_view || !result) return op_end(op, result);
     struct layout region;
@@ -61,6 +65,14 @@ struct node *expr_take(struct node *x, struct node *indices, int axis) {
     struct selection selection = {
         .pickers = {{indices, axis, axis}}, .picker_count = 1, .picked_axis = axis};
     return read_selection(hold_base(x, &selection.layout), &selection);
+}
+
+struct node *expr_select(struct node *x, struct node *mask) {
+    struct selection selection = {.pickers = {{mask, 0, 0}}, .picker_count = 1};
+    struct node *base = hold_base(x, &selection.layout);
+    if (!base) return NULL;
+    struct node *offsets = selection_resolve(&selection, false);
+    return expr_gather_once(base, selection_positions(&selection, offsets, base->count));
 }
 
 wf_array wf_take(wf_array x, wf_array indices, int axis) {
