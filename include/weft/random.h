@@ -35,7 +35,8 @@ WF_API wf_array wf_random_normal(wf_key key, wf_dtype dtype, wf_shape shape);
 WF_API wf_array wf_random_integers(wf_key key, int64_t low, int64_t high, wf_dtype dtype,
                                    wf_shape shape);
 
-// Likewise from `low` to `last`, both included, which reaches the ends of int64 and uint64.
+// Likewise from `low` to `last`, both included, which reaches the ends of int64 and uint64. They
+// may be arrays that broadcast to the shape, and then the call waits to check them.
 WF_API wf_array wf_random_between(wf_key key, wf_array low, wf_array last, wf_dtype dtype,
                                   wf_shape shape);
 

@@ -73,7 +73,7 @@ static wf_array sort(PyObject *const *arg) {
 static wf_array argsort(PyObject *const *arg) {
     int axis;
     wf_array x = as_flat_unless_axis(arg[0], arg[1], &axis);
-    return wf_argsort(x, axis, as_sort_order(arg[2], arg[3]));
+    return wf_argsort(wf_rank(x) == 0 ? wf_flatten(x) : x, axis, as_sort_order(arg[2], arg[3]));
 }
 
 // One of the named tuples in weft._results.

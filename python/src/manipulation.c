@@ -86,6 +86,8 @@ static wf_array expand_dims(wf_array x, PyObject *const *arg) {
 }
 
 static wf_array squeeze(wf_array x, PyObject *const *arg) {
+    // NumPy lets one integer name the axis that a number lacks.
+    if (PyLong_Check(arg[1]) && wf_rank(x) == 0) x = wf_expand_dims(x, 0);
     return wf_squeeze(x, as_axes(arg[1]));
 }
 
@@ -99,6 +101,13 @@ static wf_array broadcast_to(wf_array x, PyObject *const *arg) {
 
 static wf_array sliding_window_view(wf_array x, PyObject *const *arg) {
     return wf_sliding_window_view(x, as_shape(arg[1]), as_axes(arg[2]));
+}
+
+static wf_array as_strided(wf_array x, PyObject *const *arg) {
+    wf_region region = {.shape = as_shape(arg[2]), .offset = as_int64(arg[1])};
+    wf_shape strides = as_shape(arg[3]);
+    for (int axis = 0; axis < strides.rank; axis++) region.strides[axis] = strides.dims[axis];
+    return wf_as_strided(x, &region);
 }
 
 static PyObject *broadcast_shape(PyObject *const *arg) {
@@ -220,6 +229,8 @@ const struct function manipulation_functions[] = {
     {DOC("sliding_window_view(x, /, window_shape, axis=None)",
          "A read-only view of every window, whose own axes come last."),
      .view = sliding_window_view, .is_read_only = true},
+    {DOC("_as_strided(x, offset, shape, strides, /)", "See lib.stride_tricks."),
+     .view = as_strided},
     {DOC("_broadcast_shape(arrays, /)", "The shape that the arrays broadcast to."),
      .call = broadcast_shape},
     {DOC("concat(arrays, /, axis=0, out=None, *, dtype=None, casting='same_kind')",

@@ -18,6 +18,7 @@ static wf_array normal(PyObject *const *arg) {
 
 // The integer, less `less`.
 static wf_array as_bound(PyObject *object, long less) {
+    if (is_array(object) && array_rank((Array *)object) > 0) return wf_sub(as_array(object), less);
     PyObject *integer = PyErr_Occurred() ? NULL : PyNumber_Index(object);
     PyObject *bound = integer ? PyObject_CallMethod(integer, "__sub__", "l", less) : NULL;
     wf_array number = bound ? as_operand(bound) : wf_none();
@@ -27,8 +28,11 @@ static wf_array as_bound(PyObject *object, long less) {
 }
 
 static wf_array integers(PyObject *const *arg) {
-    return wf_random_between(as_key(arg[0]), as_bound(arg[1], 0), as_bound(arg[2], 1),
-                             as_dtype(arg[4], WF_INT64), as_shape(arg[3]));
+    wf_key key = as_key(arg[0]);
+    wf_array low = as_bound(arg[1], 0), last = as_bound(arg[2], 1);
+    wf_dtype dtype = as_dtype(arg[4], WF_INT64);
+    wf_shape shape = as_shape(arg[3]);
+    return WITHOUT_GIL(wf_random_between(key, low, last, dtype, shape));
 }
 
 static wf_array permutation(PyObject *const *arg) {

@@ -9,23 +9,16 @@ static wf_array masked(wf_array x, PyObject *where, wf_array otherwise) {
     return wf_where(wf_broadcast_to(as_operand_like(where, x), wf_shape_of(x)), x, otherwise);
 }
 
-static wf_array starting_from(PyObject *initial, wf_operation operation, wf_array total) {
-    if (initial == Py_None) return total;
-    return operation(total, wf_astype(as_operand_like(initial, total), wf_dtype_of(total)));
+static wf_array starting_from(PyObject *initial, wf_operation operation, wf_array x) {
+    if (initial == Py_None) return x;
+    return operation(x, wf_astype(as_operand_like(initial, x), wf_dtype_of(x)));
 }
 
-static wf_array sum(PyObject *const *arg) {
-    wf_array x = masked(as_terms(arg[0]), arg[6], wf_bool(false));
-    return starting_from(
-        arg[5], wf_add,
-        wf_sum_as(x, as_reduced_axes(arg[1], arg[4]), as_dtype(arg[2], WF_NO_DTYPE)));
-}
-
-static wf_array prod(PyObject *const *arg) {
-    wf_array x = masked(as_terms(arg[0]), arg[6], wf_bool(true));
-    return starting_from(
-        arg[5], wf_mul,
-        wf_prod_as(x, as_reduced_axes(arg[1], arg[4]), as_dtype(arg[2], WF_NO_DTYPE)));
+static wf_array total(wf_array (*reduce)(wf_array, wf_axes, wf_dtype), wf_operation operation,
+                      PyObject *const *arg) {
+    wf_array x = masked(as_terms(arg[0]), arg[6], wf_bool(operation == wf_mul));
+    return starting_from(arg[5], operation,
+                         reduce(x, as_reduced_axes(arg[1], arg[4]), as_dtype(arg[2], WF_NO_DTYPE)));
 }
 
 static wf_array extreme(wf_array (*reduce)(wf_array, wf_axes), wf_operation operation,
@@ -40,13 +33,18 @@ static wf_array extreme(wf_array (*reduce)(wf_array, wf_axes), wf_operation oper
     return operation(reduce(masked(x, arg[5], initial), axes), initial);
 }
 
-static wf_array least(PyObject *const *arg) {
-    return extreme(wf_min, wf_minimum, arg);
-}
-
-static wf_array greatest(PyObject *const *arg) {
-    return extreme(wf_max, wf_maximum, arg);
-}
+#define DEFINE_REDUCTION(name, kind, reduce, operation) \
+    static wf_array name(PyObject *const *arg) {        \
+        return kind(reduce, operation, arg);            \
+    }
+DEFINE_REDUCTION(sum, total, wf_sum_as, wf_add)
+DEFINE_REDUCTION(prod, total, wf_prod_as, wf_mul)
+DEFINE_REDUCTION(nansum, total, wf_nansum, wf_add)
+DEFINE_REDUCTION(nanprod, total, wf_nanprod, wf_mul)
+DEFINE_REDUCTION(least, extreme, wf_min, wf_minimum)
+DEFINE_REDUCTION(greatest, extreme, wf_max, wf_maximum)
+DEFINE_REDUCTION(nanmin, extreme, wf_nanmin, wf_fmin)
+DEFINE_REDUCTION(nanmax, extreme, wf_nanmax, wf_fmax)
 
 static wf_array all(PyObject *const *arg) {
     return wf_all(masked(as_terms(arg[0]), arg[4], wf_bool(true)), as_reduced_axes(arg[1], arg[3]));
@@ -134,7 +132,14 @@ static wf_array searchsorted(PyObject *const *arg) {
     wf_array operands[2];
     as_searched(arg, operands);
     wf_array sorted = operands[0];
-    if (arg[3] != Py_None) sorted = wf_take(sorted, as_operand_like(arg[3], sorted), 0);
+    if (arg[3] != Py_None) {
+        wf_array order = as_indices(arg[3], sorted);
+        if (wf_dtype_is_float(wf_dtype_of(order)))
+            return wf_error_array(WF_ERROR_DTYPE, "searchsorted: the sorter must hold integers");
+        if (wf_size(order) != wf_size(sorted))
+            return wf_error_array(WF_ERROR_SHAPE, "searchsorted: the sorter has another length");
+        sorted = wf_take(sorted, order, 0);
+    }
     return wf_searchsorted(sorted, operands[1], as_choice(arg[2], "side", sides));
 }
 
@@ -214,6 +219,10 @@ const struct function reduction_functions[] = {
     {DOC("nanstd" SPREAD, "The square root of nanvar."), .compute = nanstd},
     {DOC("min" EXTREME, "The least element, or NaN."), .compute = least},
     {DOC("max" EXTREME, "The greatest element, or NaN."), .compute = greatest},
+    {DOC("nansum" TOTAL, "The sum, with 0 for NaN."), .compute = nansum},
+    {DOC("nanprod" TOTAL, "The product, with 1 for NaN."), .compute = nanprod},
+    {DOC("nanmin" EXTREME, "The least element that is not NaN."), .compute = nanmin},
+    {DOC("nanmax" EXTREME, "The greatest element that is not NaN."), .compute = nanmax},
     REDUCTION(argmin, "The position of the first least element or NaN."),
     REDUCTION(argmax, "The position of the first greatest element or NaN."),
     {DOC("all" LOGICAL, "Whether no element is zero."), .compute = all},
@@ -226,7 +235,8 @@ const struct function reduction_functions[] = {
     {DOC("searchsorted(x1, x2, /, side='left', sorter=None)",
          "Where each element of x2 would go in the ascending vector x1."),
      .compute = searchsorted},
-    {DOC("matmul(x1, x2, /, out=None)", "The matrix product x1 @ x2."), .of_two = wf_matmul},
+    {DOC("matmul(x1, x2, /, out=None, *, casting='same_kind')", "The matrix product x1 @ x2."),
+     .of_two = wf_matmul},
     {DOC("dot(x1, x2, /, out=None)",
          "Sums of products over the last axis of x1 and the second to last of x2."),
      .compute = dot},

@@ -1,16 +1,6 @@
 // Statistics. weft/_statistics.py sorts the arguments of those whose names are private.
 #include "binding.h"
 
-static wf_array nansum(PyObject *const *arg) {
-    return wf_nansum(as_array(arg[0]), as_reduced_axes(arg[1], arg[4]),
-                     as_dtype(arg[2], WF_NO_DTYPE));
-}
-
-static wf_array nanprod(PyObject *const *arg) {
-    return wf_nanprod(as_array(arg[0]), as_reduced_axes(arg[1], arg[4]),
-                      as_dtype(arg[2], WF_NO_DTYPE));
-}
-
 static wf_array nancumsum(PyObject *const *arg) {
     int axis;
     wf_array x = as_flat_unless_axis(arg[0], arg[1], &axis);
@@ -89,7 +79,6 @@ static wf_array density(PyObject *const *arg) {
     return result;
 }
 
-#define WITH_DTYPE "(x, /, axis=None, dtype=None, out=None, keepdims=False)"
 #define MEDIAN "(x, /, axis=None, out=None, overwrite_input=False, keepdims=False)"
 
 const struct function statistics_functions[] = {
@@ -98,14 +87,10 @@ const struct function statistics_functions[] = {
      .reduce = wf_median},
     {DOC("nanmedian" MEDIAN, "The median of the elements that are not NaN."),
      .reduce = wf_nanmedian},
-    {DOC("nansum" WITH_DTYPE, "The sum, with 0 for NaN."), .compute = nansum},
-    {DOC("nanprod" WITH_DTYPE, "The product, with 1 for NaN."), .compute = nanprod},
     {DOC("nancumsum(x, /, axis=None, dtype=None, out=None)", "Running sums, with 0 for NaN."),
      .create = nancumsum},
     {DOC("nancumprod(x, /, axis=None, dtype=None, out=None)", "Running products, with 1 for NaN."),
      .create = nancumprod},
-    REDUCTION(nanmin, "The least element that is not NaN."),
-    REDUCTION(nanmax, "The greatest element that is not NaN."),
     {DOC("nanargmin" REDUCING, "The position of nanmin. Waits, to raise if all are NaN."),
      .reduce = wf_nanargmin, .waits = true},
     {DOC("nanargmax" REDUCING, "The position of nanmax. Waits, to raise if all are NaN."),

@@ -44,6 +44,8 @@ class Generator:
         self._start(seed)
 
     def _start(self, seed: Any) -> None:
+        if isinstance(seed, numpy.random.BitGenerator):  # whichever it is, Philox draws
+            seed = seed.seed_seq
         is_ready = isinstance(seed, numpy.random.SeedSequence)
         self._source = (
             seed
@@ -196,21 +198,8 @@ class Generator:
         """In [low, high), or in [0, low) if there is no high. With endpoint, high is included."""
         low, high = map(_operand, (0, low) if high is None else (low, high))
         shape = _shape(size, low, high)
-        if _shape(None, low, high) == ():
-            return _finished(
-                _weft._integers(self._key(), int(low), int(high) + endpoint, shape, dtype), size
-            )
-        low, last = _weft.asarray(low, int), _weft.asarray(high, int) - (not endpoint)
-        _require(
-            (low <= last) & (last.astype("u8") - low.astype("u8") < 2**32),
-            "low < high <= low + 2**32, as arrays",
-        )
-        _require(
-            (low.astype(dtype) == low) & (last.astype(dtype) == last), "bounds that fit the dtype"
-        )
-        return (low + _weft._integers(self._key(), 0, 2**63, shape) % (last - low + 1)).astype(
-            dtype
-        )
+        low, high = (_weft.astype(x, int) if is_sequence(x) else int(x) for x in (low, high))
+        return _finished(_weft._integers(self._key(), low, high + endpoint, shape, dtype), size)
 
     def poisson(self, lam: Any = 1.0, size: Any = None) -> Any:
         """Counts of events, with mean lam."""
@@ -295,6 +284,14 @@ class RandomState(Generator):
     def seed(self, seed: Any = None) -> None:
         """Start again from that seed."""
         self._start(seed)
+
+    def get_state(self) -> Any:
+        """What set_state takes, to draw the same numbers again."""
+        return self.__getstate__()
+
+    def set_state(self, state: Any) -> None:
+        """Go back to what get_state gave."""
+        self.__setstate__(state)
 
     def rand(self, *shape: int) -> Any:
         """Uniform in [0, 1)."""

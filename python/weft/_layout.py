@@ -92,10 +92,29 @@ def ravel_in_order(a: Any, order: str) -> Array:
     x = _weft.asarray(a)
     if order in ("K", "k"):
         gaps = [abs(stride) for stride in x._layout[1]]
-        moving = [axis for axis in range(x.ndim) if gaps[axis]]
-        by_gap = iter(sorted(moving, key=lambda axis: -gaps[axis]))
-        return x.transpose([next(by_gap) if gaps[axis] else axis for axis in range(x.ndim)]).ravel()
+        axes: list[int] = []
+        for axis in reversed(range(x.ndim)):  # NumPy's sort, in which a broadcast axis is no bar
+            place = 0
+            for at, other in enumerate(axes):
+                if gaps[axis] and gaps[other]:
+                    if gaps[other] <= gaps[axis]:
+                        break
+                    place = at + 1
+            axes.insert(place, axis)
+        return x.transpose(axes).ravel()
     return (x.T if _is_by_columns(x, order) else x).ravel()
+
+
+def as_strided(x: Any, shape: Any = None, strides: Any = None, *, writeable: bool = True) -> Array:
+    """A view with those strides, in bytes. It must stay inside the array that x is a view of."""
+    x = _weft.asarray(x)
+    shape = x.shape if shape is None else shape
+    strides = x.strides if strides is None else strides
+    if len(strides) != len(shape) or any(stride % x.itemsize for stride in strides):
+        raise ValueError(f"each axis needs a stride that is a multiple of {x.itemsize} bytes")
+    steps = [stride // x.itemsize for stride in strides]
+    view = _weft._as_strided(x if x.base is None else x.base, x._layout[0], shape, steps)
+    return view if writeable and not x._layout[2] else _weft.broadcast_to(view, view.shape)
 
 
 def _reach(x: Array) -> tuple[int, int]:

@@ -79,6 +79,12 @@ def _letters(labels: Any) -> str:
     return "".join("..." if label is ... else letters[label] for label in labels)
 
 
+def _sums(subscripts: str) -> bool:
+    given, arrow, kept = subscripts.partition("->")
+    labels = list(filter(str.isalpha, given))
+    return not set(labels) <= set(kept) if arrow else len(set(labels)) < len(labels)
+
+
 def einsum(
     *operands: Any, out: Any = None, dtype: Any = None, casting: str = "safe", optimize: Any = True
 ) -> Any:
@@ -90,9 +96,10 @@ def einsum(
         subscripts = ",".join(map(_letters, operands[1::2]))
         if len(operands) % 2 and arrays:
             subscripts += "->" + _letters(operands[-1])
-    result = _weft._einsum(
-        subscripts, *(arrays if dtype is None else cast_all(arrays, dtype, casting))
-    )
+    # Where it only rearranges, NumPy gives a view and ignores the dtype.
+    if dtype is not None and (out is not None or len(arrays) != 1 or _sums(subscripts)):
+        arrays = cast_all(arrays, dtype, casting)
+    result = _weft._einsum(subscripts, *arrays)
     return store(result, out, casting)
 
 

@@ -129,6 +129,7 @@ def install() -> None:
         "tobytes": _to_bytes,
         "view": _view,
         "reshape": _weft._reshape,
+        "tofile": lambda x, /, *args, **options: numpy.asarray(x).tofile(*args, **options),
         "tolist": _host.to_list,
         "transpose": _weft._transpose,
         "__array__": _host.to_numpy,

@@ -101,7 +101,9 @@ def cov(
     if ddof is not None and ddof != int(ddof):
         raise ValueError("ddof must be an integer")
     correction = int(not bias) if ddof is None else ddof
-    return _weft._cov(_variables(m, y, rowvar), correction, fweights, aweights, dtype).squeeze()
+    variables = _variables(m, y, rowvar)
+    dtype = dtype if len(variables) else None  # as in NumPy
+    return _weft._cov(variables, correction, fweights, aweights, dtype).squeeze()
 
 
 def corrcoef(x: Any, y: Any = None, rowvar: bool = True, *, dtype: Any = None) -> Array:

@@ -9,6 +9,9 @@ import operator
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from numpy.random import MT19937 as MT19937
+from numpy.random import PCG64 as PCG64
+from numpy.random import Philox as Philox
 from numpy.random import SeedSequence as SeedSequence
 
 from weft import _weft
@@ -57,11 +60,13 @@ def normal(*args: Any, **options: Any) -> Any:
 integers = _weft._integers
 
 seed = _shared.seed
+get_state = _shared.get_state
+set_state = _shared.set_state
 rand = _shared.rand
 randn = _shared.randn
 randint = _shared.randint
 random = _shared.random
-random_sample = _shared.random_sample
+random_sample = ranf = sample = _shared.random_sample
 standard_normal = _shared.standard_normal
 standard_exponential = _shared.standard_exponential
 standard_gamma = _shared.standard_gamma

@@ -36,6 +36,7 @@ x[i.argmax()][1] = -1; x[i.argmin()] += 1
 x[1:][[0, 1], [1, 2]] = [7, 8]
 x.T[x.T > 5] = 0
 x[i][0] = -1
+x[xp.zeros(0, bool)] = 1; x[xp.zeros((3, 0), bool)] = 1
 x = x[:, :0].copy(); x.T[::2] = 1; y = x[1:]; y += 1
 xp.add(x, 1, out=x); xp.negative(v, v); xp.add(v, 1, out=x)
 xp.less(v, 2, out=x[0]); xp.abs(v, x[1])

@@ -33,6 +33,9 @@ x.reshape(2, 6, order="F"), x.ravel("F"), x.T.flatten("A"), x.T.ravel("K"), xp.z
 xp.pad(i, 2, "mean"), xp.pad(x, 1, "maximum", stat_length=(1, 2)), xp.pad(i, 3, "linear_ramp", end_values=(-5, 9))
 xp.pad(v, (9, 2), "reflect", reflect_type="odd"), xp.pad(i, (1, 8), "symmetric", reflect_type="odd")
 xp.zeros((2, 3), "f4", order="F").strides, xp.array(x, order="F").ravel("K"), xp.asarray(x.T, order="C").strides
+xp.broadcast_to(x.T[:, None], (4, 2, 3)).ravel("K"), xp.squeeze(v[0, ...], -1), xp.argsort(v[0, ...])
+xp.einsum("ij->ji", x, dtype=float), xp.einsum("ij->j", i[None], dtype=int), xp.bincount(i[:0], v[:0], 2)
+strided = xp.lib.stride_tricks.as_strided; strided(x[1], (2,), (20,))[:] = -1; strided(x[1:], (3, 2), (4, 4)), x
 list(reversed(x)), xp.unravel_index(1, i[0]), xp.expand_dims(v, ()), xp.arange(0, 3, None)
 """
 
@@ -56,6 +59,7 @@ xp.nanquantile(n, 0.4, 1), xp.nanpercentile(n, 75), xp.quantile(n, 0.5, 0), xp.p
 [xp.nanquantile(n[:2].astype(float), [0.25, 0.5], 1, method=m) for m in methods]
 xp.nansum(n), xp.nanprod(n, 1), xp.nancumsum(n), xp.nancumprod(n, 0), xp.nansum(i, dtype="f4")
 xp.nanmin(n, 1), xp.nanmax(n), xp.nanargmin(n[:2], 1), xp.nanargmax(n), xp.nanmax(i)
+xp.nansum(n, 1, where=x > 3, initial=1), xp.nanmax(n, 1, initial=2), xp.nanmin(n, where=x > 3, initial=9)
 xp.nanmean(n, 1), xp.nanvar(n, 0, ddof=1), xp.nanstd(n, keepdims=True), xp.nanmean(i)
 xp.ptp(x, 0), xp.average(x), xp.average(x, 1, v), xp.average(i, weights=i, returned=True)
 xp.average(x, 0, i, True, keepdims=True), xp.average(x, (1, 0), x.T), xp.average(x, 0, returned=True)
@@ -151,6 +155,8 @@ np.add(x, 1, out=x); np.copyto(v, 2); np.sort(x, axis=0), v, np.ones(2, like=x),
 """
 
 RAISES = """
+xp.searchsorted(v, 1, sorter=i)
+xp.searchsorted(v, 1, sorter=v)
 xp.split(v, 3)
 xp.array_split(v, 0)
 xp.vsplit(v, 2)

@@ -96,13 +96,19 @@ def test_a_seed_repeats_and_a_generator_moves_on() -> None:
     first, twin = rng.random(), pickle.loads(pickle.dumps(rng))
     assert first != rng.random() == twin.random() != weft.random.default_rng().random()
     assert len({child.random() for child in rng.spawn(2)}) == 2
+    state, first = weft.random.get_state(), weft.random.rand()
+    weft.random.set_state(state)
+    assert weft.random.rand() == first
+    assert (
+        weft.random.Generator(weft.random.PCG64(3)).random() == weft.random.default_rng(3).random()
+    )
 
 
 BAD_CALLS = """
 normal(0, -1); normal([0, 1], 1, 3); gamma([1, -1]); poisson(-1); binomial(3, 1.5); integers(0)
 choice(0); choice(3, 4, False); choice(2, p=[0.5, 0.6]); choice(2, p=[1.5, -0.5]); beta(0, 1)
 choice(3, 3, False, [0.5, 0, 0.5]); triangular(0, 2, 1); multinomial(3, [0.8, 0.8, 0])
-poisson(1e19)
+poisson(1e19); integers([0, 3], 3); integers(0, [9, 300], dtype="u1")
 """
 
 

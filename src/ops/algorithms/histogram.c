@@ -56,7 +56,7 @@ static struct node *bincount(struct node *x, wf_array weight_array, int64_t bins
         return op_fail(WF_ERROR_LIMIT, "the element %" PRIu64 " needs too many bins",
                        (uint64_t)extremes[1]);
     bins = MAX(bins, extremes[1] + 1);
-    if (!weights) return expr_count_in_bins(x, NULL, bins);
+    if (!weights || x->count == 0) return expr_count_in_bins(x, NULL, bins);
     return sum_in_bins(expr_cast(x, WF_INT64), weights,
                        weights->dtype == WF_FLOAT64 ? WF_FLOAT64 : default_float(x->device), bins);
 }

@@ -172,7 +172,12 @@ static struct node *linspace(double start, double stop, int64_t count, bool endp
     bool is_narrow = promote_half_floats(dtype) == WF_FLOAT32;
     wf_dtype working = is_narrow ? default_float(index->device) : WF_FLOAT64;
     double step = (stop - start) / (double)MAX(count - endpoint, 1);
-    struct node *values = expr_with_float(OP_MUL, expr_cast(index, working), step);
+    struct node *values = expr_cast(index, working);
+    if (step == 0) { // it may have underflowed
+        values = expr_with_float(OP_DIV, values, (double)MAX(count - endpoint, 1));
+        step = stop - start;
+    }
+    values = expr_with_float(OP_MUL, values, step);
     values = expr_with_float(OP_ADD, values, start);
     if (endpoint && count > 1)
         values =

@@ -65,13 +65,42 @@ wf_array wf_random_normal(wf_key key, wf_dtype dtype, wf_shape shape) {
 }
 
 static wf_status check_bound(wf_array bound, wf_dtype dtype) {
-    if (!is_number(bound) || bound.kind == WF_KIND_FLOAT)
-        return error_set(WF_ERROR_VALUE, "the bounds must be host integers");
+    if (bound.kind == WF_KIND_FLOAT)
+        return error_set(WF_ERROR_VALUE, "the bounds must be integers");
     if (dtype == WF_BOOL && bound.bits > 1) return error_set(WF_ERROR_OVERFLOW, "a bool is 0 or 1");
     return number_check_fits(bound, dtype);
 }
 
+static struct node *bound_in(wf_array bound, wf_dtype dtype, struct node **is_good) {
+    struct node *given = op_input(bound), *fitted = expr_cast(given, dtype);
+    *is_good = expr_binary(OP_LOGICAL_AND, *is_good, expr_binary(OP_EQUAL, fitted, given));
+    return fitted;
+}
+
+static struct node *draw_between_arrays(struct draw draw, wf_array from, wf_array to,
+                                        wf_dtype dtype) {
+    struct node *is_good = expr_int(draw.index, 1);
+    struct node *low = bound_in(from, dtype, &is_good), *last = bound_in(to, dtype, &is_good);
+    is_good = expr_binary(OP_LOGICAL_AND, is_good, expr_binary(OP_LESS_EQUAL, low, last));
+    is_good = expr_reduce(REDUCE_PROD, is_good, expr_every_axis(is_good), false);
+    bool holds = false;
+    if (!is_good || op_download(is_good, &holds) != WF_OK) return NULL;
+    if (!holds)
+        return op_fail(WF_ERROR_VALUE,
+                       "the bounds must fit the dtype, with an integer between them");
+    low = expr_cast(low, WF_UINT64);
+    struct node *count =
+        expr_with_int(OP_ADD, expr_binary(OP_SUB, expr_cast(last, WF_UINT64), low), 1);
+    struct node *inputs[] = {draw_half(draw, 0), draw_half(draw, 1),
+                             expr_broadcast(count, &draw.index->shape)};
+    struct node *offset = op_hold(node_elementwise(OP_RANDOM_BELOW, WF_UINT64, inputs));
+    offset = expr_where(count, offset, inputs[0]); // all 2^64
+    return expr_cast(expr_binary(OP_ADD, offset, low), dtype);
+}
+
 static struct node *draw_integers(struct draw draw, wf_array low, wf_array last, wf_dtype dtype) {
+    if (draw.index && (!is_number(low) || !is_number(last)))
+        return draw_between_arrays(draw, low, last, dtype);
     if (!draw.index || check_bound(low, dtype) != WF_OK) return NULL;
     bool is_negative = number_is_negative_integer(last);
     bool is_empty =

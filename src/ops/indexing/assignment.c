@@ -143,7 +143,7 @@ static struct node *assign_picked(struct node *x, wf_array value, wf_subscripts 
     if (node) return fill_through_mask(x, &selection, expr_cast(node, x->dtype));
     node = value_for(x, value);
     if (!node) return NULL;
-    if (is_one_mask(&selection) && node->count == 1)
+    if (is_one_mask(&selection) && selection.pickers[0].node->count && node->count == 1)
         return fill_through_mask(x, &selection, expr_reshape(node, &(wf_shape){0}));
     if (is_one_vector(x, &selection)) return scatter_vector(x, &selection.pickers[0], node);
     return scatter_selection(x, &selection, node);
