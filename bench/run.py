@@ -1,4 +1,7 @@
-"""Times the workloads in Weft beside PyTorch eager, torch.compile, JAX and CuPy."""
+"""Times the workloads in Weft beside PyTorch eager, torch.compile, JAX and CuPy.
+
+With --device cpu the sizes are smaller, and the peers are NumPy, torch.compile and JAX on the CPU.
+"""
 
 import argparse
 import json
@@ -15,7 +18,7 @@ import chart
 from workloads.applications import APPLICATIONS
 from workloads.native import Weft
 from workloads.peers import Measurement, Peers, plain_bandwidth
-from workloads.programs import ROWS, Row
+from workloads.programs import ROWS, Row, Size
 from workloads.reference import TOLERANCE, Reference
 from workloads.timing import seconds_per_call
 
@@ -28,8 +31,12 @@ SCORES = {
 }
 
 
-def measure_row(weft: Weft, row: Row, odd: bool, reference: Reference) -> Record:
-    with weft.uploaded(row.inputs(odd)) as inputs:
+def size_on(options: str) -> Size:
+    return "cpu" if "cpu" in options.replace(":", ",").split(",") else "full"
+
+
+def measure_row(weft: Weft, row: Row, size: Size, reference: Reference) -> Record:
+    with weft.uploaded(row.inputs(size)) as inputs:
         first, launches, peak = weft.first_call(row, inputs)
         error = reference.error(weft.results(row, inputs))
         seconds = seconds_per_call(partial(weft.time_calls, row, inputs))
@@ -38,48 +45,54 @@ def measure_row(weft: Weft, row: Row, odd: bool, reference: Reference) -> Record
 
 
 def measure_device(
-    weft: Weft, options: str, rows: list[Row], references: dict[tuple[str, bool], Reference]
+    weft: Weft, options: str, rows: list[Row], references: dict[tuple[str, Size], Reference]
 ) -> Record:
+    size = size_on(options)
     with weft.device(options) as name:
         records = {
-            row.name: measure_row(weft, row, False, references[row.name, False]) for row in rows
+            row.name: measure_row(weft, row, size, references[row.name, size]) for row in rows
         }
-        for row in (row for row in rows if (row.name, True) in references):
-            odd = measure_row(weft, row, True, references[row.name, True])
+        for row in (row for row in rows if (row.name, "odd") in references):
+            odd = measure_row(weft, row, "odd", references[row.name, "odd"])
             record = records[row.name]
             work = row.work(row.odd_shapes) / row.work(row.shapes)
             record["odd_throughput"] = work * record["us"] / odd["us"]
             record["error"] = max(record["error"], odd["error"])
     with weft.device(options):
         for row in rows:
-            with weft.uploaded(row.inputs(False)) as inputs:
+            with weft.uploaded(row.inputs(size)) as inputs:
                 records[row.name]["warm_first_ms"] = weft.first_call(row, inputs)[0] * 1e3
     return {"name": name, "rows": records}
 
 
-def measure_peers(rows: list[Row]) -> dict[str, dict[str, Measurement]]:
+def measure_peers(rows: list[Row], size: Size) -> dict[str, dict[str, Measurement]]:
     """The applications take their own turn: with the workloads, the peers would fill 80 GB."""
     peers: dict[str, dict[str, Measurement]] = {}
     for group in (WORKLOADS, SCORES["applications"]):
         names = [row.name for row in rows if row.name in group]
-        for peer, measurements in Peers(names, False).measure().items():
+        for peer, measurements in Peers(names, size).measure().items():
             peers.setdefault(peer, {}).update(measurements)
     return peers
 
 
 def measure(arguments: argparse.Namespace, rows: list[Row]) -> Record:
-    peers = measure_peers(rows) if arguments.peers else {}
-    references = {(row.name, False): Reference(row, False) for row in rows}
+    size = size_on(arguments.device[0])
+    peers = measure_peers(rows, size) if arguments.peers else {}
+    references = {(row.name, size): Reference(row, size) for row in rows}
     if arguments.odd:
-        references |= {(row.name, True): Reference(row, True) for row in rows if row.odd_shapes}
-    report: Record = {"bandwidth": plain_bandwidth(), "peers": {}, "devices": {}}
+        references |= {(row.name, "odd"): Reference(row, "odd") for row in rows if row.odd_shapes}
+    report: Record = {
+        "bandwidth": None if size == "cpu" else plain_bandwidth(),
+        "peers": {},
+        "devices": {},
+    }
     for peer, measurements in peers.items():
         report["peers"][peer] = {
-            name: {"us": m.seconds * 1e6, "error": references[name, False].error(m.samples, True)}
+            name: {"us": m.seconds * 1e6, "error": references[name, size].error(m.samples, True)}
             for name, m in measurements.items()
         }
     weft = Weft(arguments.build)
-    for options in arguments.device or ["cuda", "webgpu"]:
+    for options in arguments.device:
         try:
             report["devices"][options] = measure_device(weft, options, rows, references)
         except RuntimeError as error:
@@ -139,6 +152,10 @@ def main() -> int:
     parser.add_argument("--json", type=Path, help="write every figure to this file")
     parser.add_argument("--chart", type=Path, help="draw the ratios to the peers in this SVG file")
     arguments = parser.parse_args()
+    arguments.device = arguments.device or ["cuda", "webgpu"]
+    sizes = {size_on(options) for options in arguments.device}
+    if "cpu" in sizes and (len(sizes) > 1 or arguments.odd):
+        parser.error("the CPU has sizes and peers of its own: run it alone, and without --odd")
     if unknown := set(arguments.rows) - {row.name for row in ROWS + APPLICATIONS}:
         parser.error(f"no such rows: {', '.join(sorted(unknown))}")
     rows = [row for row in ROWS + APPLICATIONS if not arguments.rows or row.name in arguments.rows]

@@ -9,7 +9,7 @@
 static const char usage[] =
     "usage: weft check FILE.wk [options]\n"
     "Checks each kernel of the file, with no GPU. Exits with 0 if all are accepted, else 1.\n"
-    "  --emit wgsl|cuda   print the kernels for that back end\n"
+    "  --emit wgsl|cuda|c print the kernels for that back end\n"
     "  --entry NAME       check only this kernel\n"
     "  --define LIST      bind open types and constants, as in 'T=float,TILE=16'\n"
     "  --block X[,Y[,Z]]  threads in a block (default 256)\n";

@@ -8,7 +8,7 @@ static const char usage[] =
     "           list the devices, with their limits and features\n"
     "       weft test [DEVICE]\n"
     "           check a device against answers computed on the host\n"
-    "       weft check FILE.wk [--emit wgsl|cuda]\n"
+    "       weft check FILE.wk [--emit wgsl|cuda|c]\n"
     "           check a kernel, with no GPU; `weft check --help` has more\n";
 
 int main(int argc, char **argv) {

@@ -1,8 +1,8 @@
 # A folder src/device/NAME with a backend.cmake is a back end, and WEFT_<NAME>=OFF leaves it out.
 #
 # That file calls weft_declare_backend, and defines the macro weft_find_NAME, which sets
-# weft_NAME_includes if the back end can be built, and weft_NAME_libraries. The folder's sources
-# define `NAME_backend`; where it is left out, its absent.c alone does.
+# weft_NAME_found if the back end can be built, and any weft_NAME_includes and weft_NAME_libraries.
+# The folder's sources define `NAME_backend`; where it is left out, its absent.c alone does.
 
 # A lower RANK is tried first.
 function(weft_declare_backend name)
@@ -38,7 +38,7 @@ function(weft_add_backends list headers libraries)
     string(TOUPPER ${backend} upper)
     string(APPEND declarations "extern const struct backend ${backend}_backend;\n")
     string(APPEND entries "&${backend}_backend, ")
-    if(weft_${backend}_includes)
+    if(weft_${backend}_found)
       set(has_backend ON)
       list(FILTER ${list} EXCLUDE REGEX "/src/device/${backend}/absent\\.c$")
       list(APPEND ${libraries} ${weft_${backend}_libraries})

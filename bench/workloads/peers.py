@@ -1,5 +1,6 @@
 """Runs the peers, each in processes of its own: they compile side by side, then time in turn."""
 
+import math
 import multiprocessing
 import os
 import time
@@ -11,13 +12,18 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
+import numpy as np
+
 from .applications import APPLICATIONS
-from .programs import ROWS, Array, Library, Results, numpy_like
+from .programs import ROWS, Array, Library, Results, Size, numpy_like
 from .timing import seconds_per_call
 
 SAMPLES = 4099
 # Name, the module it needs, and how many processes share its compiling.
-PEERS = [("eager", "torch", 1), ("compile", "torch", 7), ("jax", "jax", 3), ("cupy", "cupy", 3)]
+GPU_PEERS = [
+    ("eager", "torch", 1), ("compile", "torch", 7), ("jax", "jax", 3), ("cupy", "cupy", 3),
+]  # fmt: skip
+CPU_PEERS = [("numpy", "numpy", 1), ("compile", "torch", 1), ("jax", "jax", 1)]
 
 
 @dataclass(frozen=True)
@@ -42,8 +48,13 @@ def sample(result: Array) -> Array:
     return flat[:: flat.shape[0] // SAMPLES + 1]
 
 
-def open_peer(name: str) -> Peer:
+def open_peer(name: str, on_cpu: bool = False) -> Peer:
+    if name == "numpy":
+        erf = import_module("scipy.special").erf if find_spec("scipy") else np.vectorize(math.erf)
+        return Peer(numpy_like(np, erf), np.array, np.asarray, lambda _: None)
     if name == "jax":
+        if on_cpu:
+            os.environ["JAX_PLATFORMS"] = "cpu"
         os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
         jax, jnp = import_module("jax"), import_module("jax.numpy")
         jax.config.update("jax_default_matmul_precision", "highest")
@@ -79,9 +90,9 @@ def open_peer(name: str) -> Peer:
             lambda x, k: x.topk(k, largest=False).values,
             lambda x, indices, values: x.index_add(0, indices, values),
         ),
-        lambda x: torch.from_numpy(x).cuda(),
+        lambda x: torch.from_numpy(x).to("cpu" if on_cpu else "cuda", copy=True),
         lambda x: x.cpu().numpy(),
-        lambda _: torch.cuda.synchronize(),
+        lambda _: on_cpu or torch.cuda.synchronize(),
         partial(torch.compile, dynamic=False) if name == "compile" else lambda program: program,
         torch.cuda.empty_cache,
     )
@@ -100,11 +111,11 @@ def _time_calls(peer: Peer, call: Callable[[], Results], calls: int) -> float:
     return time.perf_counter() - start
 
 
-def _serve(peer_name: str, row_names: list[str], odd: bool, pipe: Any) -> None:
-    peer = open_peer(peer_name)
+def _serve(peer_name: str, row_names: list[str], size: Size, pipe: Any) -> None:
+    peer = open_peer(peer_name, size == "cpu")
     calls, samples = {}, {}
     for row in (row for row in ROWS + APPLICATIONS if row.name in row_names):
-        calls[row.name] = partial(_bind(peer, row.program), *map(peer.upload, row.inputs(odd)))
+        calls[row.name] = partial(_bind(peer, row.program), *map(peer.upload, row.inputs(size)))
         samples[row.name] = [peer.download(sample(result)) for result in calls[row.name]()]
         peer.release()
     pipe.send("ready")
@@ -120,20 +131,20 @@ def _serve(peer_name: str, row_names: list[str], odd: bool, pipe: Any) -> None:
 class Peers:
     """The installed peers, which start preparing at once."""
 
-    def __init__(self, row_names: list[str], odd: bool) -> None:
+    def __init__(self, row_names: list[str], size: Size) -> None:
         context = multiprocessing.get_context("spawn")
         self._workers = []
-        for name, module, shares in PEERS:
+        for name, module, shares in CPU_PEERS if size == "cpu" else GPU_PEERS:
             for share in range(min(shares, len(row_names)) if find_spec(module) else 0):
                 ours, theirs = context.Pipe()
-                arguments = (name, row_names[share::shares], odd, theirs)
+                arguments = (name, row_names[share::shares], size, theirs)
                 process = context.Process(target=_serve, args=arguments, daemon=True)
                 process.start()
                 theirs.close()  # so that a worker that dies ends the wait for it
                 self._workers.append((name, process, ours))
 
     def measure(self) -> dict[str, dict[str, Measurement]]:
-        """Leaves the GPU free."""
+        """Leaves the device free."""
         for _, _, pipe in self._workers:
             pipe.recv()
         results: dict[str, dict[str, Measurement]] = {}
@@ -160,6 +171,6 @@ def plain_bandwidth() -> float | None:
         }""",
         "add",
     )
-    arrays = tuple(peer.upload(x) for x in [*ROWS[0].inputs(False), ROWS[0].inputs(False)[0]])
+    arrays = tuple(peer.upload(x) for x in [*ROWS[0].inputs("full"), ROWS[0].inputs("full")[0]])
     launch = partial(kernel, (count // 1024,), (256,), arrays)
     return 12 * count / seconds_per_call(partial(_time_calls, peer, launch))

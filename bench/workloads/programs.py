@@ -4,13 +4,15 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache
 from math import prod
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 Array = Any
 Results = tuple[Array, ...]
 Shape = tuple[int, ...]
+# "odd" is off the powers of two. "cpu" is past every cache, but leaves NumPy room for temporaries.
+Size = Literal["full", "odd", "cpu"]
 M = 1 << 20
 
 
@@ -142,14 +144,16 @@ class Row:
     work: Callable[[list[Shape]], int] = lambda shapes: prod(shapes[0])
     prepare: Callable[..., list[Array]] = lambda *uniform: list(uniform)
 
-    def sizes(self, odd: bool) -> list[Shape]:
-        return self.odd_shapes if odd else self.shapes
+    def sizes(self, size: Size) -> list[Shape]:
+        if size == "cpu":
+            return _CPU_SHAPES.get(self.name, self.shapes)
+        return self.odd_shapes if size == "odd" else self.shapes
 
-    def inputs(self, odd: bool) -> list[Array]:
+    def inputs(self, size: Size) -> list[Array]:
         """Made from float32, uniform in [0.5, 1.5); the same in every process."""
         uniform = [
             _random_pool()[100_003 * i :][: prod(shape)].reshape(shape)
-            for i, shape in enumerate(self.sizes(odd))
+            for i, shape in enumerate(self.sizes(size))
         ]
         return self.prepare(*uniform)
 
@@ -190,4 +194,17 @@ ROWS = [
     Row("cg_step", cg_step, [(4096,)] * 4, [(4001,)] * 4),
     Row("add_small", add, [(1024,)] * 2, [(1001,)] * 2),
 ]
+
+_CPU_SHAPES: dict[str, list[Shape]] = {
+    "add": [(16 * M,)] * 2, "gelu": [(4096, 4096), (4096,), (4096,)],
+    "black_scholes": [(8 * M,)] * 3, "sum_tall": [(8 * M, 3)],
+    "softmax": [(4096, 4096)], "layer_norm": [(16384, 1024), (1024,), (1024,)],
+    "stencil": [(4096, 4096)], "transpose": [(4096, 4096)],
+    "nbody": [(4096, 3), (4096,)], "nearest": [(65536, 16), (64, 16)],
+    "cumsum": [(16 * M,)], "sort": [(4 * M,)], "matmul": [(2048, 2048)] * 2,
+    "batched_small": [(131072, 8, 8)] * 2,
+    "logistic": [(200_000, 100), (200_000,), (100,)], "monte_carlo": [(50_000, 252)] * 2,
+    "game_of_life": [(3000, 3500)], "image_filter": [(1500, 2000, 3)],
+    "neighbours": [(200, 12), (20_000, 12)], "page_rank": [(4_000_000,)] * 2 + [(400_000,)] * 2,
+}
 # fmt: on

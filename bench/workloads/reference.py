@@ -6,7 +6,7 @@ from importlib.util import find_spec
 import numpy as np
 
 from .peers import Peer, open_peer, sample
-from .programs import Array, Row, numpy_like
+from .programs import Array, Row, Size
 
 # The largest error allowed, relative to the largest element. For indices it is the share that may
 # differ, since float32 can turn a near tie.
@@ -16,14 +16,13 @@ TOLERANCE = 2e-5
 def _open_reference() -> Peer:
     if find_spec("cupy"):
         return open_peer("cupy")
-    library = numpy_like(np, np.vectorize(math.erf))
-    return Peer(library, np.asarray, np.asarray, lambda _: None)
+    return open_peer("numpy")
 
 
 class Reference:
-    def __init__(self, row: Row, odd: bool) -> None:
+    def __init__(self, row: Row, size: Size) -> None:
         self._peer = peer = _open_reference()
-        inputs = [peer.upload(x) for x in row.inputs(odd)]
+        inputs = [peer.upload(x) for x in row.inputs(size)]
         inputs = [x.astype(np.float64) if x.dtype.kind == "f" else x for x in inputs]
         self._expected = row.program(peer.library, *inputs)
         peer.release()

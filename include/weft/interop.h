@@ -29,14 +29,17 @@ WF_API wf_array wf_snapshot(wf_array x);
 
 // ---- DLPack ----
 
-// Takes host memory (WF_COPY only), or CUDA or WebGPU memory of the current device, with any
+// Whether the device's memory is the host's, so that WF_SHARE applies to that. False for NULL.
+WF_API bool wf_device_shares_host_memory(const wf_device *device);
+
+// Takes host memory, or CUDA or WebGPU memory of the current device, with any
 // strides. The tensor's deleter is called exactly once, also on failure: before the call returns,
 // or with WF_SHARE from inside a Weft call, once the work that used the memory has finished.
 WF_API wf_array wf_from_dlpack(struct DLManagedTensorVersioned *tensor, wf_sharing sharing,
                                void *stream);
 
 // A tensor on the device of `x`, for the caller to delete. A copy is dense and writable; a shared
-// tensor has the strides of `x` and is flagged read-only.
+// tensor has the strides of `x` and is flagged read-only. On a CPU, this waits for the elements.
 WF_API WF_MUST_CHECK wf_status wf_to_dlpack(wf_array x, wf_sharing sharing, void *stream,
                                             struct DLManagedTensorVersioned **tensor);
 

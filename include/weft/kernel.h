@@ -49,7 +49,7 @@ WF_API WF_MUST_CHECK wf_status wf_kernel_build(wf_source source, const wf_kernel
 WF_API void wf_kernel_free(wf_kernel *kernel); // takes NULL
 
 // Checks the kernel that `options` names, or else every kernel of the source. With a `target`,
-// "wgsl" or "cuda", `write` gets each one as it is printed for a device with every feature.
+// "wgsl", "cuda" or "c", `write` gets each one as it is printed for a device with every feature.
 typedef void wf_text_writer(const char *text, void *user);
 WF_API WF_MUST_CHECK wf_status wf_kernel_check(wf_source source, const wf_kernel_options *options,
                                                const char *target, wf_text_writer *write,

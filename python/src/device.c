@@ -121,6 +121,10 @@ static PyObject *get_cuda_ordinal(PyObject *self, void *Py_UNUSED(closure)) {
     return ordinal < 0 ? Py_NewRef(Py_None) : PyLong_FromLong(ordinal);
 }
 
+static PyObject *get_shares_host_memory(PyObject *self, void *Py_UNUSED(closure)) {
+    return PyBool_FromLong(wf_device_shares_host_memory(device_in(self)));
+}
+
 static PyObject *device_trim(PyObject *self, PyObject *Py_UNUSED(arguments)) {
     return none_unless_failed(WITHOUT_GIL(wf_device_trim(device_in(self))));
 }
@@ -141,6 +145,8 @@ int device_add_type(PyObject *module) {
         {"limits", get_limits, NULL, "The limits and features in force, by name.", NULL},
         {"adapter_limits", get_limits, NULL, "What the hardware offers, by name.", "adapter"},
         {"cuda_ordinal", get_cuda_ordinal, NULL, "CUDA's number for the device, or None.", NULL},
+        {"shares_host_memory", get_shares_host_memory, NULL,
+         "Whether arrays can cross to NumPy with no copy.", NULL},
         {0},
     };
     static PyMethodDef methods[] = {

@@ -26,17 +26,19 @@ def export(
     dl_device: tuple[int, int] | None = None,
     copy: bool | None = None,
 ) -> Any:
-    """A DLPack capsule: of a copy, or with copy=False of this array's own CUDA memory."""
+    """A DLPack capsule: of a copy, or with copy=False of this array's own memory."""
     target = device_of(x) if dl_device is None else tuple(dl_device)
     on_host, share = target == (_CPU, 0), copy is not None and not copy
     if not on_host and target != device_of(x):
         raise BufferError(f"an array on {x.device.id} cannot go to the DLPack device {target}")
-    if on_host and share:
+    if on_host and share and not x.device.shares_host_memory:
         raise BufferError(f"an array on {x.device.id} needs a copy to cross, but copy=False")
     if stream is not None and (not isinstance(stream, int) or stream < -1):
         raise ValueError(f"stream is {stream!r}, and must be None, -1 or a CUDA stream's number")
     is_versioned = max_version is not None and max_version[0] >= 1
-    return _weft._to_capsule(x, on_host, share, stream or _DEFAULT_STREAM, is_versioned)
+    return _weft._to_capsule(
+        x, on_host and not share, share, stream or _DEFAULT_STREAM, is_versioned
+    )
 
 
 class share:
@@ -66,8 +68,9 @@ def from_dlpack(
 ) -> Array:
     """An array from any DLPack producer, on `device` or the current one.
 
-    The elements are copied during the call. With copy=False, CUDA memory is shared instead: the
-    array is then read-only, stays on the memory's device, and sees what the producer writes.
+    The elements are copied during the call. With copy=False, CUDA memory is shared instead, and
+    so is the host's with a CPU device. The array is then read-only, stays on the memory's device,
+    and sees what the producer writes.
     """
     if isinstance(x, Array):
         return _weft.asarray(x, device=device, copy=copy)
@@ -80,6 +83,8 @@ def from_dlpack(
 
     if kind in (_CUDA, _CUDA_MANAGED) and device.cuda_ordinal == ordinal:
         capsule = _request(x, _DEFAULT_STREAM, **({"copy": False} if must_share else {}))
+    elif must_share and kind in (_CPU, _CUDA_HOST) and device.shares_host_memory:
+        capsule = _request(x, None, copy=False)
     elif must_share:
         raise BufferError(f"this memory needs a copy to reach {device.id}, but copy=False")
     elif kind in (_CPU, _CUDA_HOST):

@@ -8,7 +8,7 @@ import numpy
 from numpy.typing import NDArray
 
 from weft import _weft
-from weft._dlpack import from_dlpack
+from weft._dlpack import from_dlpack, share
 from weft._dtypes import DTYPES, DType, as_dtype
 from weft._errors import DeviceError
 from weft._weft import Array, Device
@@ -53,7 +53,7 @@ def convert(obj: Any, dtype: DType | None) -> Array:
 
 def share_from(obj: Any, dtype: Any, device: Device | str | None) -> Array:
     """asarray with copy=False, for anything but a Weft array."""
-    if not _is_foreign_array(obj):
+    if not hasattr(obj, "__dlpack__"):
         raise ValueError("host data needs a copy to reach a device, but copy=False")
     try:
         return _weft.asarray(from_dlpack(obj, device=device, copy=False), dtype, copy=False)
@@ -68,9 +68,11 @@ def read_bits(x: Array) -> NDArray[Any]:
 
 
 def to_numpy(x: Array, /, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
-    """A copy on the host."""
+    """A copy on the host or, with copy=False on a CPU device, the array's own memory."""
     if copy is not None and not copy:
-        raise ValueError("an array on a device needs a copy to reach NumPy, but copy=False")
+        if not (x.device.shares_host_memory and x.dtype.is_in_numpy):
+            raise ValueError("an array on a device needs a copy to reach NumPy, but copy=False")
+        return numpy.asarray(numpy.from_dlpack(share(x)), dtype, copy=False)
     if not x.dtype.is_in_numpy and dtype is not None:
         x = _weft.astype(x, DTYPES["float32"])
     return numpy.asarray(read_bits(x).view(x.dtype.dtype), dtype)

@@ -151,3 +151,17 @@ int64_t shape_reduce(const wf_shape *shape, uint32_t axes, bool keep_dims, wf_sh
     }
     return extent;
 }
+
+int64_t layout_leading_dimension(const struct layout *layout, bool *is_transposed) {
+    int rank = layout->shape.rank;
+    const int64_t *sizes = &layout->shape.dims[rank - 2], *strides = &layout->strides[rank - 2];
+    if (layout->strides[rank - 3] < 0) return 0;
+    for (int slow = 0, fast = 1; slow < 2; slow++, fast--) {
+        int64_t leading = sizes[slow] == 1 ? sizes[fast] : strides[slow];
+        *is_transposed = slow == 1;
+        if ((strides[fast] == 1 || sizes[fast] == 1) && leading >= sizes[fast] &&
+            leading <= INT32_MAX)
+            return leading;
+    }
+    return 0;
+}

@@ -50,4 +50,8 @@ bool layout_is_contiguous(const struct layout *layout);
 bool layout_broadcast(struct layout *layout, const wf_shape *shape);
 bool layout_reshape(struct layout *layout, const wf_shape *shape); // same nonzero count
 
+// For a library of matrix products: the distance between the rows of the last two axes or, if they
+// lie the other way, between their columns. 0 if it cannot read them.
+int64_t layout_leading_dimension(const struct layout *layout, bool *is_transposed);
+
 #endif

@@ -28,7 +28,10 @@ int backend_find(const char *name) {
     for (int place = 0; backend_table[place]; place++) {
         if (name && strcmp(name, backend_table[place]->name) == 0) return place;
         size_t used = strlen(known);
-        snprintf(known + used, sizeof known - used, "%s%s", place ? " or " : "",
+        snprintf(known + used, sizeof known - used, "%s%s",
+                 !place                     ? ""
+                 : backend_table[place + 1] ? ", "
+                                            : " or ",
                  backend_table[place]->name);
     }
     error_record(WF_ERROR_VALUE, "the back end is %s, not '%s'", known, name ? name : "NULL");
@@ -44,6 +47,7 @@ static int backend_count(void) {
 static wf_status list_adapters(struct listing *listing) {
     if (listing->backend->absence)
         return error_set(WF_ERROR_DEVICE, "%s", listing->backend->absence);
+    TRY(process_check(listing->backend));
     TRY(listing->backend->list(listing->adapters, MAX_ADAPTERS, &listing->count));
     for (size_t i = 0; i < listing->count; i++) {
         struct wf_adapter *adapter = &listing->adapters[i];
@@ -55,7 +59,7 @@ static wf_status list_adapters(struct listing *listing) {
 
 static const struct listing *listing_get(int which) {
     struct listing *listing = &listings[which];
-    process_watch_forks();
+    process_watch_forks(backend_table[which]);
     pthread_mutex_lock(&listings_lock);
     if (!listing->is_done) {
         listing->backend = backend_table[which];
@@ -122,7 +126,8 @@ wf_status adapter_choose(const struct options *options, const struct wf_adapter 
 // ---- Public ----
 
 const wf_adapter *wf_adapter_at(size_t index) {
-    for (int which = 0; backend_table[which] && !process_is_forked(); which++) {
+    for (int which = 0; backend_table[which]; which++) {
+        if (process_lost(backend_table[which])) continue;
         const struct listing *listing = listing_get(which);
         if (index < listing->count) return &listing->adapters[index];
         index -= listing->count;
@@ -151,9 +156,9 @@ const char *wf_backend_name(size_t index) {
 }
 
 const char *wf_backend_problem(const char *backend) {
-    if (process_is_forked()) return "a GPU driver cannot be used after fork";
     int which = backend_find(backend);
     if (which < 0) return "there is no such back end";
+    if (process_lost(backend_table[which])) return "a GPU driver cannot be used after fork";
     const struct listing *listing = listing_get(which);
     return listing->count ? NULL : listing->problem;
 }

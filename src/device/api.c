@@ -85,7 +85,7 @@ static uint64_t read_stat(const wf_device *device, wf_stat stat) {
 
 uint64_t wf_stats(const wf_device *given, wf_stat stat) {
     wf_device *device = or_current(given);
-    if (!device || (unsigned)stat >= STAT_COUNT || process_is_forked()) return 0;
+    if (!device || (unsigned)stat >= STAT_COUNT || process_lost(device->backend)) return 0;
     device_lock(device);
     uint64_t value = read_stat(device, stat);
     device_unlock(device);
@@ -94,7 +94,7 @@ uint64_t wf_stats(const wf_device *given, wf_stat stat) {
 
 void wf_stats_reset(wf_device *device) {
     device = or_current(device);
-    if (!device || process_is_forked()) return;
+    if (!device || process_lost(device->backend)) return;
     device_lock(device);
     memset(device->stats, 0, sizeof device->stats);
     device->plans = 0;

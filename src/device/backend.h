@@ -25,6 +25,7 @@ enum adapter_kind {
     ADAPTER_DISCRETE,
     ADAPTER_INTEGRATED,
     ADAPTER_UNKNOWN,
+    ADAPTER_HOST,
     ADAPTER_SOFTWARE,
 };
 
@@ -62,8 +63,9 @@ struct dispatch {
     const void *arguments;
     const struct span *bindings;
     uint64_t bytes_moved;
-    int timer;     // below TIMER_COUNT, or NO_TIMER
-    uint64_t work; // roughly its arithmetic operations
+    int timer;         // below TIMER_COUNT, or NO_TIMER
+    uint64_t work;     // roughly its arithmetic operations
+    bool may_run_long; // it has a user's loop, whose rounds no one knows
 };
 
 // Microseconds on the device's clock.
@@ -76,6 +78,13 @@ struct interval {
 struct tickets {
     uint64_t issued;
     uint64_t finished; // as of the last poll
+};
+
+struct opening {
+    const struct wf_adapter *adapter;
+    const uint64_t *limits; // in force
+    void *own_device;       // the caller's, or NULL
+    struct tickets *tickets;
 };
 
 struct backend {
@@ -91,9 +100,8 @@ struct backend {
     void (*state_traits)(const struct wf_adapter *adapter, struct device_traits *traits);
     // Gives at least one adapter, best first, or an error that says what to install.
     wf_status (*list)(struct wf_adapter *adapters, size_t capacity, size_t *count);
-    // `own_device` is the caller's, or NULL. On failure a queue that was set is still closed.
-    wf_status (*open)(const struct wf_adapter *adapter, void *own_device, struct tickets *tickets,
-                      void **queue);
+    // On failure a queue that was set is still closed.
+    wf_status (*open)(const struct opening *opening, void **queue);
     void (*close)(void *queue);
 
     wf_status (*allocate)(void *queue, uint64_t bytes, void **block);
@@ -126,6 +134,12 @@ struct backend {
     wf_status (*poll)(void *queue);
     // Reads the first `count` timers of an idle queue.
     wf_status (*read_timers)(void *queue, struct interval *intervals, size_t count);
+
+    // These two may be NULL. The first runs without the lock, in place of a pause between polls,
+    // and returns within some milliseconds.
+    void (*help)(void *queue, uint64_t ticket);
+    // Revives an idle queue after a fork. Without it, a child cannot use the back end.
+    void (*resume_in_child)(void *queue);
 };
 
 // Best first, and then NULL. The build writes it, from the folders that have a backend.cmake.

@@ -189,9 +189,9 @@ OUT_OF_LINE void buffer_release(struct buffer *buffer) {
     if (!buffer || atomic_fetch_sub(&buffer->references, 1) != 1) return;
     struct stored_buffer *stored = (struct stored_buffer *)buffer;
     wf_device *device = buffer->device;
-    bool is_left_over = buffer->is_foreign && !process_is_forked();
+    bool is_left_over = buffer->is_foreign && !process_lost(device->backend);
     if (buffer->taint) buffer->release_taint(buffer->taint);
-    if (!process_is_forked()) {
+    if (!process_lost(device->backend)) {
         device_lock(device);
         (is_left_over ? release_foreign : free_segments)(device, stored);
         device_unlock(device);
@@ -206,6 +206,11 @@ struct span buffer_span(const struct buffer *buffer, uint64_t offset, uint64_t b
     span.offset += offset % full;
     span.bytes = MIN(bytes, full - offset % full);
     return span;
+}
+
+void *buffer_host_address(const struct buffer *buffer) {
+    struct span span = buffer_stored(buffer)->segments[0].span;
+    return (char *)span.block + span.offset;
 }
 
 // A NULL source stands for zeros.

@@ -40,9 +40,10 @@ static void *help(void *argument) {
     return NULL;
 }
 
-void crew_start(struct copy_crew *crew, uint64_t transfer_bytes) {
+void crew_start(struct copy_crew *crew, unsigned most_threads, uint64_t transfer_bytes) {
     crew->helper_count = 0;
-    uint64_t threads = MIN(transfer_bytes / BYTES_PER_THREAD, CREW_MAX_HELPERS + 1);
+    uint64_t threads =
+        MIN(transfer_bytes / BYTES_PER_THREAD, MIN(most_threads, CREW_MAX_HELPERS + 1));
     if (threads < 2) return;
     unsigned processors = thread_processors();
     threads = MIN(threads, processors);

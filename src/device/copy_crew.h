@@ -23,7 +23,7 @@ struct copy_crew {
 };
 
 // Starts as many helpers as a transfer of this size repays: perhaps none. It cannot fail.
-void crew_start(struct copy_crew *crew, uint64_t transfer_bytes);
+void crew_start(struct copy_crew *crew, unsigned most_threads, uint64_t transfer_bytes);
 void crew_copy(struct copy_crew *crew, void *target, const void *source, size_t bytes);
 void crew_dismiss(struct copy_crew *crew);
 

@@ -21,7 +21,6 @@ static void set_default_locked(wf_device *device) {
 }
 
 static wf_status open_default(wf_device **device) {
-    TRY(process_check());
     wf_status status = WF_OK;
     pthread_mutex_lock(&default_lock);
     *device = atomic_load(&process_device);
@@ -40,7 +39,7 @@ wf_status device_default(wf_device **device) {
 }
 
 void wf_device_set_default(wf_device *device) {
-    if (!device || process_is_forked()) return;
+    if (!device || process_lost(device->backend)) return;
     pthread_mutex_lock(&default_lock);
     set_default_locked(device);
     pthread_mutex_unlock(&default_lock);

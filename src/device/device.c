@@ -47,7 +47,8 @@ static void derive_traits(wf_device *device, const struct options *options) {
 static wf_status start(wf_device *device, const struct options *options, void *own_device) {
     TRY(options_resolve(options, &device->adapter, device->limits));
     derive_traits(device, options);
-    TRY(device->backend->open(&device->adapter, own_device, &device->tickets, &device->queue));
+    struct opening opening = {&device->adapter, device->limits, own_device, &device->tickets};
+    TRY(device->backend->open(&opening, &device->queue));
     TRY(device_enter(device));
     buffers_open(device);
     TRY(device_leave(device, fault_log_open(device)));
@@ -82,6 +83,7 @@ static void destroy(wf_device *device) {
 
 wf_status device_create(const struct wf_adapter *adapter, const struct options *options,
                         void *own_device, wf_device **result) {
+    TRY(process_check(adapter->backend));
     wf_device *device = mem_zeroed(1, sizeof *device);
     if (!device) return WF_ERROR_MEMORY;
     atomic_init(&device->references, 1);
@@ -100,7 +102,6 @@ wf_status device_create(const struct wf_adapter *adapter, const struct options *
 wf_status device_begin_opening(const char *list, struct options *options, wf_device **device) {
     if (!device) return error_set(WF_ERROR_VALUE, "there is no place to put the device");
     *device = NULL;
-    TRY(process_check());
     *options = (struct options){0};
     if (options_parse(options, getenv("WEFT_DEVICE")) != WF_OK)
         return error_set(WF_ERROR_VALUE, "WEFT_DEVICE: %s", error_message());
@@ -120,7 +121,7 @@ void device_retain(wf_device *device) {
 }
 
 OUT_OF_LINE void device_release(wf_device *device) {
-    if (device && atomic_fetch_sub(&device->references, 1) == 1 && !process_is_forked())
+    if (device && atomic_fetch_sub(&device->references, 1) == 1 && !process_lost(device->backend))
         destroy(device);
 }
 

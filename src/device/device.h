@@ -42,6 +42,10 @@ struct device_traits {
     bool uses_bindings;       // a kernel sees a buffer through bindings, not through a pointer
     bool packs_narrow_stores; // an element under 4 bytes that is stored alone takes atomics
     bool has_atomics64;
+    bool shares_host_memory; // a buffer has an address on the host
+    // Where a block runs on one processor: the size and count of its vector registers. Else 0.
+    // Such a device does best with one thread in a block, and `simd for`.
+    uint32_t vector_bytes, vector_registers;
     uint32_t max_loop_rounds; // the driver cuts a thread's loops short after so many; 0 if never
 
     bool compiles_slowly;     // milliseconds for each access to memory, so unrolling is dear
@@ -67,6 +71,9 @@ void device_retain(wf_device *device);
 void device_release(wf_device *device);
 const struct device_traits *device_traits(const wf_device *device);
 struct device_attachment *device_attachment(wf_device *device);
+
+// For the child of a fork that came in the middle of another thread's call.
+void device_lose_all(void);
 
 // Starts what is queued without waiting for it.
 wf_status device_submit(wf_device *device);
@@ -116,6 +123,9 @@ wf_status read_start(wf_device *device, struct buffer *buffer, uint64_t bytes, s
 bool read_is_ready(struct read *read); // true also where collecting would fail at once
 wf_status read_collect(struct read *read, void *target);
 void read_free(struct read *read); // takes NULL
+
+// On a device that shares the host's memory. Queued work may still use it.
+void *buffer_host_address(const struct buffer *buffer);
 
 // Both cover the whole of `target`.
 wf_status buffer_copy(struct buffer *target, struct buffer *source);

@@ -26,12 +26,13 @@ static wf_status write_file(const char *folder, const char *name, uint64_t hash,
 
 // Named by the CUDA text, which is the same on every device.
 static wf_status write_files(const char *folder, const struct lang_request *request,
-                             const char *name, const struct text *cuda, const struct text *wgsl) {
+                             const char *name, const struct text *cuda, const char *extension,
+                             const struct text *own) {
     uint64_t hash = XXH3_64bits(text_string(cuda), cuda->length);
     mkdir(folder, 0777);
     TRY(write_file(folder, name, hash, "wk", request->source));
     TRY(write_file(folder, name, hash, "cu", text_string(cuda)));
-    return wgsl->length ? write_file(folder, name, hash, "wgsl", text_string(wgsl)) : WF_OK;
+    return own->length ? write_file(folder, name, hash, extension, text_string(own)) : WF_OK;
 }
 
 wf_status dump_kernel(const struct lang_request *request, const struct lang_module *module,
@@ -40,12 +41,13 @@ wf_status dump_kernel(const struct lang_request *request, const struct lang_modu
     if (!folder || !*folder) return WF_OK;
     struct lang_target cuda_target = {
         .dialect = LANG_CUDA, .has_int64 = true, .has_float64 = true, .subgroup_size = 32};
-    struct lang_output cuda = {0}, wgsl = {0};
+    struct lang_output cuda = {0}, own = {0};
     wf_status status = lang_print(module, &cuda_target, &cuda);
-    if (status == WF_OK && target->dialect == LANG_WGSL) status = lang_print(module, target, &wgsl);
+    if (status == WF_OK && target->dialect != LANG_CUDA) status = lang_print(module, target, &own);
     if (status == WF_OK)
-        status = write_files(folder, request, lang_kernel_name(module), &cuda.source, &wgsl.source);
+        status = write_files(folder, request, lang_kernel_name(module), &cuda.source,
+                             target->dialect == LANG_C ? "c" : "wgsl", &own.source);
     lang_output_free(&cuda);
-    lang_output_free(&wgsl);
+    lang_output_free(&own);
     return status;
 }

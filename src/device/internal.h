@@ -88,10 +88,10 @@ struct wf_device {
 
 // ---- process.c, without the lock ----
 
-// True in a child of a process that had loaded a driver. No driver survives that.
-bool process_is_forked(void);
-wf_status process_check(void);
-void process_watch_forks(void);
+// True for a GPU's back end in a child of a process that had loaded a driver. None survives that.
+bool process_lost(const struct backend *backend);
+wf_status process_check(const struct backend *backend);
+void process_watch_forks(const struct backend *loading);
 
 // Open devices come to rest before the process exits. From then on, so does each call.
 void process_add_device(wf_device *device);
@@ -262,6 +262,7 @@ void fault_log_commit(wf_device *device, const struct lang_output *output);
 
 wf_status trace_open(wf_device *device);
 void trace_close(wf_device *device);
+void trace_abandon(wf_device *device); // in the child of a fork: the file is the parent's
 bool trace_is_full(const wf_device *device);
 // Gives the timer for one launch, or NO_TIMER. trace_commit follows if it was queued.
 int trace_prepare(wf_device *device);

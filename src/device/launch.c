@@ -189,6 +189,7 @@ static wf_status launch_locked(struct kernel *kernel, const struct launch *launc
     const struct lang_output *output = &variant->output;
     dispatch.program = variant->program;
     dispatch.work = work_of(kernel, launch, &dispatch);
+    dispatch.may_run_long = lang_has_loop(kernel->module);
 
     TRY(queue_make_room(device));
     if (device->trace) dispatch.timer = trace_prepare(device);

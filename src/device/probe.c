@@ -121,8 +121,8 @@ static wf_status run_unseen(wf_device *device, struct cases *cases) {
 }
 
 wf_status probe_arithmetic(wf_device *device) {
-    // CUDA specifies its arithmetic.
-    if (device->target.dialect == LANG_CUDA) return WF_OK;
+    // The others specify their arithmetic.
+    if (device->target.dialect != LANG_WGSL) return WF_OK;
     struct cases cases = {0};
     for (int i = 0; i < CASES; i++) {
         choose_operands(i, true, cases.doubles[i]);

@@ -16,32 +16,69 @@ enum {
     EXIT_PATIENCE_MILLISECONDS = 1000
 };
 
-static bool is_forked;
+static atomic_bool has_driver;
+static bool lost_drivers, lost_all;
 static atomic_bool is_exiting;
 static pthread_mutex_t devices_lock = PTHREAD_MUTEX_INITIALIZER;
 static wf_device *open_devices;
 
 // ---- fork ----
 
-static void note_fork(void) {
-    is_forked = true;
+// A device that the child can use is idle and locked while the process is copied.
+static void before_fork(void) {
+    pthread_mutex_lock(&devices_lock);
+    for (wf_device *device = open_devices; device; device = device->next_open) {
+        if (!device->backend->resume_in_child) continue;
+        device_lock(device);
+        while (device->kernels.building || !queue_is_idle(device)) {
+            if (device->kernels.building)
+                pthread_cond_wait(&device->kernels.built, &device->lock);
+            else if (queue_finish(device, UNTIL_DONE) != WF_OK)
+                break;
+        }
+    }
 }
 
-static void install_fork_handler(void) {
-    pthread_atfork(NULL, NULL, note_fork);
+static void after_fork(void) {
+    for (wf_device *device = open_devices; device; device = device->next_open)
+        if (device->backend->resume_in_child) device_unlock(device);
+    pthread_mutex_unlock(&devices_lock);
 }
 
-void process_watch_forks(void) {
+static void start_child(void) {
+    lost_drivers = has_driver;
+    for (wf_device *device = open_devices; device; device = device->next_open) {
+        if (!device->backend->resume_in_child) continue;
+        device->backend->resume_in_child(device->queue);
+        device->contenders = 0;
+        pthread_cond_init(&device->kernels.built, NULL);
+        trace_abandon(device);
+    }
+    after_fork();
+}
+
+static void install_fork_handlers(void) {
+    pthread_atfork(before_fork, after_fork, start_child);
+}
+
+void process_watch_forks(const struct backend *loading) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, install_fork_handler);
+    pthread_once(&once, install_fork_handlers);
+    if (!loading->resume_in_child) has_driver = true;
 }
 
-bool process_is_forked(void) {
-    return is_forked;
+void device_lose_all(void) {
+    lost_all = true;
 }
 
-wf_status process_check(void) {
-    if (!is_forked) return WF_OK;
+bool process_lost(const struct backend *backend) {
+    return lost_all || (lost_drivers && !backend->resume_in_child);
+}
+
+wf_status process_check(const struct backend *backend) {
+    if (!process_lost(backend)) return WF_OK;
+    if (backend->resume_in_child)
+        return error_set(WF_ERROR_DEVICE, "another thread was using Weft at the time of the fork");
     return error_set(WF_ERROR_DEVICE,
                      "a GPU driver cannot be used after fork: fork before Weft's first use, or "
                      "start the child with exec (in Python, the 'spawn' start method)");
@@ -70,10 +107,10 @@ static void come_to_rest(wf_device *device) {
 }
 
 static void before_exit(void) {
-    if (is_forked) return;
     is_exiting = true;
     pthread_mutex_lock(&devices_lock);
-    for (wf_device *device = open_devices; device; device = device->next_open) come_to_rest(device);
+    for (wf_device *device = open_devices; device; device = device->next_open)
+        if (!process_lost(device->backend)) come_to_rest(device);
     pthread_mutex_unlock(&devices_lock);
 }
 

@@ -44,7 +44,7 @@ static wf_status note_loss(wf_device *device, wf_status status) {
 }
 
 wf_status device_enter(wf_device *device) {
-    TRY(process_check());
+    TRY(process_check(device->backend));
     device_lock(device);
     if (!device->is_lost) return WF_OK;
     wf_status status = queue_check(device);
@@ -100,9 +100,11 @@ wf_status queue_poll(wf_device *device) {
     return note_loss(device, fault_log_advance(device));
 }
 
-static void pause_briefly(const wf_device *device, double waited) {
+static void pause_briefly(const wf_device *device, uint64_t ticket, double waited) {
     bool is_software = device->adapter.kind == ADAPTER_SOFTWARE;
-    if (is_software && waited < SOFTWARE_SPIN_MICROSECONDS) {
+    if (device->backend->help) {
+        device->backend->help(device->queue, ticket);
+    } else if (is_software && waited < SOFTWARE_SPIN_MICROSECONDS) {
         sched_yield();
     } else if (is_software || waited > SPIN_MICROSECONDS) {
         double nap = waited / (is_software ? SOFTWARE_NAP_DIVISOR : NAP_DIVISOR);
@@ -114,16 +116,17 @@ static void pause_briefly(const wf_device *device, double waited) {
 
 wf_status queue_await(wf_device *device, uint64_t ticket, enum patience patience) {
     if (!device->is_open) patience = UNTIL_DONE;
-    double start = clock_microseconds(), last_asked = 0;
+    double start = 0, last_asked = 0;
     for (;;) {
         TRY(queue_poll(device));
         if (device->tickets.finished >= ticket) return WF_OK;
         device_unlock(device);
+        if (start == 0) start = clock_microseconds();
         double waited = clock_microseconds() - start;
         bool is_due = patience == UNLESS_INTERRUPTED && waited - last_asked > ASKING_MICROSECONDS;
         if (is_due) last_asked = waited;
         bool must_stop = is_due && is_asked_to_stop();
-        if (!must_stop) pause_briefly(device, waited);
+        if (!must_stop) pause_briefly(device, ticket, waited);
         device_lock(device);
         if (must_stop) return error_set(WF_ERROR_INTERRUPTED, "the wait was interrupted");
     }

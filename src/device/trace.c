@@ -130,6 +130,11 @@ void trace_close(wf_device *device) {
     device->trace = NULL;
 }
 
+void trace_abandon(wf_device *device) {
+    mem_free(device->trace);
+    device->trace = NULL;
+}
+
 // The device's clock is set against the host's so that no kernel starts before it was queued.
 static void write_launches(struct trace *trace, const struct interval *intervals) {
     double shift = trace->queue_free_at - intervals[0].start;

@@ -57,11 +57,32 @@ static wf_status upload_piece(wf_device *device, struct copy_crew *crew, struct 
     return status;
 }
 
+static unsigned crew_size(const wf_device *device) {
+    return device->traits.shares_host_memory ? (unsigned)device->limits[WF_LIMIT_PROCESSORS]
+                                             : CREW_MAX_HELPERS + 1;
+}
+
+static bool can_copy_directly(wf_device *device) {
+    uint64_t ticket;
+    return device->traits.shares_host_memory && queue_submit(device, &ticket) == WF_OK &&
+           queue_poll(device) == WF_OK && queue_is_idle(device);
+}
+
+static void copy_directly(wf_device *device, struct copy_crew *crew, void *target,
+                          const void *source, uint64_t bytes) {
+    device_unlock(device);
+    crew_copy(crew, target, source, bytes);
+    device_lock(device);
+}
+
 static wf_status upload(struct buffer *buffer, struct copy_crew *crew, uint64_t offset,
                         const char *source, uint64_t bytes) {
     wf_device *device = buffer->device;
     double start = device->trace ? clock_microseconds() : 0;
-    for (uint64_t done = 0; done < bytes;) {
+    uint64_t done = bytes && can_copy_directly(device) ? bytes : 0;
+    if (done)
+        copy_directly(device, crew, (char *)buffer_host_address(buffer) + offset, source, bytes);
+    while (done < bytes) {
         struct span piece = piece_at(buffer, offset + done, bytes - done);
         TRY(upload_piece(device, crew, piece, source + done));
         done += piece.bytes;
@@ -75,7 +96,7 @@ wf_status buffer_upload(struct buffer *buffer, uint64_t offset, const void *sour
                         uint64_t bytes) {
     TRY(check_range(buffer, offset, bytes));
     struct copy_crew crew;
-    crew_start(&crew, bytes);
+    crew_start(&crew, crew_size(buffer->device), bytes);
     wf_status status = device_enter(buffer->device);
     if (status == WF_OK)
         status = device_leave(buffer->device, upload(buffer, &crew, offset, source, bytes));
@@ -93,6 +114,7 @@ struct read {
     uint64_t fetched, copied; // bytes that are on their way to a stage, and that have left it
     struct stage *stages[MAX_PIECES]; // a ring of those in between
     size_t first, count;
+    bool is_direct; // from the buffer itself, with no stage
 };
 
 static wf_status fetch_ahead(struct read *read, size_t pieces) {
@@ -125,6 +147,12 @@ static wf_status begin(struct read *read, size_t pieces) {
 }
 
 static wf_status copy_pieces(struct read *read, struct copy_crew *crew, char *target) {
+    if (read->is_direct && read->bytes) {
+        TRY(queue_finish(read->device, UNLESS_INTERRUPTED));
+        copy_directly(read->device, crew, target,
+                      (char *)buffer_host_address(read->buffer) + read->offset, read->bytes);
+        return WF_OK;
+    }
     while (read->copied < read->bytes) {
         TRY(fetch_ahead(read, STAGES_AHEAD));
         struct stage *stage = read->stages[read->first];
@@ -142,7 +170,7 @@ static wf_status collect(struct read *read, char *target) {
     wf_device *device = read->device;
     double start = device->trace ? clock_microseconds() : 0;
     struct copy_crew crew;
-    crew_start(&crew, read->bytes);
+    crew_start(&crew, crew_size(read->device), read->bytes);
     wf_status status = copy_pieces(read, &crew, target);
     crew_dismiss(&crew);
     // A wait that was interrupted before the first piece keeps its place in the queue.
@@ -155,7 +183,8 @@ static wf_status collect(struct read *read, char *target) {
 
 wf_status buffer_download(struct buffer *buffer, uint64_t offset, void *target, uint64_t bytes) {
     TRY(check_range(buffer, offset, bytes));
-    struct read read = {buffer->device, buffer, offset, .bytes = bytes};
+    struct read read = {buffer->device, buffer, offset, .bytes = bytes,
+                        .is_direct = buffer->device->traits.shares_host_memory};
     TRY(device_enter(read.device));
     wf_status status = collect(&read, target);
     rewind_read(&read);
@@ -192,7 +221,7 @@ wf_status read_collect(struct read *read, void *target) {
 
 void read_free(struct read *read) {
     if (!read) return;
-    if (!process_is_forked()) {
+    if (!process_lost(read->device->backend)) {
         device_lock(read->device);
         rewind_read(read);
         device_unlock(read->device);

@@ -1,5 +1,7 @@
 #include "graph/lock.h"
 
+#include "device/device.h"
+
 #include <pthread.h>
 #include <stdatomic.h>
 
@@ -8,7 +10,7 @@ static pthread_cond_t cleared = PTHREAD_COND_INITIALIZER;
 // A thread-local count would cost a call into the dynamic linker at each use.
 static _Atomic(pthread_t) owner;
 static unsigned depth;
-static unsigned waiting;
+static unsigned waiting, paused;
 static bool is_forked;
 
 void *graph_holder;
@@ -47,12 +49,14 @@ static void step_back(struct graph_pause pause) {
 
 struct graph_pause graph_pause(void) {
     struct graph_pause pause = step_aside();
+    paused++;
     pthread_mutex_unlock(&lock);
     return pause;
 }
 
 void graph_resume(struct graph_pause pause) {
     pthread_mutex_lock(&lock);
+    paused--;
     step_back(pause);
 }
 
@@ -71,9 +75,11 @@ void graph_clear(bool *flag) {
     if (waiting && !is_forked) pthread_cond_broadcast(&cleared);
 }
 
-// The other threads do not exist in the child, whose calls must fail and not wait for them.
+// The other threads do not exist in the child. If one was inside a call, the child's own calls
+// must fail, and not wait for it.
 static void reset_in_child(void) {
-    is_forked = true;
+    is_forked |= paused || waiting || !holds_lock((pthread_t){0});
+    if (is_forked) device_lose_all();
     if (holds_lock(pthread_self())) return;
     pthread_mutex_init(&lock, NULL);
     step_aside();

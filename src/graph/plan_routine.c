@@ -30,7 +30,8 @@ static wf_status try_port(struct planner *p, size_t operand, int given, bool *fi
                                .nest = nest_snapshot(&p->fusion->arena, p->fusion->nest),
                                .given = given};
     if (!port->nest) return WF_ERROR_MEMORY;
-    *fits = port_arrange(port, &(given < 0 ? &call->inputs[operand] : call->outputs)->layout.shape);
+    *fits = port_arrange(port, &(given < 0 ? &call->inputs[operand] : call->outputs)->layout.shape,
+                         p->fusion->traits);
     p->planned->forms[operand] = port->form;
     p->port_count += *fits;
     return WF_OK;

@@ -15,6 +15,7 @@ enum {
     // What follows each row of a part: the largest score, and the sum of the weights.
     PART_EXTRAS = 2,
     MERGING_TEAM = 8,
+    MAX_LANE_WIDTH = 1024, // wider tiles would not stay in a CPU's cache
 };
 
 // How one of the two kernels is laid out.
@@ -61,9 +62,20 @@ static struct tiling square_tiling(const struct device_traits *traits,
     return tiling;
 }
 
+static struct tiling lone_tiling(const struct device_traits *traits,
+                                 const struct attention_settings *settings, size_t sum_bytes) {
+    bool has_lanes = settings->queries > FEW_QUERIES / 2 && widest(settings) <= MAX_LANE_WIDTH;
+    int vectors = traits->vector_registers >= 32 && traits->vector_bytes == 16 ? 4 : 2;
+    int team = has_lanes ? vectors * (int)(traits->vector_bytes / sum_bytes) : 1;
+    return (struct tiling){has_lanes ? "attend_in_lanes" : "attend_alone",
+                           settings->batches * settings->heads * ceil_div(settings->queries, team),
+                           .threads = 1, .team = team, .quads = vectors};
+}
+
 static struct tiling choose_tiling(const struct device_traits *traits,
                                    const struct attention_settings *settings) {
     size_t sum_bytes = dtype_size(dtype_widened(settings->dtype));
+    if (works_alone(traits, FAMILY_MATMUL)) return lone_tiling(traits, settings, sum_bytes);
     // A software driver takes seconds to compile the tiles, which only many queries repay.
     bool takes_rows =
         settings->queries <= (traits->compiles_slowly ? 8 : 1) * (int64_t)FEW_QUERIES &&
@@ -74,6 +86,7 @@ static struct tiling choose_tiling(const struct device_traits *traits,
 // How many ranges the keys are split into, to fill the device or to bound a thread's work.
 static int64_t count_parts(const struct device_traits *traits,
                            const struct attention_settings *settings) {
+    if (works_alone(traits, FAMILY_MATMUL)) return 1;
     if (traits->max_loop_rounds)
         return ceil_div(settings->keys, SOFTWARE_PART_WORK / (widest(settings) + 40));
     int64_t to_fill = 2 * (int64_t)traits->processors / choose_tiling(traits, settings).blocks;

@@ -217,27 +217,13 @@ static wf_status run_product(void *stream, void *user) {
                                product->problem.workspace_bytes, stream));
 }
 
-int64_t cublas_leading_dimension(const struct layout *layout, bool *is_transposed) {
-    int rank = layout->shape.rank;
-    const int64_t *sizes = &layout->shape.dims[rank - 2], *strides = &layout->strides[rank - 2];
-    if (layout->strides[rank - 3] < 0) return 0;
-    for (int slow = 0, fast = 1; slow < 2; slow++, fast--) {
-        int64_t leading = sizes[slow] == 1 ? sizes[fast] : strides[slow];
-        *is_transposed = slow == 1;
-        if ((strides[fast] == 1 || sizes[fast] == 1) && leading >= sizes[fast] &&
-            leading <= INT32_MAX)
-            return leading;
-    }
-    return 0;
-}
-
 static void add_matrix(struct product *product, int index, const struct tensor *tensor) {
     const struct layout *layout = &tensor->layout;
     int rank = layout->shape.rank;
     int64_t size = (int64_t)dtype_size(tensor->dtype);
     bool is_transposed = false;
     __auto_type matrix = &product->problem.matrices[index];
-    matrix->leading = cublas_leading_dimension(layout, &is_transposed);
+    matrix->leading = layout_leading_dimension(layout, &is_transposed);
     matrix->is_transposed = is_transposed;
     matrix->rows = layout->shape.dims[rank - 1 - is_transposed];
     matrix->columns = layout->shape.dims[rank - 2 + is_transposed];

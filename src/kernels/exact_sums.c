@@ -44,6 +44,7 @@ static wf_status run_exact_sums(const struct routine_call *call) {
             limb_stride = sum_stride > 1 ? 1 : sums;
 
     uint32_t threads = block_threads(job.traits, FAMILY_SCATTER, shared > FEW_PLACES ? 512 : 256);
+    threads = MAX(threads, warp_size(job.traits));
     uint32_t items = unrolled(job.traits, 4, 1);
     int64_t tiles = ceil_div(total, (int64_t)threads * items);
     int64_t rounds =

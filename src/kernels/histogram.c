@@ -6,6 +6,8 @@ enum {
     FEW_BINS = 1024,
     MAX_SHARED_BINS = 12288,
     MAX_ROUNDS = 256, // lavapipe cuts a thread's loops short after 65,535 rounds in all
+    LONE_ROUNDS = 1 << 14,
+    MAX_LONE_BINS = 1 << 16,
 };
 
 static int64_t input_count(const struct routine_call *call, size_t input) {
@@ -14,6 +16,7 @@ static int64_t input_count(const struct routine_call *call, size_t input) {
 
 static int64_t shared_bins(const struct device_traits *traits, int64_t bins) {
     int64_t most = MIN(traits->max_shared_bytes / 4, MAX_SHARED_BINS);
+    if (works_alone(traits, FAMILY_SCATTER)) most = MAX_LONE_BINS;
     return bins > most ? 0 : bins > FEW_BINS ? most : MIN(most, FEW_BINS);
 }
 
@@ -35,6 +38,10 @@ static wf_status run_histogram(const struct routine_call *call) {
     };
     int64_t tiles = ceil_div(count, (int64_t)threads * items);
     int64_t rounds = MIN(ceil_div(tiles, 8 * (int64_t)job.traits->processors), MAX_ROUNDS);
+    if (threads == 1) {
+        rounds = MIN(tiles, LONE_ROUNDS);
+        job.work = SCALAR_STEP_WORK * (uint64_t)count;
+    }
     struct kernel *kernel = job_kernel(&job, &variant);
     job_zero(&job, call->outputs[0].buffer);
     JOB_LAUNCH_WITH(&job, call->ports, kernel, ceil_div(tiles, rounds),

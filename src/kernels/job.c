@@ -111,7 +111,8 @@ void job_launch(struct job *job, const struct port_code *ports, struct kernel *k
 
 void job_zero(struct job *job, struct buffer *buffer) {
     if (job->status != WF_OK) return;
-    if ((int64_t)buffer->bytes > threshold(job->traits, MAX_BYTES_ZEROED_BY_KERNEL)) {
+    if (job->traits->shares_host_memory ||
+        (int64_t)buffer->bytes > threshold(job->traits, MAX_BYTES_ZEROED_BY_KERNEL)) {
         job->status = buffer_zero(buffer);
         return;
     }
@@ -131,6 +132,8 @@ bool has_room_for(wf_device *device, double bytes) {
 
 uint32_t block_threads(const struct device_traits *traits, enum kernel_family family,
                        uint32_t preferred) {
+    bool needs_warps = family != FAMILY_ELEMENTWISE && family != FAMILY_SCATTER;
+    if (works_alone(traits, family) && !needs_warps) return 1;
     uint32_t threads = traits->workgroup_size[family];
     if (!threads) threads = MIN(preferred, traits->useful_block_threads);
     while (threads > traits->max_block_threads) threads /= 2;

@@ -1,6 +1,7 @@
 // Chooses how a product runs.
 #include "kernels/matmul.h"
 
+#include "kernels/blas.h"
 #include "kernels/cublas.h"
 
 enum {
@@ -8,6 +9,7 @@ enum {
     THIN_SIDE = 16,
     FEW_RESULTS = 16,
     MIN_LIBRARY_PRODUCTS = 1000000,
+    MIN_BLAS_SIDE = 512,
     // Up to here, the pass that an epilogue saves outweighs the library's lead in float32.
     MAX_K_FOR_EPILOGUE = 256,
 };
@@ -20,7 +22,17 @@ bool product_needs_tiles(const struct device_traits *traits, struct matmul_sizes
     return sizes.m * sizes.n > FEW_RESULTS;
 }
 
-// ---- cuBLASLt ----
+static bool takes_panels(const struct device_traits *traits) {
+    return works_alone(traits, FAMILY_MATMUL) && !traits->matmul_tile;
+}
+
+static struct matmul_tiling tiling_of(const struct routine_call *call,
+                                      const struct product *product) {
+    return takes_panels(device_traits(call->device)) ? panels_tiling(call, product->sizes)
+                                                     : matmul_tiling(call, product);
+}
+
+// ---- Libraries ----
 
 static bool prefers_library(const struct routine_call *call, struct matmul_sizes sizes) {
     const struct device_traits *traits = device_traits(call->device);
@@ -28,6 +40,10 @@ static bool prefers_library(const struct routine_call *call, struct matmul_sizes
     if (!dtype_is_float(dtype) || traits->matmul_tile) return false;
     if (dtype == WF_FLOAT64 && !traits->has_float64) return false;
     if (MAX(MAX(sizes.m, sizes.n), MAX(sizes.k, sizes.batch)) > INT32_MAX) return false;
+    if (takes_panels(traits))
+        return !dtype_is_narrow_float(dtype) &&
+               MIN(MIN(sizes.m, sizes.n), sizes.k) >= threshold(traits, MIN_BLAS_SIDE) &&
+               blas_is_available(call->device);
     // Weft's tiles are faster where one side is thin or all results fit a few tiles, unless the
     // library has tensor cores to use.
     bool is_thin = MIN(sizes.m, sizes.n) <= 32 || sizes.k <= 32 ||
@@ -41,7 +57,7 @@ static bool library_reads(const struct product *product, const struct routine_ca
                           int operand, struct layout *layout) {
     bool is_transposed;
     return product_view_as_matrices(product, call, operand, layout) &&
-           cublas_leading_dimension(layout, &is_transposed);
+           layout_leading_dimension(layout, &is_transposed);
 }
 
 // How many results an element must serve before the library's lead repays storing it.
@@ -78,14 +94,16 @@ static bool run_library(struct matmul *matmul) {
     wf_shape shape = operands[0].layout.shape;
     shape.dims[2] = operands[1].layout.shape.dims[2];
     layout_dense(&result.layout, &shape);
-    return cublas_multiply(&matmul->job, operands, &result);
+    if (!takes_panels(matmul->job.traits)) return cublas_multiply(&matmul->job, operands, &result);
+    blas_multiply(&matmul->job, operands, &result);
+    return true;
 }
 
 // ---- The routine ----
 
 static void describe_ports(const struct routine_call *call, struct port *ports) {
     struct product product = product_of_call(call);
-    struct matmul_tiling tiling = matmul_tiling(call, &product);
+    struct matmul_tiling tiling = tiling_of(call, &product);
     uint32_t either = 1U << MATMUL_LINE | 1U << MATMUL_STEP;
     ports[product.left] = (struct port){"a",
                                         3,
@@ -118,12 +136,12 @@ static void describe_ports(const struct routine_call *call, struct port *ports) 
 
 static wf_status run_matmul(const struct routine_call *call) {
     struct matmul matmul = {job_begin(call->device), call, product_of_call(call), {0}};
-    matmul.tiling = matmul_tiling(call, &matmul.product);
+    matmul.tiling = tiling_of(call, &matmul.product);
     int64_t splits = halves_splits(call, matmul.product.sizes);
     if (splits)
         halves_run(&matmul, splits);
     else if (!run_library(&matmul))
-        matmul_run_tiles(&matmul);
+        (takes_panels(matmul.job.traits) ? panels_run : matmul_run_tiles)(&matmul);
     return job_end(&matmul.job);
 }
 

@@ -7,8 +7,8 @@
 
 bool product_needs_tiles(const struct device_traits *traits, struct matmul_sizes sizes);
 
-// Two inputs and one output, as for node_product. It runs on Weft's tiles, cuBLASLt or Hopper's
-// tensor cores.
+// Two inputs and one output, as for node_product. It runs on Weft's tiles or panels, a library,
+// or Hopper's tensor cores.
 extern const struct routine matmul_routine;
 
 // ---- What the ways to run share ----
@@ -66,6 +66,11 @@ struct kernel *matmul_adding_kernel(struct matmul *matmul);
 void matmul_add_parts(struct matmul *matmul, struct kernel *kernel, struct buffer *parts);
 
 void matmul_run_tiles(struct matmul *matmul);
+
+// ---- matmul_panels.c ----
+
+struct matmul_tiling panels_tiling(const struct routine_call *call, struct matmul_sizes sizes);
+void panels_run(struct matmul *matmul);
 
 // ---- halves.c ----
 

@@ -14,6 +14,10 @@ enum {
     MAX_CHAIN = 16,
     COLUMN_ITEMS = 16,
     SCOUT_LEAD_BYTES = 16 << 20, // of traffic, after which a tile is still in the cache
+    // On a CPU.
+    WALK_STAGE = 512, // as scan.wk has it
+    WALK_ELEMENTS = 1 << 15,
+    WALK_ROWS = 1024,
 };
 
 // How one scan is cut up. An axis of several `pieces` needs their totals passed along.
@@ -21,8 +25,8 @@ struct scan_geometry {
     uint32_t threads, items;
     bool has_short_rows;
     int64_t pieces;
-    int64_t span; // elements of a stretch of rows, or rows of a piece of a column
-    int64_t tiles;
+    int64_t span;  // elements of a stretch of rows, or rows of a piece of a column
+    int64_t tiles; // on a CPU, the rows that a block takes
     int64_t blocks;
     int64_t lead; // of the scouts that look-back adds to those blocks; 0 without it
 };
@@ -77,6 +81,20 @@ static struct scan_geometry column_geometry(const struct device_traits *traits,
     return geometry;
 }
 
+static struct scan_geometry walk_geometry(const struct device_traits *traits,
+                                          const struct scan *scan) {
+    const struct axis_extents *extents = &scan->extents;
+    int64_t elements = MAX(threshold(traits, WALK_ELEMENTS), 32);
+    int64_t span = extents->inner == 1 ? elements : MAX(threshold(traits, WALK_ROWS), 32);
+    int64_t strips = ceil_div(extents->inner, WALK_STAGE);
+    if (extents->outer * strips >= traits->processors) span = extents->length;
+    struct scan_geometry geometry = {.threads = 1, .span = span};
+    geometry.pieces = ceil_div(extents->length, span);
+    geometry.tiles = extents->inner == 1 ? MAX(elements / extents->length, 1) : 1;
+    geometry.blocks = ceil_div(extents->outer, geometry.tiles) * geometry.pieces * strips;
+    return geometry;
+}
+
 // Either may be NULL, for its port. They may be the same.
 struct scan_arrays {
     struct buffer *input, *output;
@@ -96,9 +114,11 @@ static struct kernel *get_kernel(struct job *job, const struct scan_pass *pass,
     const struct scan *scan = pass->scan;
     const struct scan_geometry *geometry = pass->geometry;
     struct lang_import import = {"imported", scan->source, scan->function};
+    static const char *const entries[2][2] = {{"scan_columns", "scan_rows"},
+                                              {"walk_columns", "walk_rows"}};
     struct kernel_variant variant = {
         .source = wk_scan,
-        .entry = scan->extents.inner == 1 ? "scan_rows" : "scan_columns",
+        .entry = entries[works_alone(job->traits, FAMILY_SCAN)][scan->extents.inner == 1],
         .threads = geometry->threads,
         .definitions = {DEFINE_TYPE(T, scan->dtype), DEFINE_TYPE(A, accumulator_dtype(scan)),
                         DEFINE_TYPE(I, index_dtype_on(job->traits, element_count(scan))),
@@ -161,11 +181,24 @@ static void launch_by_segments(struct job *job, const struct scan_pass *pass,
     launch_rows(job, pass, kernel, first, geometry->blocks, start);
 }
 
+static void launch_walk(struct job *job, const struct scan_pass *pass, struct kernel *kernel) {
+    const struct axis_extents *extents = &pass->scan->extents;
+    const struct scan_geometry *geometry = pass->geometry;
+    bool has_rows = extents->inner == 1;
+    job->work = SCALAR_STEP_WORK / 4 * (uint64_t)element_count(pass->scan);
+    JOB_LAUNCH_WITH(job, pass->arrays.ports, kernel, geometry->blocks, ARRAY(pass->arrays.input),
+                    ARRAY(pass->arrays.output), ARRAY(pass->exchange), NUMBER(extents->length),
+                    NUMBER(has_rows ? extents->outer : extents->inner), NUMBER(geometry->pieces),
+                    NUMBER(geometry->span), NUMBER(has_rows ? geometry->tiles : geometry->blocks));
+}
+
 static void launch_pass(struct job *job, const struct scan_pass *pass, struct kernel *kernel) {
     const struct axis_extents *extents = &pass->scan->extents;
     const struct scan_geometry *geometry = pass->geometry;
     if (job->status != WF_OK) return;
-    if (extents->inner == 1)
+    if (works_alone(job->traits, FAMILY_SCAN))
+        launch_walk(job, pass, kernel);
+    else if (extents->inner == 1)
         launch_by_segments(job, pass, kernel);
     else
         JOB_LAUNCH_WITH(job, pass->arrays.ports, kernel, geometry->blocks,
@@ -181,8 +214,9 @@ static void scan_run(struct job *job, const struct scan *scan, struct scan_array
     if (job->status != WF_OK) return;
     const struct device_traits *traits = job->traits;
     bool has_rows = scan->extents.inner == 1;
-    struct scan_geometry geometry =
-        has_rows ? row_geometry(traits, scan) : column_geometry(traits, scan);
+    struct scan_geometry geometry = works_alone(traits, FAMILY_SCAN) ? walk_geometry(traits, scan)
+                                    : has_rows                       ? row_geometry(traits, scan)
+                                               : column_geometry(traits, scan);
     struct job level = job_begin(job->device);
     struct scan_pass pass = {scan, &geometry, NULL, arrays};
     if (geometry.pieces == 1) {

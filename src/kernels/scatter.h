@@ -20,6 +20,11 @@ extern const struct routine scatter_add_routine;
 // Adds float32 values at unsorted positions to a float32 or float64 output, with the same settings.
 extern const struct routine scatter_add_exactly_routine;
 
+// The same for any dtype on a CPU, where it is the best way to add `count` values to `size` places.
+extern const struct routine scatter_add_in_order_routine;
+bool scatter_adds_in_order(const struct device_traits *traits, wf_dtype dtype, int64_t size,
+                           int64_t count);
+
 // From under 2^31 uint32 values and their unsigned positions, the greatest for each place, or 0.
 extern const struct routine scatter_max_routine;
 

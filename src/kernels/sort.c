@@ -11,6 +11,12 @@ enum {
     LARGE_TILE_BYTES = 32 << 10, // of shared memory
     DIGIT_BITS = 8,
     DIGITS = 1 << DIGIT_BITS,
+    // On a CPU.
+    CACHED_KEYS = 1 << 17,
+    MIN_ROOM = 64,
+    LONE_DIGIT_BITS = 11,
+    LONE_TILE = 1 << 16,
+    MAX_LONE_TILES = 64,
 };
 
 // Elements, and the places they came from if those are wanted.
@@ -34,13 +40,17 @@ static size_t staged_bytes(const struct sorter *sorter) {
     return MAX(key_bytes(sorter->dtype), sorter->is_ordered ? dtype_size(sorter->index) : 0);
 }
 
+static int key_bits(const struct sorter *sorter) {
+    return sorter->sort->key_bits ? sorter->sort->key_bits : 8 * (int)dtype_size(sorter->dtype);
+}
+
 static bool ranks_by_ballot(const struct device_traits *traits) {
     return traits->subgroup_size >= 16;
 }
 
-static struct kernel *get_kernel(struct sorter *sorter, const char *entry, uint32_t threads,
-                                 uint32_t items) {
-    struct kernel_variant variant = {
+static struct kernel_variant variant_of(const struct sorter *sorter, const char *entry,
+                                        uint32_t threads, uint32_t items) {
+    return (struct kernel_variant){
         .source = wk_sort,
         .entry = entry,
         .threads = threads,
@@ -52,6 +62,11 @@ static struct kernel *get_kernel(struct sorter *sorter, const char *entry, uint3
                         DEFINE(ITEMS, items), DEFINE(ORDERED, sorter->is_ordered),
                         DEFINE(BY_BALLOT, ranks_by_ballot(sorter->job.traits))},
     };
+}
+
+static struct kernel *get_kernel(struct sorter *sorter, const char *entry, uint32_t threads,
+                                 uint32_t items) {
+    struct kernel_variant variant = variant_of(sorter, entry, threads, items);
     return job_kernel(&sorter->job, &variant);
 }
 
@@ -73,7 +88,10 @@ static uint32_t largest_team(const struct device_traits *traits, wf_dtype dtype,
 }
 
 int64_t sort_keep(wf_device *device, wf_dtype dtype, int64_t length, int64_t wanted) {
-    int64_t piece = (int64_t)largest_team(device_traits(device), dtype, true) * MERGE_ITEMS;
+    const struct device_traits *traits = device_traits(device);
+    int64_t piece = works_alone(traits, FAMILY_SORT)
+                        ? threshold(traits, CACHED_KEYS)
+                        : (int64_t)largest_team(traits, dtype, true) * MERGE_ITEMS;
     return length <= piece || wanted <= piece / MIN_SHRINKAGE ? wanted : length;
 }
 
@@ -146,8 +164,7 @@ static void radix_sort(struct sorter *sorter, struct sort_buffers source,
     struct kernel *count_digits = get_kernel(sorter, "count_digits", threads, items);
     struct kernel *move_by_digit = get_kernel(sorter, "move_by_digit", threads, items);
 
-    int bits = sort->key_bits ? sort->key_bits : 8 * (int)dtype_size(sorter->dtype);
-    int passes = (int)ceil_div(bits, DIGIT_BITS);
+    int passes = (int)ceil_div(key_bits(sorter), DIGIT_BITS);
     int64_t tiles = ceil_div(sort->length, (int64_t)threads * items), blocks = sort->rows * tiles;
     struct buffer *counts = job_scratch(job, blocks * DIGITS, sorter->index);
     struct sort_buffers scratch = passes > 1 ? get_scratch(sorter, sort->length) : result;
@@ -162,6 +179,55 @@ static void radix_sort(struct sorter *sorter, struct sort_buffers source,
                    NUMBER(tiles), NUMBER(blocks), NUMBER(pass * DIGIT_BITS),
                    NUMBER((uint64_t)1 << pass * DIGIT_BITS), NUMBER(pass == 0),
                    NUMBER(pass == passes - 1), NUMBER(sorter->flip), NUMBER(sorter->nan_key));
+        source = target;
+    }
+}
+
+// ---- On a CPU ----
+
+static void sort_in_cache(struct sorter *sorter, struct sort_buffers source,
+                          struct sort_buffers result) {
+    struct job *job = &sorter->job;
+    const struct sort *sort = sorter->sort;
+    struct kernel_variant variant = variant_of(sorter, "sort_in_cache", 1, 1);
+    ADD_DEFINITIONS(&variant, DEFINE(CAPACITY, CACHED_KEYS));
+    int64_t own_rows = MAX(threshold(job->traits, LONE_TILE / 16) / sort->length, 1);
+    int64_t room = MIN(MAX(MIN_SHRINKAGE * sort->keep, MIN_ROOM), CACHED_KEYS);
+    job->work = 4 * (uint64_t)(SCALAR_STEP_WORK * sort->rows * sort->length);
+    JOB_LAUNCH(job, job_kernel(job, &variant), ceil_div(sort->rows, own_rows), ARRAY(source.keys),
+               ARRAY(result.keys), ARRAY(result.order), NUMBER(sort->length), NUMBER(sort->rows),
+               NUMBER(own_rows), NUMBER(sort->keep), NUMBER(room),
+               NUMBER(ceil_div(key_bits(sorter), DIGIT_BITS)), NUMBER(sorter->flip),
+               NUMBER(sorter->nan_key));
+}
+
+static void sort_by_digits(struct sorter *sorter, struct sort_buffers source,
+                           struct sort_buffers result) {
+    struct job *job = &sorter->job;
+    const struct sort *sort = sorter->sort;
+    int passes = (int)ceil_div(key_bits(sorter), LONE_DIGIT_BITS);
+    struct kernel *kernels[2];
+    for (int i = 0; i < 2; i++) {
+        struct kernel_variant variant = variant_of(sorter, "sort_by_digit", 1, 1);
+        ADD_DEFINITIONS(&variant, DEFINE(DIGIT_BITS, LONE_DIGIT_BITS), DEFINE(COUNTS, i == 0));
+        kernels[i] = job_kernel(job, &variant);
+    }
+    int64_t tiles = MIN(ceil_div(sort->length, MAX(threshold(job->traits, LONE_TILE), 1024)),
+                        MAX(MAX_LONE_TILES / sort->rows, 1));
+    int64_t blocks = sort->rows * tiles;
+    struct buffer *counts = job_scratch(job, blocks << LONE_DIGIT_BITS, sorter->index);
+    struct sort_buffers scratch = passes > 1 ? get_scratch(sorter, sort->length) : result;
+    for (int pass = 0; pass < passes; pass++) {
+        struct sort_buffers target = (passes - pass) % 2 ? result : scratch;
+        for (int i = 0; i < 2; i++) {
+            if (i) scan_counts(job, counts, sorter->index, sort->rows, tiles << LONE_DIGIT_BITS);
+            job->work = (uint64_t)(SCALAR_STEP_WORK * sort->rows * sort->length);
+            JOB_LAUNCH(job, kernels[i], blocks, ARRAY(source.keys), ARRAY(source.order),
+                       ARRAY(counts), ARRAY(target.keys), ARRAY(target.order), NUMBER(sort->length),
+                       NUMBER(tiles), NUMBER(blocks), NUMBER(pass * LONE_DIGIT_BITS),
+                       NUMBER(pass == 0), NUMBER(pass == passes - 1), NUMBER(sorter->flip),
+                       NUMBER(sorter->nan_key));
+        }
         source = target;
     }
 }
@@ -184,10 +250,12 @@ static wf_status run_sort(const struct routine_call *call) {
     struct sort_buffers result = {call->outputs[0].buffer, call->outputs[sorter.is_ordered].buffer};
     int64_t piece =
         (int64_t)largest_team(sorter.job.traits, dtype, sorter.is_ordered) * MERGE_ITEMS;
+    bool is_alone = works_alone(sorter.job.traits, FAMILY_SORT);
+    if (is_alone) piece = MAX(threshold(sorter.job.traits, CACHED_KEYS), 1024);
     if (sort->length <= piece || sort->keep < sort->length)
-        merge_sort(&sorter, source, result);
+        (is_alone ? sort_in_cache : merge_sort)(&sorter, source, result);
     else
-        radix_sort(&sorter, source, result);
+        (is_alone ? sort_by_digits : radix_sort)(&sorter, source, result);
     return job_end(&sorter.job);
 }
 

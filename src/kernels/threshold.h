@@ -15,4 +15,9 @@ static inline wf_dtype index_dtype_on(const struct device_traits *traits, int64_
     return count <= threshold(traits, INT32_MAX) ? WF_UINT32 : WF_UINT64;
 }
 
+// Whether the family's kernels take their forms for a CPU, where a block is one thread.
+static inline bool works_alone(const struct device_traits *traits, enum kernel_family family) {
+    return traits->vector_bytes && !traits->workgroup_size[family];
+}
+
 #endif

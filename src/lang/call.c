@@ -149,7 +149,7 @@ struct term *lang_call_library(struct compiler *compiler, const struct token *na
 
 // What stands in for a native function where the target feigns flaws, but for inside itself.
 static const struct declaration *find_feigned(struct compiler *compiler, const char *name) {
-    if (!compiler->target->feigns_flaws || compiler->target->dialect == LANG_CUDA) return NULL;
+    if (!compiler->target->feigns_flaws || compiler->target->dialect != LANG_WGSL) return NULL;
     const struct declaration *found =
         lang_unit_find(compiler->library, lang_format(compiler, "_feigned_%s", name));
     return found && found->name == compiler->frame.declaration->name ? NULL : found;

@@ -21,6 +21,7 @@ enum {
     MAX_OVERLOADS = 64,
     MAX_LOCAL_ELEMENTS = 4096,
     MAX_SHARED_BYTES = 48 << 10,
+    MAX_WORKSPACE_BYTES = 16 << 20, // see lang_works_alone
     MAX_BLOCK_THREADS = 1024,
 };
 

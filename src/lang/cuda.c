@@ -1,7 +1,5 @@
 // The CUDA dialect. It needs no header, and relies on --fmad=false.
-#include "lang/printer.h"
-
-#include <math.h>
+#include "lang/c_family.h"
 
 // A kernel may start before the one ahead of it has ended, and so first waits. The exit, which is
 // never taken, keeps the compilers from moving loads of read-only memory above the wait.
@@ -13,17 +11,7 @@ static const char await_earlier_kernels[] =
     "    if (never) return;\n"
     "#endif\n";
 
-static const char preamble[] =
-    "typedef signed char i8;\n"
-    "typedef short i16;\n"
-    "typedef int i32;\n"
-    "typedef long long i64;\n"
-    "typedef unsigned char u8;\n"
-    "typedef unsigned short u16;\n"
-    "typedef unsigned u32;\n"
-    "typedef unsigned long long u64;\n"
-    "typedef float f32;\n"
-    "typedef double f64;\n"
+static const char preamble[] = C_SCALAR_TYPES
     "template <class T, int N> struct alignas(sizeof(T) * N < 16 ? sizeof(T) * N : 16) vec {\n"
     "    T v[N];\n"
     "};\n"
@@ -46,27 +34,7 @@ static const char preamble[] =
     "INLINE f32 least(f32 a, f32 b) { PICK(min, <); }\n"
     "INLINE f32 greatest(f32 a, f32 b) { PICK(max, >); }\n";
 
-// Signed overflow is undefined in CUDA C, so it goes by way of unsigned arithmetic.
-#define WRAPPING(operation, sign)                                 \
-    {operation, INTS, ALWAYS, "i32(u32($0) " sign " u32($1))"}, { \
-        operation, LONGS, ALWAYS, "i64(u64($0) " sign " u64($1))" \
-    }
-
 static const struct operation_rule operations[] = {
-    WRAPPING(OPERATION_ADD, "+"),
-    WRAPPING(OPERATION_SUBTRACT, "-"),
-    WRAPPING(OPERATION_MULTIPLY, "*"),
-    WRAPPING(OPERATION_SHIFT_LEFT, "<<"),
-    {OPERATION_NEGATE, INTS, ALWAYS, "i32(0u - u32($0))"},
-    {OPERATION_NEGATE, LONGS, ALWAYS, "i64(0ull - u64($0))"},
-    {OPERATION_DIVIDE, WORDS | WIDE, SAFE_DIVISOR, "($0 / $1)"},
-    {OPERATION_DIVIDE, SIGNED, ALWAYS, "($1 == 0 ? 0 : $1 == -1 ? $T(0ull - $0) : $0 / $1)"},
-    {OPERATION_DIVIDE, UINTS | ULONGS, ALWAYS, "($1 == 0 ? 0 : $0 / $1)"},
-    {OPERATION_REMAINDER, ANY, SAFE_DIVISOR, "($0 % $1)"},
-    {OPERATION_REMAINDER, SIGNED, ALWAYS, "($1 == 0 || $1 == -1 ? 0 : $0 % $1)"},
-    {OPERATION_REMAINDER, ANY, ALWAYS, "($1 == 0 ? 0 : $0 % $1)"},
-    {OPERATION_AND, BOOLS, ALWAYS, "bool($0 & $1)"},
-    {OPERATION_OR, BOOLS, ALWAYS, "bool($0 | $1)"},
     {OPERATION_LESS, FLOATS, ALWAYS, "less($0, $1)"},
     {OPERATION_AT_MOST, FLOATS, ALWAYS, "at_most($0, $1)"},
     {OPERATION_MIN, FLOATS, ALWAYS, "least($0, $1)"},
@@ -77,7 +45,6 @@ static const struct operation_rule operations[] = {
     {OPERATION_MULTIPLY_HIGH, ULONGS, ALWAYS, "__umul64hi($0, $1)"},
     {OPERATION_ABS, FLOATS, ALWAYS, "fabsf($0)"},
     {OPERATION_ABS, DOUBLES, ALWAYS, "fabs($0)"},
-    {OPERATION_IS_NAN, ANY, ALWAYS, "($0 != $0)"},
     {OPERATION_POPCOUNT, WORDS, ALWAYS, "i32(__popc($0))"},
     {OPERATION_POPCOUNT, WIDE, ALWAYS, "i32(__popcll($0))"},
     {OPERATION_LEADING_ZEROS, WORDS, ALWAYS, "i32(__clz($0))"},
@@ -85,7 +52,6 @@ static const struct operation_rule operations[] = {
     {OPERATION_TRAILING_ZEROS, WORDS, ALWAYS, "i32(__clz(__brev($0)))"},
     {OPERATION_TRAILING_ZEROS, WIDE, ALWAYS, "i32(__clzll(__brevll($0)))"},
     {OPERATION_FMA, FLOATS, ALWAYS, "fmaf($0, $1, $2)"},
-    {OPERATION_SELECT, ANY, ALWAYS, "($2 ? $0 : $1)"},
     {0},
 };
 
@@ -118,65 +84,24 @@ static const char *type_name(struct printer *printer, struct type type) {
     return FILL(printer, "vec<$0, $1>", scalar, type.width == 2 ? "2" : "4");
 }
 
-static const char *literal(struct printer *printer, wf_dtype dtype, uint64_t bits) {
-    if (dtype == WF_BOOL) return bits ? "true" : "false";
-    if (dtype == WF_UINT32) return print_uint(printer, (uint32_t)bits);
-    if (dtype == WF_INT32 && bits <= INT32_MAX) return print_number(printer, bits);
-    if (DTYPE_BIT(dtype) & REALS) {
-        if (isfinite(lang_constant_value(dtype, bits)))
-            return print_decimal(printer, dtype, bits, dtype == WF_FLOAT32 ? "f" : "");
-        return print_from_bits(printer, dtype,
-                               literal(printer, lang_unsigned(dtype_size(dtype)), bits));
-    }
-    bool is_negative = dtype_kind(dtype) == KIND_SIGNED && (int64_t)bits < 0;
-    return FILL_AS(printer, lang_scalar(dtype), is_negative ? "$T(0 - $0ull)" : "$T($0ull)",
-                   print_number(printer, is_negative ? -bits : bits));
-}
-
-static const char *field(struct printer *printer, const char *name, wf_dtype dtype) {
-    (void)printer, (void)dtype;
-    return name;
-}
-
-static void loop(struct printer *printer, const struct statement *statement) {
-    print_line(printer, "for (;;) {");
-    if (statement->is_continued) print_line(printer, "{");
-    print_block(printer, &statement->body);
-    if (statement->is_continued) LINE(printer, "} next$0:;", print_number(printer, printer->loop));
-    print_block(printer, &statement->other);
-    print_line(printer, "}");
-}
-
-static void next_round(struct printer *printer) {
-    LINE(printer, "goto next$0;", print_number(printer, printer->loop));
-}
-
 static void barrier(struct printer *printer) {
     print_line(printer, "__syncthreads();");
-}
-
-static const char *address_field(struct printer *printer, int parameter) {
-    return print_field(printer,
-                       (struct lang_field){LANG_FIELD_ADDRESS, parameter, 0, WF_UINT64, 0});
 }
 
 static const char *shared_name(struct printer *printer, const struct variable *array) {
     struct item *item = print_item(printer, ITEM_GLOBAL, array->id, 0);
     if (item->name) return item->name;
-    const char *declarator = item->name = print_name(printer, array);
-    for (int axis = 0; axis < array->rank; axis++)
-        declarator = FILL(printer, "$0[$1]", declarator, print_number(printer, array->dims[axis]));
-    print_global(printer,
-                 FILL_AS(printer, array->type, "__shared__ __align__(16) $T $0;", declarator));
-    printer->output->shared_bytes +=
-        (array->element_count * (uint32_t)dtype_size(array->type.dtype) + 15) / 16 * 16;
+    item->name = print_name(printer, array);
+    print_global(printer, FILL_AS(printer, array->type, "__shared__ __align__(16) $T $0;",
+                                  c_declarator(printer, array)));
+    printer->output->shared_bytes += c_shared_bytes(array);
     return item->name;
 }
 
 static const char *reference(struct printer *printer, const struct term *element) {
     const struct variable *array = element->variable;
     const char *text = array->storage == STORAGE_SHARED ? shared_name(printer, array)
-                                                        : address_field(printer, array->parameter);
+                                                        : c_address(printer, array->parameter);
     for (size_t i = 0; i < element->count; i++)
         text = FILL(printer, "$0[$1]", text, print_value(printer, element->operands[i]));
     if (element->type.width == 1) return text;
@@ -269,9 +194,8 @@ static const char *kernel_parameter(struct printer *printer, struct lang_field f
 static void finish(struct printer *printer, const char *body) {
     const char *leave = "#define LEAVE return";
     if (printer->uses_fault) {
-        const char *faults = address_field(printer, LANG_FAULT_ARRAY);
-        const char *slot = print_field(
-            printer, (struct lang_field){LANG_FIELD_FAULT_SLOT, LANG_FAULT_ARRAY, 0, WF_UINT32, 0});
+        const char *faults = c_address(printer, LANG_FAULT_ARRAY);
+        const char *slot = c_fault_slot(printer);
         const char *values = "";
         if (printer->fault_words > 1)
             values = FILL(printer, " if (!atomicExch(words + $0, 1u)) {$1 }",
@@ -307,6 +231,7 @@ static void finish(struct printer *printer, const char *body) {
 
 const struct dialect lang_cuda = {
     .operations = operations,
+    .family_operations = c_operations,
     .casts = casts,
     .bitcasts = bitcasts,
     .positions = {"threadIdx.$0", "blockIdx.$0", "gridDim.$0"},
@@ -325,10 +250,10 @@ const struct dialect lang_cuda = {
     .leave = "LEAVE;",
     .once = {"do {", "} while (false);"},
     .type_name = type_name,
-    .literal = literal,
-    .field = field,
-    .loop = loop,
-    .next_round = next_round,
+    .literal = c_literal,
+    .field = c_field,
+    .loop = c_loop,
+    .next_round = c_next_round,
     .barrier = barrier,
     .hold_loads = "asm volatile(\"\" ::: \"memory\");",
     .load = reference,

@@ -1,4 +1,4 @@
-// The kernel language: source text -> typed tree -> WGSL or CUDA C. See docs/kernel-language.md.
+// The kernel language: source text -> typed tree -> WGSL, CUDA C or C. See docs/kernel-language.md.
 #ifndef WEFT_LANG_LANG_H
 #define WEFT_LANG_LANG_H
 
@@ -91,6 +91,7 @@ wf_status lang_list_kernels(const struct lang_request *request, struct text *nam
 enum lang_dialect {
     LANG_WGSL,
     LANG_CUDA,
+    LANG_C, // for the host's processors
 };
 
 // Where a WebGPU driver's own arithmetic falls short. Printed code makes up for each.
@@ -171,6 +172,11 @@ struct lang_fault_site {
     bool has_values; // which the launch records for the message's placeholders
 };
 
+// What C's entry point runs: the blocks from `first` up to `end`, counted with x fastest. `scratch`
+// has as many bytes as the `uint64_t` named weft_scratch_bytes says, on a boundary of 64.
+typedef void lang_c_entry(const void *arguments, const uint32_t grid[3], uint64_t first,
+                          uint64_t end, void *scratch);
+
 // The entry point is named weft_main. On CUDA the fields are its parameters, in order.
 struct lang_output {
     struct text source;
@@ -183,6 +189,7 @@ struct lang_output {
     const struct lang_fault_site *fault_sites;
     size_t fault_site_count;
     uint32_t shared_bytes;
+    bool has_simd_loops; // that the C compiler is to vectorise
     struct arena arena;
 };
 

@@ -104,6 +104,10 @@ static bool has_constant_elements(const struct variable *array) {
     return array->type.width == 1;
 }
 
+static uint32_t max_shared_bytes(const struct compiler *compiler) {
+    return lang_works_alone(compiler->module) ? MAX_WORKSPACE_BYTES : MAX_SHARED_BYTES;
+}
+
 static void declare_shared(struct compiler *compiler, struct variable *array) {
     lang_need_threads(compiler, array->name);
     if (lang_peek(compiler)->kind == '=')
@@ -119,7 +123,7 @@ static void declare_shared(struct compiler *compiler, struct variable *array) {
     array->type.width = 1;
     uint32_t bytes = array->element_count * (uint32_t)dtype_size(array->type.dtype);
     compiler->shared_bytes += (bytes + 15) / 16 * 16;
-    if (compiler->shared_bytes > MAX_SHARED_BYTES)
+    if (compiler->shared_bytes > max_shared_bytes(compiler))
         lang_refuse(compiler, WF_ERROR_LIMIT, array->name,
                     "the kernel needs more than %d bytes of shared memory; use smaller tiles",
                     MAX_SHARED_BYTES);
@@ -143,7 +147,8 @@ static struct binding parse_declarator(struct compiler *compiler, struct specifi
     struct variable *variable = lang_variable(compiler, name, specifiers.type);
     variable->is_const = specifiers.is_const;
     variable->is_atomic = variable->taint.may_be_subnormal = specifiers.is_atomic;
-    parse_sizes(compiler, variable, specifiers.is_shared ? MAX_SHARED_BYTES : MAX_LOCAL_ELEMENTS);
+    parse_sizes(compiler, variable,
+                specifiers.is_shared ? max_shared_bytes(compiler) : MAX_LOCAL_ELEMENTS);
     if (specifiers.is_atomic && !specifiers.is_shared)
         lang_error(compiler, name, "only array parameters and shared memory can be atomic");
     if (specifiers.is_const && lang_peek(compiler)->kind != '=')

@@ -62,17 +62,18 @@ static struct term *weak_constant(struct compiler *compiler, double value) {
 static struct term *target_constant(struct compiler *compiler, const char *name) {
     const struct lang_target *target = compiler->target;
     if (!target) return NULL;
-    bool is_cuda = target->dialect == LANG_CUDA;
+    bool is_cuda = target->dialect == LANG_CUDA, is_wgsl = target->dialect == LANG_WGSL;
     const struct {
         const char *name;
         bool value;
     } facts[] = {
         {"TARGET_CUDA", is_cuda},
-        {"TARGET_WGSL", !is_cuda},
-        {"TARGET_CUTS_LOOPS", !is_cuda && target->is_software},
+        {"TARGET_WGSL", is_wgsl},
+        {"TARGET_C", target->dialect == LANG_C},
+        {"TARGET_CUTS_LOOPS", is_wgsl && target->is_software},
         {"TARGET_NVIDIA", is_cuda || target->is_nvidia},
-        {"TARGET_INT64", is_cuda || target->has_int64},
-        {"TARGET_FLOAT64", is_cuda || (target->has_int64 && target->has_float64)},
+        {"TARGET_INT64", !is_wgsl || target->has_int64},
+        {"TARGET_FLOAT64", !is_wgsl || (target->has_int64 && target->has_float64)},
     };
     for (size_t i = 0; i < COUNT_OF(facts); i++)
         if (strcmp(name, facts[i].name) == 0) return lang_bool(compiler, facts[i].value);

@@ -9,12 +9,20 @@ static bool starts_unrolled_loop(const struct token *token) {
            (token[1].kind == TOKEN_FOR || token[1].kind == TOKEN_IF);
 }
 
+// simd = "simd" "for" "(" type counter "=" value ";" counter "<" bound ";" counter "++" ")"
+// statement No round jumps, changes a variable from outside, reads what it wrote, or touches an
+// element that another writes.
+static bool starts_simd_loop(struct compiler *compiler, const struct token *token) {
+    return lang_is_word(token, "simd") && token[1].kind == TOKEN_FOR && lang_is_trusted(compiler);
+}
+
 static void skip_bracket(struct compiler *compiler, int kind, const char *what) {
     compiler->frame.token = lang_after(lang_expect(compiler, kind, what));
 }
 
 static void skip_statement(struct compiler *compiler) {
     lang_enter(compiler);
+    if (starts_simd_loop(compiler, lang_peek(compiler))) lang_next(compiler);
     if (starts_unrolled_loop(lang_peek(compiler))) {
         lang_next(compiler);
         if (lang_accept(compiler, TOKEN_IF)) skip_bracket(compiler, '(', "'('");
@@ -98,7 +106,7 @@ static void parse_loop_body(struct compiler *compiler, struct loop *loop) {
 
 // while = "while" "(" expression ")" statement
 // for = "for" "(" (declaration | expression? ";") expression? ";" expression? ")" statement
-static void parse_loop(struct compiler *compiler, const struct token *keyword) {
+static void parse_loop(struct compiler *compiler, const struct token *keyword, bool is_simd) {
     bool is_for = keyword->kind == TOKEN_FOR;
     lang_expect(compiler, '(', "'('");
     lang_open_scope(compiler);
@@ -113,8 +121,11 @@ static void parse_loop(struct compiler *compiler, const struct token *keyword) {
     compiler->module->has_untrusted_loop |= !lang_is_trusted(compiler);
     compiler->frame.loop_depth++;
     struct block *outer = lang_open_block(compiler, &loop.statement->body);
-    if (!is_for || lang_peek(compiler)->kind != ';')
-        break_unless(compiler, lang_parse_condition(compiler), keyword);
+    if (!is_for || lang_peek(compiler)->kind != ';') {
+        struct term *condition = lang_parse_condition(compiler);
+        if (is_simd) loop.statement->simd_test = condition;
+        break_unless(compiler, condition, keyword);
+    }
     if (is_for) lang_expect(compiler, ';', "';'");
     if (is_for && lang_peek(compiler)->kind != ')') {
         struct block *body = lang_open_block(compiler, &loop.statement->other);
@@ -200,7 +211,7 @@ static void parse_unrolled_loop(struct compiler *compiler) {
     bool unrolls = parse_unrolling_condition(compiler);
     const struct token *keyword = lang_expect(compiler, TOKEN_FOR, "'for'");
     if (!unrolls) {
-        parse_loop(compiler, keyword);
+        parse_loop(compiler, keyword, false);
         return;
     }
     const struct token *body = lang_after(lang_expect(compiler, '(', "'('"));
@@ -272,7 +283,10 @@ static void parse_statement(struct compiler *compiler) {
     } else if (token->kind == TOKEN_IF) {
         parse_if(compiler, lang_next(compiler));
     } else if (token->kind == TOKEN_FOR || token->kind == TOKEN_WHILE) {
-        parse_loop(compiler, lang_next(compiler));
+        parse_loop(compiler, lang_next(compiler), false);
+    } else if (starts_simd_loop(compiler, token)) {
+        lang_next(compiler);
+        parse_loop(compiler, lang_next(compiler), true);
     } else if (token->kind == TOKEN_BREAK || token->kind == TOKEN_CONTINUE) {
         parse_jump(compiler, lang_next(compiler));
     } else if (token->kind == TOKEN_RETURN) {

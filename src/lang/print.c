@@ -39,7 +39,7 @@ const char *print_field_name(struct printer *printer, struct lang_field field) {
     return FILL(printer, patterns[field.kind], name, print_number(printer, field.detail));
 }
 
-static const char *use_field(struct printer *printer, struct lang_field field, const char *name) {
+const char *print_pass_down(struct printer *printer, struct lang_field field, const char *name) {
     if (!printer->helper || !printer->dialect->field_parameter) return name;
     struct field_use **link = &printer->helper->fields;
     while (*link && (*link)->name != name) link = &(*link)->next;
@@ -52,13 +52,13 @@ static const char *use_field(struct printer *printer, struct lang_field field, c
 const char *print_field(struct printer *printer, struct lang_field field) {
     struct item *item = print_item(printer, ITEM_FIELD, (uint64_t)field.parameter,
                                    (uint64_t)field.kind << 32 | field.detail);
-    if (item->name) return use_field(printer, field, item->name);
+    if (item->name) return print_pass_down(printer, field, item->name);
     uint32_t bytes = (uint32_t)dtype_size(field.dtype);
     field.offset = (printer->output->argument_bytes + bytes - 1) / bytes * bytes;
     printer->output->argument_bytes = field.offset + bytes;
     *(struct lang_field *)print_append(printer, &printer->fields, sizeof field) = field;
     item->name = print_field_name(printer, field);
-    return use_field(printer, field, item->name);
+    return print_pass_down(printer, field, item->name);
 }
 
 const char *print_fault_number(struct printer *printer, const struct lang_fault_site *site) {
@@ -80,15 +80,20 @@ static void print_declaration(struct printer *printer, const struct statement *s
     const struct dialect *dialect = printer->dialect;
     const struct variable *variable = statement->variable;
     const char *name = print_name(printer, variable);
-    if (!variable->rank) {
+    if (print_home(printer, variable)) {
+        if (variable->rank)
+            LINE(printer, dialect->clear, name);
+        else
+            LINE(printer, "$0 = $1;", name, print_value(printer, statement->value));
+    } else if (!variable->rank) {
         print_line(printer, FILL_AS(printer, variable->type,
                                     variable->is_assigned ? dialect->variable : dialect->constant,
                                     name, print_value(printer, statement->value)));
-        return;
+    } else {
+        print_line(printer, FILL_AS(printer, variable->type, dialect->array, name,
+                                    print_number(printer, variable->element_count)));
     }
-    print_line(printer, FILL_AS(printer, variable->type, dialect->array, name,
-                                print_number(printer, variable->element_count)));
-    for (uint32_t i = 0; variable->elements && i < variable->element_count; i++)
+    for (uint32_t i = 0; variable->rank && variable->elements && i < variable->element_count; i++)
         if (variable->elements[i])
             LINE(printer, "$0[$1] = $2;", name, print_uint(printer, i),
                  print_value(printer, variable->elements[i]));
@@ -155,6 +160,12 @@ static void print_loop(struct printer *printer, const struct statement *statemen
     printer->loop = outer;
 }
 
+static void print_inlined_return(struct printer *printer, const struct statement *statement) {
+    if (statement->value)
+        LINE(printer, "$0 = $1;", printer->inlined->result, print_value(printer, statement->value));
+    LINE(printer, "goto $0;", printer->inlined->end);
+}
+
 static void print_statement(struct printer *printer, const struct statement *statement) {
     const struct dialect *dialect = printer->dialect;
     switch (statement->kind) {
@@ -171,7 +182,9 @@ static void print_statement(struct printer *printer, const struct statement *sta
     case STATEMENT_BREAK: print_line(printer, "break;"); break;
     case STATEMENT_CONTINUE: dialect->next_round(printer); break;
     case STATEMENT_RETURN:
-        if (statement->value)
+        if (printer->inlined)
+            print_inlined_return(printer, statement);
+        else if (statement->value)
             LINE(printer, "return $0;", print_value(printer, statement->value));
         else
             print_line(printer,
@@ -197,6 +210,8 @@ static const char *print_body(struct printer *printer, const struct function *fu
     size_t start = printer->body.length;
     int indent = printer->indent;
     const struct function *caller = printer->function;
+    const struct inlined_call *inlined = printer->inlined;
+    printer->inlined = NULL;
     printer->function = function;
     printer->indent = 1;
     text_append(&printer->body, printer->dialect->function_start);
@@ -206,6 +221,7 @@ static const char *print_body(struct printer *printer, const struct function *fu
     text_truncate(&printer->body, start);
     printer->indent = indent;
     printer->function = caller;
+    printer->inlined = inlined;
     return body;
 }
 
@@ -260,7 +276,7 @@ const char *print_call_start(struct printer *printer, const struct function *fun
     const char *passed = item->uses_fault && printer->dialect->fault_parameter ? "fault" : "";
     for (const struct field_use *use = item->fields; use; use = use->next)
         passed = FILL(printer, *passed ? "$0, $1" : "$1", passed,
-                      use_field(printer, use->field, use->name));
+                      print_pass_down(printer, use->field, use->name));
     return FILL(printer, *passed && function->parameter_count ? "$0($1, " : "$0($1", item->name,
                 passed);
 }
@@ -276,9 +292,10 @@ static void print_module(struct compiler *compiler, const void *unused) {
     (void)unused;
     struct printer *printer = (struct printer *)compiler;
     struct lang_output *output = printer->output;
+    if (printer->dialect->begin) printer->dialect->begin(printer);
     printer->dialect->finish(printer, print_body(printer, printer->module.kernel));
     if (text_status(&printer->globals) != WF_OK || text_status(&printer->functions) != WF_OK ||
-        text_status(&output->source) != WF_OK)
+        text_status(&printer->members) != WF_OK || text_status(&output->source) != WF_OK)
         lang_escape(compiler);
     output->fields =
         hand_over(printer, &printer->fields, sizeof *output->fields, &output->field_count);
@@ -289,7 +306,7 @@ static void print_module(struct compiler *compiler, const void *unused) {
 }
 
 static int target_conditions(const struct lang_target *target) {
-    if (target->dialect == LANG_CUDA) return ALWAYS;
+    if (target->dialect != LANG_WGSL) return ALWAYS;
     return (target->has_int64 ? 0 : LACKS_INT64) |
            (target->has_int64 && target->has_float64 ? 0 : LACKS_FLOAT64) |
            (target->is_nvidia ? ON_NVIDIA : 0) | (target->feigns_flaws ? FEIGNS_FLAWS : 0) |
@@ -299,13 +316,15 @@ static int target_conditions(const struct lang_target *target) {
 
 wf_status lang_print(const struct lang_module *module, const struct lang_target *target,
                      struct lang_output *output) {
+    static const struct dialect *const dialects[] = {
+        [LANG_WGSL] = &lang_wgsl, [LANG_CUDA] = &lang_cuda, [LANG_C] = &lang_c};
     *output = (struct lang_output){0};
     struct arena scratch = {0};
     struct printer printer = {
         .compiler = {.arena = &scratch, .module = &printer.module, .target = target},
         .module = *module,
         .target = target,
-        .dialect = target->dialect == LANG_CUDA ? &lang_cuda : &lang_wgsl,
+        .dialect = dialects[target->dialect],
         .output = output,
         .fault_words = 1,
         .conditions = target_conditions(target),
@@ -320,6 +339,7 @@ wf_status lang_print(const struct lang_module *module, const struct lang_target 
     mem_free(printer.fault_sites.items);
     text_free(&printer.globals);
     text_free(&printer.functions);
+    text_free(&printer.members);
     text_free(&printer.body);
     arena_free(&scratch);
     if (status != WF_OK) lang_output_free(output);

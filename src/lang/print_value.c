@@ -81,9 +81,10 @@ const char *print_operation(struct printer *printer, enum operation operation, w
     if (operation != OPERATION_SELECT) need_dtype(printer, dtype);
     if (goes_by_bits(printer, operation, dtype, conditions)) conditions |= BY_BITS;
     const struct operation_rule *rule = NULL;
-    if (!(conditions & IS_BARE))
-        rule = find_operation(printer->dialect->operations, operation, dtype,
-                              conditions | printer->conditions);
+    const struct operation_rule *tables[] = {printer->dialect->operations,
+                                             printer->dialect->family_operations};
+    for (size_t i = 0; i < COUNT_OF(tables) && tables[i] && !rule && !(conditions & IS_BARE); i++)
+        rule = find_operation(tables[i], operation, dtype, conditions | printer->conditions);
     if (!rule) rule = find_operation(common_operations, operation, dtype, ALWAYS);
     return print_fill(printer, rule->pattern, lang_scalar(dtype), dtype, operands);
 }
@@ -139,9 +140,19 @@ const char *print_component(struct printer *printer, const char *vector, int ind
 }
 
 // The number in front keeps a name apart from every other, and from the target's own words.
-const char *print_name(struct printer *printer, const struct variable *variable) {
+const char *print_own_name(struct printer *printer, const struct variable *variable) {
     return FILL(printer, variable->name ? "v$0_$1" : "v$0", print_number(printer, variable->id),
                 lang_variable_name(variable));
+}
+
+const char *print_home(struct printer *printer, const struct variable *variable) {
+    bool may_have = printer->dialect->home && variable->storage == STORAGE_LOCAL;
+    return may_have ? printer->dialect->home(printer, variable) : NULL;
+}
+
+const char *print_name(struct printer *printer, const struct variable *variable) {
+    const char *home = print_home(printer, variable);
+    return home ? home : print_own_name(printer, variable);
 }
 
 // A table of floats holds their bits, since WGSL has no constant for infinity.
@@ -176,8 +187,9 @@ static const char *print_flat_index(struct printer *printer, const struct term *
             constant_part += (uint32_t)index->bits * stride;
             continue;
         }
-        const char *part =
-            print_cast(printer, index->type.dtype, WF_UINT32, print_value(printer, index));
+        const char *part = print_cast(printer, index->type.dtype,
+                                      printer->dialect->indexes_by_longs ? WF_UINT64 : WF_UINT32,
+                                      print_value(printer, index));
         if (stride > 1) part = FILL(printer, "$0 * $1", part, print_uint(printer, stride));
         variable_part = variable_part ? FILL(printer, "$0 + $1", variable_part, part) : part;
     }
@@ -295,15 +307,20 @@ const char *print_value(struct printer *printer, const struct term *term) {
     case TERM_CAST:
     case TERM_BITCAST: return print_conversion(printer, term);
     case TERM_CALL: {
+        const char *result = dialect->inline_call ? dialect->inline_call(printer, term) : NULL;
+        if (result) return result;
         bool is_spared = term->function->declaration->unit == printer->compiler.library &&
                          lacks_subnormals(printer, term);
         return print_call(printer, print_call_start(printer, term->function, is_spared), term);
     }
     case TERM_NATIVE:
         need_dtype(printer, term->type.dtype);
+        if (lang_is_word(term->token, "native_rarely"))
+            return dialect->rarely(printer, print_value(printer, term->operands[0]));
         return print_call(printer, FILL(printer, "$0(", strchr(term->token->symbol->name, '_') + 1),
                           term);
     case TERM_POSITION:
+        if (dialect->need_position) dialect->need_position(printer);
         return FILL(printer, dialect->positions[term->detail], &"x\0y\0z"[2 * term->bits]);
     case TERM_ATOMIC: return dialect->atomic(printer, term);
     case TERM_SHUFFLE: return dialect->shuffle(printer, term);

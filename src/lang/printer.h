@@ -65,6 +65,7 @@ struct cast_rule {
 
 struct dialect {
     const struct operation_rule *operations;
+    const struct operation_rule *family_operations; // if given, these come next
     const struct cast_rule *casts;
     const struct cast_rule *bitcasts;
     const char *positions[3];    // $0 is the axis
@@ -81,6 +82,7 @@ struct dialect {
     const char *leave;           // the kernel
     const char *fault_parameter; // where functions have to pass the fault on
     const char *once[2];
+    bool indexes_by_longs; // its local arrays too
     const char *(*type_name)(struct printer *printer, struct type type);
     const char *(*literal)(struct printer *printer, wf_dtype dtype, uint64_t bits);
     const char *(*field)(struct printer *printer, const char *name, wf_dtype dtype);
@@ -95,12 +97,24 @@ struct dialect {
     const char *(*atomic)(struct printer *printer, const struct term *term);
     const char *(*shuffle)(struct printer *printer, const struct term *term);
     const char *(*ballot)(struct printer *printer, const struct term *term);
+    // The rest, but for `finish`, may be NULL.
+    void (*begin)(struct printer *printer);
+    // Names a local variable that lives outside its function; NULL for any other.
+    const char *(*home)(struct printer *printer, const struct variable *variable);
+    const char *clear; // such an array
+    // Prints a call's function in its place and gives the result; NULL for an ordinary call.
+    const char *(*inline_call)(struct printer *printer, const struct term *call);
+    // A condition that hardly ever holds, as the library's native_rarely marks it.
+    const char *(*rarely)(struct printer *printer, const char *condition);
+    // Comes before each use of a position.
+    void (*need_position)(struct printer *printer);
     // Writes the whole source around the kernel's body.
     void (*finish)(struct printer *printer, const char *body);
 };
 
 extern const struct dialect lang_wgsl;
 extern const struct dialect lang_cuda;
+extern const struct dialect lang_c;
 
 // Something that is declared once, on its first use.
 enum item_kind {
@@ -109,6 +123,7 @@ enum item_kind {
     ITEM_FIELD,
     ITEM_BINDING,
     ITEM_EXCHANGE,
+    ITEM_WAITS, // whether a function does
 };
 
 // A launch argument that a function needs, itself or for those that it calls.
@@ -131,6 +146,10 @@ struct list {
     size_t capacity;
 };
 
+struct inlined_call {
+    const char *result, *end; // a variable and a label
+};
+
 struct printer {
     struct compiler compiler;
     struct lang_module module; // a copy, which parsing the library's functions may change
@@ -145,7 +164,8 @@ struct printer {
     struct list fault_sites;
     struct text globals;
     struct text functions;
-    struct text body; // of the function being printed, after those of its callers
+    struct text members; // the variables that have a home
+    struct text body;    // of the function being printed, after those of its callers
     int indent;
     const struct function *function; // being printed
     struct item *helper;             // its item, unless it is the kernel
@@ -154,6 +174,8 @@ struct printer {
     bool uses_fault;
     uint32_t fault_words; // that a thread keeps: its site, then the values
     bool shares_bindings;
+    const struct inlined_call *inlined; // whose body is being printed
+    struct c_state *c;
 };
 
 // ---- pattern.c ----
@@ -186,6 +208,9 @@ const char *print_shared(struct printer *printer, const char *value);
 
 const char *print_value(struct printer *printer, const struct term *term);
 const char *print_name(struct printer *printer, const struct variable *variable);
+// Its name without its home, and with that if it has one.
+const char *print_own_name(struct printer *printer, const struct variable *variable);
+const char *print_home(struct printer *printer, const struct variable *variable);
 const char *print_operation(struct printer *printer, enum operation operation, wf_dtype dtype,
                             int conditions, const char *const operands[]);
 const char *print_cast(struct printer *printer, wf_dtype from, wf_dtype to, const char *value);
@@ -207,6 +232,8 @@ void *print_append(struct printer *printer, struct list *list, size_t item_bytes
 void print_global(struct printer *printer, const char *line);
 // The name of a launch argument.
 const char *print_field(struct printer *printer, struct lang_field field);
+// Has the functions that are being printed take `name` as a parameter, and gives it back.
+const char *print_pass_down(struct printer *printer, struct lang_field field, const char *name);
 const char *print_field_name(struct printer *printer, struct lang_field field);
 const char *print_fault_number(struct printer *printer, const struct lang_fault_site *site);
 // Statements that copy a thread's fault to the launch's words. In `store`, $0 is a word's number

@@ -184,6 +184,8 @@ struct statement {
         bool is_continued;
         uint32_t word;
     };
+    // Of a `simd for`: `counter < bound`, which the first statement of its body tests.
+    const struct term *simd_test;
     struct block body;
     struct block other;
 };
@@ -230,6 +232,11 @@ struct lang_module {
 
 static inline uint32_t lang_block_threads(const struct lang_module *module) {
     return module->block[0] * module->block[1] * module->block[2];
+}
+
+// Weft's own kernels for a CPU have one thread in a block, whose shared memory is its workspace.
+static inline bool lang_works_alone(const struct lang_module *module) {
+    return module->is_trusted && lang_block_threads(module) == 1;
 }
 
 static inline bool lang_is_memory(const struct variable *variable) {

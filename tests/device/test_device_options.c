@@ -46,7 +46,7 @@ TEST(bad_options_are_refused_by_name) {
         wf_status code;
         const char *words;
     } cases[] = {
-        {"metal", WF_ERROR_VALUE, "cuda or webgpu, not 'metal'"},
+        {"metal", WF_ERROR_VALUE, "cuda, webgpu or cpu, not 'metal'"},
         {"webgpu:", WF_ERROR_VALUE, "index"},
         {"webgpu:-1", WF_ERROR_VALUE, "'-1'"},
         {"colour=red", WF_ERROR_VALUE, "no device option 'colour'"},

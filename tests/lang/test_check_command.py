@@ -61,7 +61,7 @@ def test_a_kernel_is_printed(tmp_path: Path, target: str, expected: str) -> None
         (["two.wk"], 1, "unknown type 'T'"),
         (["two.wk", "--entry=other"], 1, "no kernel named 'other'"),
         (["two.wk", "--define=T=int", "--block=24"], 1, "does not divide the block"),
-        (["two.wk", "--emit=metal"], 1, "wgsl or cuda"),
+        (["two.wk", "--emit=metal"], 1, "wgsl, cuda or c"),
         (["two.wk", "--block=8x4"], 2, "not a block size"),
         ([], 2, "usage: weft check"),
     ],

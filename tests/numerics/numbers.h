@@ -113,15 +113,15 @@ static inline bool numbers_identical(number a, number b) {
     return isnan(a) ? isnan(b) : a == b && signbit(a) == signbit(b);
 }
 
-static inline bool device_is_cuda(void) {
-    return strncmp(wf_adapter_id(wf_device_adapter(NULL)), "cuda", 4) == 0;
+static inline bool device_is_webgpu(void) {
+    return strncmp(wf_adapter_id(wf_device_adapter(NULL)), "webgpu", 6) == 0;
 }
 
 // Whether a WebGPU device may treat x as zero. bfloat16 is computed as float32, and shares its
 // range.
 static inline bool may_flush(number x, wf_dtype dtype) {
     return dtype_is_float(dtype) && dtype != WF_FLOAT16 && x != 0 &&
-           fabsl(x) < smallest_normal(dtype) && !device_is_cuda();
+           fabsl(x) < smallest_normal(dtype) && device_is_webgpu();
 }
 
 // A function of the kernel language, on one or two operands of one dtype.

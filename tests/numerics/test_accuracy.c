@@ -274,7 +274,7 @@ static number error_at(const struct function *function, wf_dtype dtype, number x
 static bool report(const struct function *function, wf_dtype dtype, double worst, double x,
                    double y) {
     double limit = limits[function->bound];
-    if (function->bound == DIVISION && device_is_cuda()) limit = 0.5;
+    if (function->bound == DIVISION && !device_is_webgpu()) limit = 0.5;
     // Computed in float32 and rounded again.
     if (dtype_size(dtype) == 2) limit = 0.51;
     bool passes = worst <= limit;
@@ -348,7 +348,7 @@ static wf_array every_float32(void) {
     number leading_bits[COUNT_OF(scales)];
     for (size_t i = 0; i < COUNT_OF(scales); i++) {
         scales[i] = ldexpl(i % 2 ? -1 : 1, MAX((int)i / 2, 1) - 127);
-        leading_bits[i] = i >= 2 || !device_is_cuda();
+        leading_bits[i] = i >= 2 || device_is_webgpu();
     }
     wf_shape column = WF_SHAPE(COUNT_OF(scales), 1);
     wf_array fractions = wf_mul(wf_arange(0, 1 << 23, 1, WF_FLOAT32), 0x1p-23);
@@ -373,7 +373,7 @@ static bool sweep_every_float32(const struct function *function) {
     wf_array agree = wf_logical_and(wf_isnan(got), wf_isnan(wanted));
     agree = wf_logical_or(
         agree, wf_logical_and(wf_isinf(got), wf_equal(got, wf_astype(wanted, WF_FLOAT32))));
-    if (!device_is_cuda())
+    if (device_is_webgpu())
         agree = wf_logical_or(agree, wf_logical_and(wf_equal(got, 0), wf_equal(size, 0x1p-126)));
     number *row_errors = numbers_download(wf_max(wf_where(agree, 0, errors), WF_AXES(1)));
     int at = 0;

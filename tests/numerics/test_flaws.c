@@ -24,7 +24,7 @@ static bool has_flaw(const char *name) {
 }
 
 TEST(the_probe_finds_each_flaw_and_leaves_no_trace) {
-    if (device_is_cuda()) skip();
+    if (!device_is_webgpu()) skip();
     assert_true(has_flaw("float32 fma is not fused"));
     assert_true(has_flaw("float32 division is approximate"));
     assert_true(has_flaw("float32 sqrt is approximate"));

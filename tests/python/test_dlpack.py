@@ -78,10 +78,11 @@ def test_the_producer_is_let_go_once() -> None:
 
 def test_refusals() -> None:
     x = weft.asarray(MATRIX)
-    with pytest.raises(BufferError):
-        weft.from_dlpack(MATRIX, copy=False)
-    with pytest.raises(BufferError):
-        x.__dlpack__(dl_device=(1, 0), copy=False)
+    if not x.device.shares_host_memory:
+        with pytest.raises(BufferError):
+            weft.from_dlpack(MATRIX, copy=False)
+        with pytest.raises(BufferError):
+            x.__dlpack__(dl_device=(1, 0), copy=False)
     with pytest.raises(BufferError):
         x.__dlpack__(dl_device=(10, 0))
     with pytest.raises(ValueError):

@@ -71,8 +71,9 @@ def test_later_changes_on_the_host_do_not_show() -> None:
     source[:] = 7
     np.asarray(results[0])[:] = 7
     assert [x.tolist() for x in results] == [[2] * 4] * 2
-    with pytest.raises(ValueError):
-        np.asarray(results[0], copy=False)
+    if not weft.current_device().shares_host_memory:
+        with pytest.raises(ValueError):
+            np.asarray(results[0], copy=False)
 
 
 def test_python_protocols() -> None:

@@ -84,7 +84,7 @@ TEST(a_bad_tensor_is_refused_and_deleted) {
     assert_spoilt(dl_tensor.dtype.code, kDLComplex, WF_ERROR_DTYPE);
     assert_spoilt(dl_tensor.device.device_type, kDLMetal, WF_ERROR_DEVICE);
     assert_spoilt(dl_tensor.device, ((DLDevice){kDLCUDA, 99}), WF_ERROR_DEVICE);
-    assert_refused(good, WF_SHARE, WF_ERROR_VALUE);
+    if (!wf_device_shares_host_memory(current())) assert_refused(good, WF_SHARE, WF_ERROR_VALUE);
     assert_int_equal(wf_check(wf_from_dlpack(NULL, WF_COPY, NULL)), WF_ERROR_VALUE);
 }
 

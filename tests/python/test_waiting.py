@@ -75,7 +75,8 @@ def test_a_forked_worker_gets_the_elements() -> None:
             except weft.DeviceError as error:
                 print("spawn" in str(error))
     """
-    assert run(program) == "[6.0, 6.0]\nTrue\n"
+    refusal = "" if weft.current_device().shares_host_memory else "True\n"
+    assert run(program) == "[6.0, 6.0]\n" + refusal
 
 
 def test_an_exit_with_work_in_flight_is_clean() -> None:

@@ -93,26 +93,28 @@ TEST(a_lost_cuda_context_fails_every_call) {
     wf_device_use(NULL);
 }
 
-static bool all_is_refused_after_fork(wf_scope scope, wf_array x) {
+static bool all_is_refused_after_fork(const char *backend, wf_scope scope, wf_array x) {
     int64_t value;
     wf_device *device;
     bool is_refused = wf_item(wf_sum(x, WF_ALL), &value) == WF_ERROR_DEVICE &&
                       strstr(wf_last_error(), "fork") && wf_sync() == WF_ERROR_DEVICE &&
-                      wf_device_open(NULL, &device) == WF_ERROR_DEVICE;
+                      wf_device_open(backend, &device) == WF_ERROR_DEVICE;
     wf_scope_end(scope);
     wf_device_use(NULL);
     return is_refused;
 }
 
 TEST(use_after_fork_is_an_error_and_the_parent_goes_on) {
-    use_new_device(NULL);
+    const char *backend = wf_backend_problem("cuda") ? "webgpu" : "cuda";
+    if (wf_backend_problem(backend)) skip();
+    use_new_device(backend);
     wf_scope scope = wf_scope_begin();
     wf_array x = wf_add(stored_ramp(1000), 1);
     assert_ok(wf_eval(x));
     pid_t child = fork();
     if (child == 0) {
         alarm(60);
-        _exit(!all_is_refused_after_fork(scope, x));
+        _exit(!all_is_refused_after_fork(backend, scope, x));
     }
     int status = -1;
     assert_int_equal(waitpid(child, &status, 0), child);

@@ -98,14 +98,13 @@ static wf_status create_stream(struct cuda_queue *queue) {
                              (void **)&queue->inline_memory);
 }
 
-static wf_status open_queue(const struct wf_adapter *adapter, void *own_device,
-                            struct tickets *tickets, void **result) {
-    (void)own_device;
+static wf_status open_queue(const struct opening *opening, void **result) {
+    const struct wf_adapter *adapter = opening->adapter;
     TRY(check_compiler(adapter));
     struct cuda_queue *queue = *result = mem_zeroed(1, sizeof *queue);
     if (!queue) return WF_ERROR_MEMORY;
     pthread_mutex_init(&queue->native_lock, NULL);
-    queue->tickets = tickets;
+    queue->tickets = opening->tickets;
     queue->capability = adapter->capability;
     TRY(cuda_check(cuda.cuDeviceGet(&queue->card, adapter->index), "opening the card"));
     TRY(cuda_check(cuda.cuDevicePrimaryCtxRetain(&queue->context, queue->card),

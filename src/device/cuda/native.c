@@ -128,7 +128,7 @@ static wf_status run_kernel(void *stream, void *user) {
 wf_status native_cuda_launch(wf_device *device, const struct native_cuda_kernel *kernel) {
     struct native_launch launch = {.kernel = kernel};
     TRY(check_backend(device));
-    TRY(process_check());
+    TRY(process_check(device->backend));
     TRY(find_program(device, kernel, &launch.program));
     return native_cuda_run(device, &(struct native_cuda_call){kernel->entry, kernel->bytes_moved,
                                                               run_kernel, &launch});

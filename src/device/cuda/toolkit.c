@@ -1,12 +1,9 @@
 // Finds the CUDA driver and the toolkit's libraries at run time. Nothing here needs their headers.
-#ifndef _GNU_SOURCE
-#define _GNU_SOURCE // NOLINT: for dladdr
-#endif
-
 #include "device/cuda/toolkit.h"
 
 #include "base/memory.h"
 #include "device/cuda/native.h"
+#include "device/package.h"
 
 #include <dlfcn.h>
 #include <glob.h>
@@ -35,7 +32,7 @@ int native_cuda_driver_major(void) {
 }
 
 static void *open_in(const char *root, const char *folder, const char *name, int major) {
-    char path[PATH_MAX];
+    char path[2 * PATH_MAX];
     if (!root || !*root) return NULL;
     snprintf(path, sizeof path, "%s/%s/lib%s.so.%d", root, folder, name, major);
     void *library = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
@@ -50,11 +47,8 @@ static void *open_in(const char *root, const char *folder, const char *name, int
 
 // NVIDIA's Python wheels lie beside the package that holds this library.
 static void *open_in_wheels(const char *name, const char *wheel, int major) {
-    Dl_info self;
-    const char *slash = dladdr(&driver_library, &self) ? strrchr(self.dli_fname, '/') : NULL;
-    if (!slash) return NULL;
-    char root[PATH_MAX / 2], folder[64];
-    snprintf(root, sizeof root, "%.*s/../nvidia", (int)(slash - self.dli_fname), self.dli_fname);
+    char root[PATH_MAX], folder[64];
+    if (!package_beside("nvidia", root)) return NULL;
     if (major >= 13)
         snprintf(folder, sizeof folder, "cu%d/lib", major);
     else

@@ -11,12 +11,13 @@
 
 #define BLOCK_USAGE (WGPUBufferUsage_Storage | WGPUBufferUsage_CopySrc | WGPUBufferUsage_CopyDst)
 
-static wf_status open_queue(const struct wf_adapter *adapter, void *own_device,
-                            struct tickets *tickets, void **result) {
+static wf_status open_queue(const struct opening *opening, void **result) {
+    const struct wf_adapter *adapter = opening->adapter;
+    void *own_device = opening->own_device;
     struct webgpu_queue *queue = *result = mem_zeroed(1, sizeof *queue);
     if (!queue) return WF_ERROR_MEMORY;
     pthread_mutex_init(&queue->scope_lock, NULL);
-    queue->tickets = tickets;
+    queue->tickets = opening->tickets;
     queue->is_callers = own_device != NULL;
     queue->max_batch_work = BATCH_WORK_PER_PROCESSOR * adapter->limits[WF_LIMIT_PROCESSORS];
     if (!(queue->inline_data = mem_zeroed(WEBGPU_INLINE_BYTES, 1))) return WF_ERROR_MEMORY;

@@ -28,6 +28,7 @@ macro(weft_find_webgpu)
     set(weft_vulkan_loader
         -Wl,--push-state,--no-as-needed "${WEFT_DEPS_DIR}/lib/libvulkan.so.1" -Wl,--pop-state)
   endif()
+  set(weft_webgpu_found ON)
   set(weft_webgpu_includes "${WGPU_INCLUDE_DIR}" "${WEBGPU_INCLUDE_DIR}")
   set(weft_webgpu_libraries "${WGPU_LIBRARY}" ${weft_vulkan_loader})
 endmacro()

@@ -64,7 +64,7 @@ static wf_status move(struct webgpu_queue *queue, enum job_kind kind, struct spa
                               whole_block(source)};
     uint32_t blocks = MIN(job.count / (MOVER_THREADS * 4) + 1, MOVER_MAX_BLOCKS);
     struct dispatch dispatch = {queue->mover,     {blocks, 1, 1}, &job, bindings,
-                                target.bytes * 2, NO_TIMER,       0};
+                                target.bytes * 2, NO_TIMER,       0,    false};
     return webgpu_dispatch(queue, &dispatch,
                            (uint32_t)(offsetof(struct job, words) + (words ? target.bytes : 0)));
 }

@@ -12,7 +12,8 @@ static wf_status open_own(WGPUAdapter wgpu_adapter, WGPUDevice wgpu_device, cons
     TRY(device_begin_opening(list, &options, device));
     if (!wgpu_adapter || !wgpu_device)
         return error_set(WF_ERROR_VALUE, "both the WGPUAdapter and the WGPUDevice are needed");
-    process_watch_forks();
+    TRY(process_check(&webgpu_backend));
+    process_watch_forks(&webgpu_backend);
     TRY(webgpu_describe(wgpu_adapter, wgpu_device, &adapter));
     return device_create(&adapter, &options, wgpu_device, device);
 }

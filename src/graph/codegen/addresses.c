@@ -3,6 +3,7 @@
 #include "graph/codegen/addresses.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 struct dense_run run_of(const struct writer *w, const struct access *access, bool may_be_vector) {
     if (w->schedule->shifted_to) return (struct dense_run){.length = 1};
@@ -18,7 +19,10 @@ static const char *add_term(struct writer *w, uint32_t axes, const char *sum, co
                             int axis, const struct access *access, const struct dense_run *run) {
     int64_t stride = access->strides[axis];
     const char *term = index;
-    if (stride != 1 && ((run->axes >> axis & 1) || stride == run->length))
+    const struct loops *loops = &w->schedule->loops;
+    if (stride != 1 && loops->is_simd && axis == loops->axis && llabs(stride) <= MAX_WRITTEN_STRIDE)
+        term = writer_format(w, "%s * (ulong)%" PRId64, index, stride);
+    else if (stride != 1 && ((run->axes >> axis & 1) || stride == run->length))
         term = writer_format(w, "%s * %" PRId64 "u", index, stride);
     else if (stride != 1)
         term = writer_format(w, "%s * %s", index, number_parameter(w, axis, stride));

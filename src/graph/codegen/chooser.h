@@ -58,4 +58,10 @@ int64_t largest_element_bytes(const struct chooser *c);
 void choose_elementwise(struct chooser *c);
 bool choose_reduction(struct chooser *c, bool may_split);
 
+// ---- schedule_loops.c ----
+
+// All of schedule_nest, for a CPU.
+bool choose_loops(struct nest *nest, const struct device_traits *traits, bool may_split,
+                  struct schedule *schedule);
+
 #endif

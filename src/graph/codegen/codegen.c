@@ -76,7 +76,7 @@ static const char *kernel_name(const struct nest *nest, const struct schedule *s
 
 static wf_status write_kernel(struct writer *w, struct arena *arena, struct fused_kernel *kernel) {
     const struct schedule *schedule = w->schedule;
-    write_body(w);
+    (schedule->loops.is_used ? write_loops : write_body)(w);
     const char *source = writer_format(w, "unchecked kernel void %s(%s) {\n%s%s}\n",
                                        kernel_name(w->nest, schedule), text_string(&w->signature),
                                        text_string(&w->declarations), text_string(&w->body));

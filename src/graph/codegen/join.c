@@ -142,22 +142,14 @@ static size_t list_accumulators(struct writer *w, int phase, struct accumulator 
     return count;
 }
 
-// Once a sum is infinite its error is not a number, and the sum stands alone.
-static void add_error(struct writer *w, const struct accumulator *accumulator) {
-    struct copy *copy = accumulator->copy;
-    if (!copy->error) return;
-    const char *type = type_name(part_dtype(w, accumulator, 0));
-    const char *total = define(w, 0, type, "%s + %s", copy->state, copy->error);
-    copy->state = define(w, 0, type, "isnan(%s) ? %s : %s", total, copy->state, total);
-}
-
 void join_phase(struct writer *w, int phase) {
     const struct schedule *schedule = w->schedule;
     size_t count = list_accumulators(w, phase, NULL);
     struct accumulator *accumulators = writer_alloc(w, count, sizeof *accumulators);
     if (!accumulators || count == 0) return;
     list_accumulators(w, phase, accumulators);
-    for (size_t i = 0; i < count; i++) add_error(w, &accumulators[i]);
+    for (size_t i = 0; i < count; i++)
+        *accumulators[i].copy = write_settled(w, accumulators[i].reduction, *accumulators[i].copy);
 
     int block = schedule->parallel_threads * schedule->wide_threads;
     int warp = MIN(MIN((int)w->traits->subgroup_size, 32), block);

@@ -65,7 +65,7 @@ static int64_t sparseness(const struct nest *nest, const struct access *access, 
            (nest->extents[axis] < TINY_EXTENT ? 4 * TINY_EXTENT - nest->extents[axis] : 1);
 }
 
-static void choose_form(struct port_nest *port) {
+static void choose_form(struct port_nest *port, const struct device_traits *traits) {
     const struct nest *nest = port->nest;
     const struct access *access = largest_read(nest);
     int64_t least = INT64_MAX;
@@ -73,12 +73,14 @@ static void choose_form(struct port_nest *port) {
         int axis = innermost(&port->coordinates[coordinate]);
         if (sparseness(nest, access, axis) > least) continue;
         least = sparseness(nest, access, axis);
-        port->form =
-            (struct port_form){coordinate, axis != NO_AXIS && nest->extents[axis] % LANES == 0};
+        // A CPU makes vectors of its own, unless the coordinate has to be taken apart.
+        bool gains = port->coordinates[coordinate].count > (traits->vector_bytes ? 1 : 0);
+        port->form = (struct port_form){coordinate, gains && nest->extents[axis] % LANES == 0};
     }
 }
 
-bool port_arrange(struct port_nest *port, const wf_shape *operand) {
+bool port_arrange(struct port_nest *port, const wf_shape *operand,
+                  const struct device_traits *traits) {
     struct nest *nest = port->nest;
     const struct access *access = operand_access(port);
     struct axis_list axes;
@@ -98,7 +100,7 @@ bool port_arrange(struct port_nest *port, const wf_shape *operand) {
         stretch += stride * nest->extents[axis] == end;
     }
     nest_derive(nest);
-    choose_form(port);
+    choose_form(port, traits);
     return true;
 }
 
@@ -170,6 +172,7 @@ static wf_status write_functions(struct writer *w, const struct port_nest *ports
                                  struct text *functions, struct arena *arena,
                                  struct fused_kernel *code) {
     struct schedule schedule = schedule_of_one_item();
+    schedule.has_long_index = w->traits->vector_bytes; // what could wrap is not vectorised
     for (size_t i = 0; i < count; i++)
         schedule.has_long_index |= needs_long_index(&ports[i], w->traits);
     for (size_t i = 0; i < count; i++) {

@@ -16,7 +16,8 @@ struct port_nest {
 
 // Makes the nest's axes the digits of the coordinates. False if one runs across a border between
 // two coordinates, and cannot be split there.
-bool port_arrange(struct port_nest *port, const wf_shape *operand);
+bool port_arrange(struct port_nest *port, const wf_shape *operand,
+                  const struct device_traits *traits);
 
 // The text goes into the request's source, and its functions into the imports.
 wf_status ports_write(const struct port_nest *ports, size_t count,

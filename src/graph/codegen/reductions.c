@@ -16,14 +16,15 @@ static uint32_t working_axes(const struct value *reduction) {
     return reduction->axes | reduction->reduced;
 }
 
-static bool is_float_sum(const struct value *reduction) {
+bool reduction_is_float_sum(const struct value *reduction) {
     return reduction->op == REDUCE_SUM && dtype_is_float(reduction->dtype);
 }
 
 static const struct value *fusable_product(const struct writer *w, const struct value *reduction) {
     const struct value *term = &w->nest->values[reduction->operands[0]];
     bool is_product = term->kind == VALUE_OP && (term->op == OP_MUL || term->op == OP_SQUARE);
-    return is_product && is_float_sum(reduction) && dtype_size(term->dtype) >= 4 ? term : NULL;
+    return is_product && reduction_is_float_sum(reduction) && dtype_size(term->dtype) >= 4 ? term
+                                                                                           : NULL;
 }
 
 int reduction_inputs(const struct writer *w, const struct value *reduction, int *inputs) {
@@ -240,10 +241,32 @@ static void accumulate_total(struct writer *w, const struct value *reduction, st
     struct copy before = {.state = snapshot(w, type, copy->state)};
     const char *after = write_combination(w, reduction, before, round).state;
     assign(w, &copy->state, after);
-    if (!is_float_sum(reduction)) return;
+    if (!reduction_is_float_sum(reduction)) return;
     declare_once(w, &copy->error, type, "0");
     text_format(&w->loop, "        %s += %s - (%s - %s);\n", copy->error, round.state, after,
                 before.state);
+}
+
+struct copy write_step(struct writer *w, const struct value *reduction, const struct point *point,
+                       struct copy before) {
+    if (value_is_arg_reduction(reduction)) return choose_among_terms(w, reduction, *point, before);
+    struct copy round = fold_terms(w, reduction, *point);
+    struct copy after = write_combination(w, reduction, before, round);
+    if (before.error)
+        after.error =
+            define(w, 0, type_name(accumulator_dtype(w, reduction)), "%s + (%s - (%s - %s))",
+                   before.error, round.state, after.state, before.state);
+    return after;
+}
+
+// Once a sum is infinite its error is not a number, and the sum stands alone.
+struct copy write_settled(struct writer *w, const struct value *reduction, struct copy sum) {
+    if (!sum.error) return sum;
+    const char *type = type_name(accumulator_dtype(w, reduction));
+    const char *total = define(w, 0, type, "%s + %s", sum.state, sum.error);
+    sum.state = define(w, 0, type, "isnan(%s) ? %s : %s", total, sum.state, total);
+    sum.error = NULL;
+    return sum;
 }
 
 void write_accumulation(struct writer *w, int value) {

@@ -26,6 +26,7 @@ int64_t schedule_list_items(const struct nest *nest, const struct schedule *sche
 }
 
 int64_t schedule_blocks(const struct nest *nest, const struct schedule *schedule) {
+    if (schedule->loops.is_used) return loops_blocks(nest, schedule);
     int64_t items = schedule_list_items(nest, schedule, &schedule->parallel);
     return schedule->tile ? items : ceil_div(items, schedule->parallel_threads) * schedule->splits;
 }
@@ -53,7 +54,12 @@ static int largest_block(const struct device_traits *traits) {
     return (int)MIN((uint32_t)most, traits->useful_block_threads);
 }
 
+static bool takes_loops(const struct device_traits *traits) {
+    return works_alone(traits, FAMILY_ELEMENTWISE) && works_alone(traits, FAMILY_REDUCTION);
+}
+
 int64_t schedule_longest_scan(const struct device_traits *traits, wf_dtype dtype) {
+    if (takes_loops(traits)) return threshold(traits, MAX_KEPT_ROW);
     uint32_t chosen = traits->workgroup_size[FAMILY_REDUCTION];
     return (int64_t)(SCAN_REPEATS >> (dtype_size(dtype) == 8)) *
            (chosen ? (int)chosen : largest_block(traits));
@@ -64,6 +70,7 @@ bool schedule_nest(struct nest *nest, const struct device_traits *traits, bool m
     *schedule = schedule_of_one_item();
     // Only a nest that was wide from the start has had bindings set aside for partial results.
     may_split &= nest->roles[AXIS_WIDE] != 0;
+    if (takes_loops(traits)) return choose_loops(nest, traits, may_split, schedule);
     traffic_arrange(nest, &schedule->parallel, &schedule->wide);
     bool reduces = nest->roles[AXIS_WIDE] | nest->roles[AXIS_SHORT];
     int chosen = (int)traits->workgroup_size[reduces ? FAMILY_REDUCTION : FAMILY_ELEMENTWISE];

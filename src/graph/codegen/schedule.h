@@ -20,6 +20,23 @@ static inline int innermost(const struct axis_list *list) {
     return list->count ? list->axes[list->count - 1] : NO_AXIS;
 }
 
+enum {
+    MAX_KEPT_ROW = 1 << 14,
+    MAX_WRITTEN_STRIDE = 4, // along the vectors, strides up to this are part of the text
+};
+
+// On a CPU a block is one thread, which loops over a box of the parallel axes.
+struct loops {
+    bool is_used;
+    bool is_simd;
+    int axis;              // of the innermost loop, and so of the vectors
+    bool has_fixed_extent; // that is part of the text
+    int width;             // accumulators along it
+    int tile_axis, tile;   // along which transposed loads are dense, and the side of their tiles
+    int split_axis;        // the wide one that blocks share
+    int64_t spans[NEST_MAX_AXES]; // of a block
+};
+
 // An item is what one thread takes of an axis at once: a vector, or one element.
 struct schedule {
     struct axis_list parallel, wide;
@@ -48,6 +65,7 @@ struct schedule {
     int tile_overlap;
     int64_t splits; // blocks that share a row; above 1, a second kernel joins their results
     bool has_long_index;
+    struct loops loops; // with these, only the lists, wide_repeats and splits count
 };
 
 static inline struct schedule schedule_of_one_item(void) {
@@ -83,6 +101,9 @@ int64_t schedule_items(const struct nest *nest, const struct schedule *schedule,
 int64_t schedule_list_items(const struct nest *nest, const struct schedule *schedule,
                             const struct axis_list *list);
 int64_t schedule_blocks(const struct nest *nest, const struct schedule *schedule);
+
+int64_t loops_blocks(const struct nest *nest, const struct schedule *schedule);
+bool loops_tile_load(const struct nest *nest, const struct value *value, int along, int across);
 
 // Whether a load goes through a shared tile, because it runs along the repeat axis in memory.
 bool schedule_tiles_load(const struct nest *nest, const struct schedule *schedule,

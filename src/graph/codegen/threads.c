@@ -37,16 +37,18 @@ static const char *total_items(struct writer *w, const struct axis_list *list, i
     return number_parameter(w, group, schedule_list_items(w->nest, w->schedule, list));
 }
 
-// A short index is under 2^31, so a product with a rounded-up reciprocal divides it exactly.
+// An index lacks its top bit, so a product with a rounded-up reciprocal divides it exactly.
 static const char *write_quotient(struct writer *w, uint32_t axes, const char *item, int axis) {
+    bool is_long = w->schedule->has_long_index;
     // On some devices that gains only where a loop divides in each round.
-    if (w->schedule->has_long_index || (!w->traits->divides_slowly && !axes))
+    if ((is_long && !w->traits->vector_bytes) || (!w->traits->divides_slowly && !axes))
         return define(w, axes, w->index_type, "%s / %s", item, items_parameter(w, axis));
     int64_t divisor = schedule_items(w->nest, w->schedule, axis);
     int shift = __builtin_ctzll((uint64_t)next_power_of_two(divisor));
+    __uint128_t power = (__uint128_t)1 << ((is_long ? 63 : 31) + shift);
     const char *reciprocal =
-        number_parameter(w, GROUP_RECIPROCAL + axis, ceil_div((int64_t)1 << (31 + shift), divisor));
-    return define(w, axes, "uint", "mul_hi(%s * 2u, %s) >> %s", item, reciprocal,
+        number_parameter(w, GROUP_RECIPROCAL + axis, (int64_t)((power - 1) / divisor + 1));
+    return define(w, axes, w->index_type, "mul_hi(%s * 2u, %s) >> %s", item, reciprocal,
                   number_parameter(w, GROUP_SHIFT + axis, shift));
 }
 

@@ -80,7 +80,7 @@ int traffic_inner_axis(const struct access *access, uint32_t axes) {
 }
 
 // A thread that reads a dense row of more than a few elements alone wastes its warp's requests.
-static void widen_short_row(struct nest *nest) {
+void traffic_widen_short_row(struct nest *nest) {
     uint32_t row = nest->roles[AXIS_SHORT];
     if (nest->roles[AXIS_WIDE] || !row || nest_extent(nest, row) <= TINY_EXTENT) return;
     int reductions = 0;
@@ -189,12 +189,7 @@ void traffic_merge_parallel(struct nest *nest, const struct access *guide, struc
     merge_axes(nest, AXIS_PARALLEL, list);
 }
 
-void traffic_arrange(struct nest *nest, struct axis_list *parallel, struct axis_list *wide) {
-    nest_tidy(nest);
-    widen_short_row(nest);
-    unroll_thin_columns(nest);
-    unroll_thin_transpose(nest);
-    unroll_thin_output(nest);
+void traffic_order(struct nest *nest, struct axis_list *parallel, struct axis_list *wide) {
     const struct access *guide = traffic_largest(nest, nest->roles[AXIS_WIDE]).access;
     const struct access *output = &nest->accesses[nest->stores[0].access];
     order_axes(nest->roles[AXIS_WIDE], guide, wide);
@@ -208,4 +203,13 @@ void traffic_arrange(struct nest *nest, struct axis_list *parallel, struct axis_
     merge_axes(nest, AXIS_PARALLEL, parallel);
     merge_axes(nest, AXIS_WIDE, wide);
     nest_tidy(nest);
+}
+
+void traffic_arrange(struct nest *nest, struct axis_list *parallel, struct axis_list *wide) {
+    nest_tidy(nest);
+    traffic_widen_short_row(nest);
+    unroll_thin_columns(nest);
+    unroll_thin_transpose(nest);
+    unroll_thin_output(nest);
+    traffic_order(nest, parallel, wide);
 }

@@ -21,6 +21,9 @@ int traffic_inner_axis(const struct access *access, uint32_t axes);
 // Moves axes between roles where that makes neighbouring threads touch neighbouring memory, orders
 // them by stride, and merges those that every access steps over evenly.
 void traffic_arrange(struct nest *nest, struct axis_list *parallel, struct axis_list *wide);
+// Two of its steps: one that makes a dense short row wide, and the ordering and merging.
+void traffic_widen_short_row(struct nest *nest);
+void traffic_order(struct nest *nest, struct axis_list *parallel, struct axis_list *wide);
 
 // Lists the parallel axes by their strides in `guide`, largest first, and merges what it can.
 void traffic_merge_parallel(struct nest *nest, const struct access *guide, struct axis_list *list);

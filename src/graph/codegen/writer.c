@@ -40,9 +40,14 @@ void writer_use(struct writer *w, const struct nest *nest, const struct schedule
 bool writer_begin_function(struct writer *w) {
     map_clear(&w->expressions, NULL);
     text_truncate(&w->body, 0);
+    w->copy_total = 0;
     for (int i = 0; i < w->nest->value_count; i++)
-        w->copies[i] = writer_alloc(w, fold_points(w, folds_of(w, w->nest->values[i].axes)),
-                                    sizeof(struct copy));
+        w->copy_total += fold_points(w, folds_of(w, w->nest->values[i].axes));
+    struct copy *next = writer_alloc(w, w->copy_total, sizeof *next);
+    for (int i = 0; next && i < w->nest->value_count; i++) {
+        w->copies[i] = next;
+        next += fold_points(w, folds_of(w, w->nest->values[i].axes));
+    }
     return !w->failed;
 }
 
@@ -100,6 +105,15 @@ const char *writer_new_name(struct writer *w) {
 
 struct text *writer_text(struct writer *w, uint32_t axes) {
     return w->is_looping && (axes & w->nest->roles[AXIS_WIDE]) ? &w->loop : &w->body;
+}
+
+void write_line(struct writer *w, const char *format, ...) {
+    text_append(&w->body, writer_indent(w, &w->body));
+    va_list arguments;
+    va_start(arguments, format);
+    text_vformat(&w->body, format, arguments);
+    va_end(arguments);
+    text_append(&w->body, "\n");
 }
 
 const char *define(struct writer *w, uint32_t axes, const char *type, const char *format, ...) {

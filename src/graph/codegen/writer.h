@@ -45,6 +45,7 @@ struct writer {
     struct text signature, declarations, body, loop, scratch, expression;
     bool is_looping;
     int loop_count;
+    int depth;              // of a CPU kernel's loops
     int turns;              // in the loop being written
     struct map expressions; // text to the variable that holds it
     int name_count;
@@ -63,7 +64,8 @@ struct writer {
     const char *block, *thread, *wide_thread, *counter;
     const char *flat_start; // of the thread's vector, in a flat schedule
 
-    struct copy *copies[NEST_MAX_VALUES + NEST_SPARE];
+    struct copy *copies[NEST_MAX_VALUES + NEST_SPARE]; // parts of one array
+    size_t copy_total;
     struct pending_value {
         int value;
         struct point point;
@@ -94,8 +96,11 @@ const char *writer_new_name(struct writer *w);
 // Text that varies along the wide axes goes inside their loop; the rest goes before it.
 struct text *writer_text(struct writer *w, uint32_t axes);
 static inline const char *writer_indent(const struct writer *w, const struct text *text) {
-    return text == &w->loop ? "        " : "    ";
+    static const char spaces[] = "                                ";
+    return spaces + 28 - 4 * MIN(w->depth + (text == &w->loop), 7);
 }
+
+void write_line(struct writer *w, const char *format, ...) WF_PRINTF(2, 3); // of the body
 
 // Names the expression, reusing the variable if the same one was written before.
 const char *define(struct writer *w, uint32_t axes, const char *type, const char *format, ...)
@@ -144,6 +149,10 @@ const char *shifted_index(struct writer *w, const struct point *point);
 // NULL where the lane always holds a real element.
 const char *lane_is_real(struct writer *w, const struct point *point);
 
+// ---- loops.c: the whole body, for a CPU ----
+
+void write_loops(struct writer *w);
+
 // ---- addresses.c ----
 
 const char *write_position(struct writer *w, const struct access *access,
@@ -175,6 +184,12 @@ int reduction_inputs(const struct writer *w, const struct value *reduction, int 
 const char *write_short_reduction(struct writer *w, int value, const struct point *point);
 // Call between begin_pass and end_pass.
 void write_accumulation(struct writer *w, int value);
+// An accumulator after one more round. A float sum's has an error.
+struct copy write_step(struct writer *w, const struct value *reduction, const struct point *point,
+                       struct copy before);
+// The same with its error added, if it has one.
+struct copy write_settled(struct writer *w, const struct value *reduction, struct copy sum);
+bool reduction_is_float_sum(const struct value *reduction);
 wf_dtype accumulator_dtype(const struct writer *w, const struct value *reduction);
 const char *write_identity(struct writer *w, const struct value *reduction);
 struct copy write_combination(struct writer *w, const struct value *reduction, struct copy a,

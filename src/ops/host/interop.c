@@ -27,9 +27,14 @@ static wf_status check_sharing(wf_sharing sharing) {
 }
 
 static wf_status check_backend(const wf_device *device, enum foreign_kind kind) {
-    if (kind == FOREIGN_HOST || (kind == FOREIGN_CUDA) == is_cuda(device)) return WF_OK;
+    bool is_host = wf_device_shares_host_memory(device);
+    if (kind == FOREIGN_HOST || (!is_host && (kind == FOREIGN_CUDA) == is_cuda(device)))
+        return WF_OK;
     return error_set(WF_ERROR_DEVICE, "%s memory needs a device of that back end, and this is %s",
-                     kind == FOREIGN_CUDA ? "CUDA" : "WebGPU", is_cuda(device) ? "CUDA" : "WebGPU");
+                     kind == FOREIGN_CUDA ? "CUDA" : "WebGPU",
+                     is_host           ? "a CPU"
+                     : is_cuda(device) ? "CUDA"
+                                       : "WebGPU");
 }
 
 // ---- Copies ----
@@ -162,7 +167,7 @@ static struct node *import_from_host(wf_device *device, const struct foreign_mem
 static wf_status start_of_span(const struct foreign_memory *memory, struct span *span,
                                void **start) {
     int64_t size = (int64_t)dtype_size(memory->dtype);
-    bool is_pointer = memory->kind == FOREIGN_CUDA;
+    bool is_pointer = memory->kind != FOREIGN_WGPU;
     *start = is_pointer ? (char *)memory->data + span->byte_offset : memory->data;
     if ((is_pointer ? (int64_t)(uintptr_t)*start : span->byte_offset) % size != 0)
         return error_set(WF_ERROR_VALUE, "the elements are not aligned to their size");
@@ -204,14 +209,16 @@ struct node *interop_import(struct foreign_memory *memory, wf_sharing sharing) {
         return NULL;
     wf_device *device = op_device();
     if (!device || check_backend(device, memory->kind) != WF_OK) return NULL;
-    if (memory->kind == FOREIGN_HOST && sharing == WF_SHARE)
-        return op_fail(WF_ERROR_VALUE, "host memory cannot be shared with a device, only copied");
+    if (memory->kind == FOREIGN_HOST && sharing == WF_SHARE &&
+        !wf_device_shares_host_memory(device))
+        return op_fail(WF_ERROR_VALUE, "host memory cannot be shared with a GPU, only copied");
     if (shape_count(&memory->shape) == 0)
         return op_hold(node_stored(device, NULL, memory->dtype, &memory->shape));
     if (!memory->data) return op_fail(WF_ERROR_VALUE, "the memory is NULL");
     struct span span;
     if (measure_span(memory, &span) != WF_OK) return NULL;
-    if (memory->kind == FOREIGN_HOST) return import_from_host(device, memory, &span);
+    if (memory->kind == FOREIGN_HOST && sharing == WF_COPY)
+        return import_from_host(device, memory, &span);
     return import_from_device(device, memory, &span, sharing);
 }
 
@@ -244,6 +251,15 @@ wf_array wf_from_wgpu(struct WGPUBufferImpl *buffer, uint64_t byte_offset, wf_dt
 
 // ---- Going out ----
 
+// The host's own code follows no queue.
+static wf_status hand_over(wf_device *device) {
+    if (!wf_device_shares_host_memory(device)) return device_submit(device);
+    op_pause();
+    wf_status status = device_wait(device);
+    op_resume();
+    return status;
+}
+
 wf_status interop_export(struct node *x, wf_sharing sharing, void *stream, struct buffer **buffer) {
     *buffer = NULL;
     TRY(check_sharing(sharing));
@@ -251,7 +267,7 @@ wf_status interop_export(struct node *x, wf_sharing sharing, void *stream, struc
         sharing == WF_COPY ? private_buffer(x, buffer) : graph_dense_buffer(x, buffer);
     if (status == WF_OK) status = check_faults(x->device, *buffer);
     if (status == WF_OK) status = order_streams(native_cuda_signal, x->device, stream);
-    if (status == WF_OK) status = device_submit(x->device);
+    if (status == WF_OK) status = hand_over(x->device);
     if (status != WF_OK) {
         buffer_release(*buffer);
         *buffer = NULL;
@@ -265,8 +281,9 @@ wf_status interop_locate(const struct buffer *buffer, void **data, uint64_t *byt
     *data = NULL;
     *byte_offset = 0;
     if (!buffer) return WF_OK;
-    if (!is_cuda(buffer->device)) return native_wgpu_buffer(buffer, data, byte_offset);
-    *data = native_cuda_pointer(buffer);
+    if (device_traits(buffer->device)->uses_bindings)
+        return native_wgpu_buffer(buffer, data, byte_offset);
+    *data = is_cuda(buffer->device) ? native_cuda_pointer(buffer) : buffer_host_address(buffer);
     return WF_OK;
 }
 
@@ -304,6 +321,10 @@ wf_array wf_to_wgpu(wf_array x, struct WGPUBufferImpl **buffer, uint64_t *byte_o
     struct node *holder = export_native(x, FOREIGN_WGPU, NULL, &data, byte_offset);
     *buffer = data;
     return op_end(op, holder);
+}
+
+bool wf_device_shares_host_memory(const wf_device *device) {
+    return device && device_traits(device)->shares_host_memory;
 }
 
 int wf_device_cuda_ordinal(const wf_device *device) {

@@ -125,7 +125,9 @@ static wf_status fill_on_device(struct exported *exported, struct node *x, wf_sh
                                 void *stream) {
     DLTensor *tensor = &exported->managed.dl_tensor;
     int ordinal = native_cuda_ordinal(x->device);
-    tensor->device = ordinal < 0 ? (DLDevice){kDLWebGPU, 0} : (DLDevice){kDLCUDA, ordinal};
+    bool is_host = wf_device_shares_host_memory(x->device);
+    tensor->device =
+        ordinal < 0 ? (DLDevice){is_host ? kDLCPU : kDLWebGPU, 0} : (DLDevice){kDLCUDA, ordinal};
     if (sharing == WF_SHARE) {
         exported->managed.flags = DLPACK_FLAG_BITMASK_READ_ONLY;
         x = node_to_share(x, &exported->layout);
@@ -134,7 +136,7 @@ static wf_status fill_on_device(struct exported *exported, struct node *x, wf_sh
     TRY(interop_locate(exported->buffer, &tensor->data, &tensor->byte_offset));
     uint64_t first_byte = (uint64_t)exported->layout.offset * dtype_size(x->dtype);
     // Some consumers refuse or ignore a byte offset, so a pointer carries it.
-    if (ordinal >= 0 && tensor->data)
+    if ((ordinal >= 0 || is_host) && tensor->data)
         tensor->data = (char *)tensor->data + first_byte;
     else
         tensor->byte_offset += first_byte;

@@ -7,7 +7,8 @@
 
 enum {
     MAX_ATOMICS_PER_PLACE = 4096,
-    MAX_COMPARISONS = 1 << 20,    // that take less time than a launch
+    MAX_COMPARISONS = 1 << 20, // that take less time than a launch
+    MAX_CPU_COMPARISONS = 1 << 12,
     MIN_VALUES_PER_EXACT_SUM = 2, // with fewer, its accumulators cost more than a sort
 };
 
@@ -93,8 +94,9 @@ static bool suits_atomics(const struct node *positions, int64_t size) {
 }
 
 static bool suits_comparing(const struct node *base, const struct node *positions) {
-    return base->count <=
-           threshold(device_traits(base->device), MAX_COMPARISONS) / positions->count;
+    const struct device_traits *traits = device_traits(base->device);
+    int64_t most = traits->vector_bytes ? MAX_CPU_COMPARISONS : MAX_COMPARISONS;
+    return base->count <= threshold(traits, most) / positions->count;
 }
 
 static struct node *set_along(struct node *base, int axis, struct node *positions,
@@ -111,14 +113,19 @@ static struct node *set_along(struct node *base, int axis, struct node *position
 static struct node *add_along(struct node *base, int axis, struct node *positions,
                               struct node *values) {
     int64_t size = base->shape.dims[axis], count = positions->count;
-    if (base->dtype != WF_BOOL && suits_comparing(base, positions))
+    bool is_ordered = scatter_adds_in_order(device_traits(base->device), base->dtype, size, count);
+    if (!is_ordered && base->dtype != WF_BOOL && suits_comparing(base, positions))
         return add_matching_values(base, axis, positions, expr_cast(values, base->dtype));
     struct node *wide = expr_cast(base, promote_half_floats(base->dtype)), *sums;
     bool has_words = !dtype_is_float(base->dtype) && dtype_size(base->dtype) >= 4;
     // One sort of the positions serves all columns, so it is cheap where those are many.
     bool is_exact = promote_half_floats(values->dtype) == WF_FLOAT32 &&
                     count / size >= MIN_VALUES_PER_EXACT_SUM && base->count / size <= 4;
-    if (has_words && suits_atomics(positions, size))
+    if (is_ordered)
+        sums = run_scatter(
+            &scatter_add_in_order_routine, wide, axis,
+            (struct node *[]){expr_cast(values, promote_half_floats(base->dtype)), positions}, 2);
+    else if (has_words && suits_atomics(positions, size))
         sums =
             run_scatter(&scatter_add_routine, wide, axis, (struct node *[]){values, positions}, 2);
     else if (is_exact)

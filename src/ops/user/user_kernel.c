@@ -84,7 +84,9 @@ static wf_status check_one(wf_source source, wf_kernel_options options, const ch
     struct lang_output output = {0};
     wf_status status = build(source, options, &kernel);
     if (status == WF_OK && target) {
-        struct lang_target full = {.dialect = strcmp(target, "cuda") == 0 ? LANG_CUDA : LANG_WGSL,
+        struct lang_target full = {.dialect = strcmp(target, "cuda") == 0 ? LANG_CUDA
+                                              : strcmp(target, "c") == 0  ? LANG_C
+                                                                          : LANG_WGSL,
                                    .has_int64 = true,
                                    .has_float64 = true,
                                    .subgroup_size = 32,
@@ -103,8 +105,9 @@ static wf_status check_one(wf_source source, wf_kernel_options options, const ch
 
 wf_status wf_kernel_check(wf_source source, const wf_kernel_options *given, const char *target,
                           wf_text_writer *write, void *user) {
-    if (target && strcmp(target, "wgsl") != 0 && strcmp(target, "cuda") != 0)
-        return wf_fail(WF_ERROR_VALUE, "kernel_check: the target is wgsl or cuda, not '%s'",
+    if (target && strcmp(target, "wgsl") != 0 && strcmp(target, "cuda") != 0 &&
+        strcmp(target, "c") != 0)
+        return wf_fail(WF_ERROR_VALUE, "kernel_check: the target is wgsl, cuda or c, not '%s'",
                        target);
     if (target && !write) return wf_fail(WF_ERROR_VALUE, "kernel_check: a target needs a writer");
     wf_kernel_options options = given ? *given : (wf_kernel_options){0};
