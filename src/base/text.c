@@ -79,6 +79,14 @@ void text_format(struct text *text, const char *format, ...) {
     va_end(arguments);
 }
 
+void text_fill(struct text *text, const char *pattern, const char *const *words) {
+    for (const char *mark; (mark = strchr(pattern, '$')); pattern = mark + 2) {
+        text_append_bytes(text, pattern, (size_t)(mark - pattern));
+        text_append(text, words[mark[1] - '0']);
+    }
+    text_append(text, pattern);
+}
+
 void text_truncate(struct text *text, size_t length) {
     if (length >= text->length) return;
     text->length = length;

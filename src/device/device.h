@@ -169,6 +169,8 @@ struct launch {
 // Folds a count of blocks into a grid within the device's limits. The grid may hold a few more,
 // so the kernel compares scope_id(GRID, BLOCK) with the count.
 wf_status launch_set_blocks(struct launch *launch, const wf_device *device, uint64_t blocks);
+// A number of a parameter's dtype, as the bits of the 4- or 8-byte field that carries it.
+uint64_t launch_scalar_bits(union scalar value, wf_dtype parameter, wf_dtype field);
 wf_status kernel_launch(struct kernel *kernel, const struct launch *launch);
 
 // ---- Run-time faults ----

@@ -26,7 +26,7 @@ wf_status launch_set_blocks(struct launch *launch, const wf_device *device, uint
     return WF_OK;
 }
 
-static uint64_t scalar_bits(union scalar value, wf_dtype parameter, wf_dtype field) {
+uint64_t launch_scalar_bits(union scalar value, wf_dtype parameter, wf_dtype field) {
     if (parameter == WF_BOOL) return value.u != 0;
     if (field != WF_FLOAT32) return value.u;
     // Rounding straight from double keeps a 16-bit float from being rounded twice.
@@ -102,7 +102,7 @@ static wf_status pack_arguments(const struct kernel *kernel, const struct lang_o
         uint64_t bits = 0;
         switch (field->kind) {
         case LANG_FIELD_SCALAR:
-            bits = scalar_bits(launch->arguments[field->parameter].value,
+            bits = launch_scalar_bits(launch->arguments[field->parameter].value,
                                kernel->parameters[field->parameter].dtype, field->dtype);
             break;
         case LANG_FIELD_ADDRESS:
@@ -132,7 +132,7 @@ static wf_status read_field(const void *context, const struct lang_field *field,
     const struct launched *launched = context;
     const struct argument *argument = &launched->launch->arguments[field->parameter];
     if (field->kind != LANG_FIELD_SCALAR) return size_of(launched->kernel, argument, field, bits);
-    *bits = scalar_bits(argument->value, launched->kernel->parameters[field->parameter].dtype,
+    *bits = launch_scalar_bits(argument->value, launched->kernel->parameters[field->parameter].dtype,
                         field->dtype);
     return WF_OK;
 }

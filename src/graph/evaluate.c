@@ -1,6 +1,7 @@
 // Finds or makes the plan for a walk, and runs it. One thread at a time evaluates on a device, and
 // it lets go of graph_lock while it compiles or launches, so that others can go on recording.
 #include "graph/run.h"
+#include "graph/script/script.h"
 
 enum {
     MAX_PLANS = 1024,
@@ -21,6 +22,13 @@ void graph_unclaim(struct graph *graph) {
     graph_clear(&graph->is_evaluating);
 }
 
+static wf_status compile(struct plan *plan, const struct graph *graph) {
+    struct graph_pause pause = graph_pause();
+    wf_status status = plan_compile(plan, graph->device);
+    graph_resume(pause);
+    return status;
+}
+
 OUT_OF_LINE static wf_status make_plan(const struct walk *walk, struct plan **made) {
     struct graph *graph = walk->graph;
     size_t key_bytes = walk->key_words * sizeof *walk->key;
@@ -32,9 +40,7 @@ OUT_OF_LINE static wf_status make_plan(const struct walk *walk, struct plan **ma
     if (status == WF_OK) status = plan_build(&fusion, &plan);
     arena_free(&fusion.arena);
     TRY(status);
-    struct graph_pause pause = graph_pause();
-    status = plan_compile(plan, graph->device);
-    graph_resume(pause);
+    status = compile(plan, graph);
     if (status == WF_OK) status = map_put(&graph->plans, walk->key, key_bytes, plan);
     if (status != WF_OK) {
         plan_free(plan);
@@ -45,18 +51,53 @@ OUT_OF_LINE static wf_status make_plan(const struct walk *walk, struct plan **ma
     return WF_OK;
 }
 
+static void mark_computed(const struct walk *walk) {
+    for (int i = 0; i < walk->count; i++)
+        walk->entries[i].node->was_computed = walk->entries[i].node->kind != NODE_STORED;
+}
+
+OUT_OF_LINE static wf_status run_as_script(const struct walk *walk, bool *has_run) {
+    struct script *script;
+    TRY(script_write_walk(walk, &script));
+    if (!script) return WF_OK;
+    mark_computed(walk);
+    return script_run(script, has_run);
+}
+
+// Moves `step` past them, or leaves them compiled, to be run one by one from now on.
+OUT_OF_LINE static wf_status run_scripted_steps(const struct walk *walk, struct plan *plan,
+                                                int *step) {
+    struct planned_script *planned = &plan->steps[*step].script, kept = *planned;
+    struct script *script;
+    bool has_run = false;
+    TRY(script_write_nodes(walk, planned->nodes, planned->node_count, &script));
+    if (script) TRY(script_run(script, &has_run));
+    if (has_run) {
+        *step += planned->step_count;
+        return WF_OK;
+    }
+    planned->step_count = 0;
+    wf_status status = compile(plan, walk->graph);
+    if (status != WF_OK) *planned = kept;
+    return status;
+}
+
 // Stops early if another thread has taken hold of a node that the plan counts as dead.
 static wf_status run_walk(const struct walk *walk, bool *is_finished) {
     struct graph *graph = walk->graph;
     struct plan *plan = map_get(&graph->plans, walk->key, walk->key_words * sizeof *walk->key);
+    if (!plan) TRY(run_as_script(walk, is_finished));
+    if (*is_finished) return WF_OK;
     device_count_plan(graph->device, plan != NULL);
     if (!plan) TRY(make_plan(walk, &plan));
     if (graph->is_walk_stale) return WF_OK;
-    for (int i = 0; i < walk->count; i++)
-        walk->entries[i].node->was_computed = walk->entries[i].node->kind != NODE_STORED;
-    for (int i = 0; i < plan->step_count; i++) {
+    mark_computed(walk);
+    for (int i = 0; i < plan->step_count;) {
         if (graph->is_walk_stale) return WF_OK;
-        TRY(run_step(walk, &plan->steps[i]));
+        if (plan->steps[i].script.step_count)
+            TRY(run_scripted_steps(walk, plan, &i));
+        else
+            TRY(run_step(walk, &plan->steps[i++]));
     }
     *is_finished = true;
     return WF_OK;

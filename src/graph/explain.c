@@ -1,5 +1,6 @@
 // Puts a plan into words: a line for each step and, after an empty line, the text of their kernels.
 #include "graph/plan.h"
+#include "graph/script/script.h"
 #include "graph/tuned.h"
 
 #include <inttypes.h>
@@ -63,9 +64,11 @@ static uint64_t step_bytes(const struct fusion *fusion, const struct step *step)
 }
 
 static void summarise_step(const struct fusion *fusion, const struct step *step, int number,
-                           struct text *text) {
+                           bool is_scripted, struct text *text) {
     text_format(text, "// %d. ", number);
-    if (step->routine)
+    if (is_scripted)
+        text_append(text, step->script.step_count ? "starts a script" : "in that script");
+    else if (step->routine)
         text_format(text, "routine %s", step->routine->name);
     else
         text_format(text, "%d launch%s", step->launch_count, step->launch_count == 1 ? "" : "es");
@@ -98,13 +101,20 @@ static wf_status explain(struct node *const *nodes, size_t count, struct text *t
         text_append(text, "// already stored: nothing to launch\n");
         return text_status(text);
     }
+    struct script *script;
+    TRY(script_write_walk(&walk, &script));
+    if (script) return script_explain(script, text);
     struct fusion fusion;
     struct plan *plan = NULL;
     wf_status status = fusion_decide(&walk, &fusion);
     if (status == WF_OK) status = plan_build(&fusion, &plan);
     int steps = status == WF_OK ? plan->step_count : 0;
-    for (int i = 0; i < steps; i++) summarise_step(&fusion, &plan->steps[i], i + 1, text);
-    for (int i = 0; i < steps; i++) show_step(&plan->steps[i], i + 1, text);
+    for (int i = 0, scripted = 0; i < steps; i++) {
+        scripted = MAX(scripted - 1, plan->steps[i].script.step_count);
+        summarise_step(&fusion, &plan->steps[i], i + 1, scripted > 0, text);
+    }
+    for (int i = 0; i < steps; i += MAX(plan->steps[i].script.step_count, 1))
+        if (!plan->steps[i].script.step_count) show_step(&plan->steps[i], i + 1, text);
     plan_free(plan);
     arena_free(&fusion.arena);
     return status == WF_OK ? text_status(text) : status;

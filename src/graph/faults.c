@@ -5,7 +5,6 @@
 
 enum {
     STEPS_BETWEEN_CHECKS = 2048,
-    MAX_SOURCES = 128, // more than a kernel or a routine has arrays
 };
 
 // The outcome of one step whose own launches, or those before it, can fault.
@@ -15,7 +14,7 @@ struct taint {
     struct fault fault;
     uint64_t first_serial, end_serial;
     size_t source_count;
-    struct taint *sources[MAX_SOURCES]; // of its inputs; dropped once checked
+    struct taint *sources[FAULTS_MAX_SOURCES]; // of its inputs; dropped once checked
 };
 
 static struct taint *retain_taint(struct taint *taint) {
@@ -27,7 +26,7 @@ static void release_taint(struct taint *taint) {
     if (taint && atomic_fetch_sub(&taint->references, 1) == 1) mem_free(taint);
 }
 
-static bool is_suspect(const struct buffer *buffer) {
+bool faults_suspect(const struct buffer *buffer) {
     const struct taint *taint = buffer ? buffer->taint : NULL;
     return taint && (!taint->is_checked || taint->fault.code != WF_OK);
 }
@@ -86,7 +85,7 @@ void faults_track(struct graph *graph, uint64_t serial, struct buffer *const *in
                   size_t input_count, struct buffer *const *outputs, size_t output_count) {
     uint64_t end_serial = device_fault_serial(graph->device);
     bool has_suspect = false;
-    for (size_t i = 0; i < input_count; i++) has_suspect |= is_suspect(inputs[i]);
+    for (size_t i = 0; i < input_count; i++) has_suspect |= faults_suspect(inputs[i]);
     if (!has_suspect && end_serial == serial) return;
 
     struct taint *taint = graph->spare_taint;
@@ -94,7 +93,7 @@ void faults_track(struct graph *graph, uint64_t serial, struct buffer *const *in
     taint->first_serial = serial;
     taint->end_serial = end_serial;
     for (size_t i = 0; i < input_count; i++)
-        if (is_suspect(inputs[i]))
+        if (faults_suspect(inputs[i]))
             taint->sources[taint->source_count++] = retain_taint(inputs[i]->taint);
     graph->unchecked[graph->unchecked_count++] = retain_taint(taint);
     for (size_t i = 0; i < output_count; i++) {
@@ -115,7 +114,7 @@ wf_status graph_check_faults(wf_device *device, const struct buffer *buffer) {
     struct graph *graph = device_attachment(device)->state;
     if (!graph) return WF_OK;
     TRY(collect(graph));
-    const struct fault *fault = is_suspect(buffer) ? &buffer->taint->fault : &graph->unreported;
+    const struct fault *fault = faults_suspect(buffer) ? &buffer->taint->fault : &graph->unreported;
     wf_status code = fault->code;
     if (code == WF_OK) return WF_OK;
     if (fault->serial == graph->unreported.serial) graph->unreported.code = WF_OK;

@@ -19,6 +19,7 @@ static int spare_count;
 static void free_graph(void *state) {
     graph_forget_plans(state);
     graph_forget_walks(state);
+    graph_forget_script(state);
     faults_forget(state);
     mem_free(state);
 }

@@ -5,6 +5,7 @@
 #include "graph/codegen/pieces.h"
 #include "graph/codegen/split.h"
 #include "graph/plan_routine.h"
+#include "graph/plan_scripts.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -230,7 +231,8 @@ static wf_status build_step(struct builder *b) {
     const struct group *group = &b->fusion->groups[b->group];
     const struct node *first = fusion_node(b->fusion, group->members[0]);
     b->step = (struct step){.routine = b->fusion->facts[group->members[0]].routine,
-                            .tuned = group->members[0]};
+                            .tuned = group->members[0],
+.group = b->group};
     if (b->step.routine) return add_routine(b);
     add_buffers(b, group);
     if (!group->nest) return WF_OK;
@@ -261,7 +263,7 @@ static wf_status build_steps(struct builder *b) {
         if (!step->buffers || !step->launches) return WF_ERROR_MEMORY;
         plan->steps[plan->step_count++] = *step;
     }
-    return WF_OK;
+    return plan_scripts(b->fusion, plan);
 }
 
 wf_status plan_build(struct fusion *fusion, struct plan **plan) {
@@ -278,9 +280,10 @@ wf_status plan_build(struct fusion *fusion, struct plan **plan) {
 }
 
 wf_status plan_compile(struct plan *plan, wf_device *device) {
-    for (int i = 0; i < plan->step_count; i++) {
-        for (int k = 0; k < plan->steps[i].launch_count; k++) {
+    for (int i = 0; i < plan->step_count; i += MAX(plan->steps[i].script.step_count, 1)) {
+        for (int k = 0; k < plan->steps[i].launch_count && !plan->steps[i].script.step_count; k++) {
             struct planned_launch *planned = &plan->steps[i].launches[k];
+            if (planned->kernel) continue;
             planned->launch.argument_count = planned->fused.argument_count;
             planned->launch.bytes_moved = planned->fused.bytes_moved;
             planned->launch.work = planned->fused.work;

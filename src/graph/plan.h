@@ -31,10 +31,18 @@ struct planned_ports {
     bool drops_result; // the epilogue is all that needs it
 };
 
+// Stands for so many steps, from its own on. Those are compiled only if it turns them down.
+struct planned_script {
+    int step_count, node_count;
+    const int *nodes;
+};
+
 // A routine's results follow the planned buffers, which are then its epilogue's.
 struct step {
     const struct routine *routine; // or NULL
     int tuned;                     // the node that it computes
+    int group;
+    struct planned_script script;
     const struct planned_ports *ports;
     int buffer_count, launch_count;
     struct planned_buffer *buffers;
@@ -52,6 +60,7 @@ struct plan {
 wf_status plan_build(struct fusion *fusion, struct plan **plan);
 // Makes the kernel's sliding offsets relative to the origins of their lineages.
 void plan_follow_origins(const struct walk *walk, struct fused_kernel *fused);
+// Leaves out what is compiled, and what scripts stand for.
 wf_status plan_compile(struct plan *plan, wf_device *device);
 void plan_free(void *pointer);
 

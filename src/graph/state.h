@@ -25,6 +25,7 @@ struct graph {
     bool is_walk_stale;
     struct walk_scratch *walk_scratch;
 
+    struct script *script;
     struct map plans;
     size_t plan_bytes;
 
@@ -102,6 +103,14 @@ wf_status graph_evaluate_claimed(struct graph *graph, struct node *const *nodes,
                                  int64_t view_shrinkage);
 void graph_forget_plans(struct graph *graph);
 void graph_forget_walks(struct graph *graph);
+void graph_forget_script(struct graph *graph);
+
+enum {
+    FAULTS_MAX_SOURCES = 128 // more than a kernel or a routine has arrays
+};
+
+// Whether a fault has spoilt the buffer, or may yet turn out to have. Takes NULL.
+bool faults_suspect(const struct buffer *buffer);
 
 // Marks `outputs` as spoilt if any of `inputs` is, or if a launch since `serial` faults. It must
 // not fail once the work is queued, so faults_prepare gets what it needs beforehand.

@@ -10,7 +10,8 @@ void lang_expect_argument(struct compiler *compiler, const struct builtin *built
 }
 
 void lang_need_threads(struct compiler *compiler, const struct token *token) {
-    if (compiler->frame.declaration->unit->index != UNIT_MAIN)
+    const struct unit *unit = compiler->frame.declaration->unit;
+    if (unit->index != UNIT_MAIN && !unit->is_extension)
         lang_error(compiler, token,
                    "this function works on its arguments alone; threads, barriers and shared "
                    "memory need a kernel");
@@ -121,9 +122,9 @@ static struct term *parse_dim(struct compiler *compiler, const struct builtin *b
 }
 
 static struct term *parse_barrier(struct compiler *compiler, const struct builtin *builtin) {
-    (void)builtin;
     const struct token *name = lang_peek(compiler) - 2;
     lang_need_threads(compiler, name);
+    compiler->module->barriers_order_arrays |= builtin->detail;
     lang_emit(compiler, STATEMENT_BARRIER, NULL)->token = name;
     return lang_nothing(compiler);
 }
@@ -196,7 +197,8 @@ static const struct builtin builtins[] = {
     {"store4", parse_store, 4},
     {"len", parse_length, 0},
     {"dim", parse_dim, 0},
-    {"barrier", parse_barrier, 0},
+    {"barrier", parse_barrier, false},
+    {"_array_barrier", parse_barrier, true},
     {"_hold_loads", parse_hold_loads, 0},
     {"fail", parse_fail, WF_ERROR_VALUE},
     {"fail_index", parse_fail, WF_ERROR_INDEX},

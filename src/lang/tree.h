@@ -223,6 +223,7 @@ struct lang_module {
     uint32_t variable_count;
     bool is_unchecked;
     bool is_trusted;
+    bool barriers_order_arrays; // though it is trusted
     bool has_untrusted_loop;
     bool sees_grid_shape;
     const struct token *needs_flat_grid; // a map_2d from GRID
