@@ -4,6 +4,7 @@
 #include "graph/codegen/interior.h"
 #include "graph/codegen/pieces.h"
 #include "graph/codegen/split.h"
+#include "graph/pipeline/pipeline.h"
 #include "graph/plan_routine.h"
 #include "graph/plan_scripts.h"
 
@@ -35,22 +36,31 @@ void plan_follow_origins(const struct walk *walk, struct fused_kernel *fused) {
     }
 }
 
-static wf_status add_launch(struct builder *b, const struct nest *nest,
-                            const struct schedule *schedule) {
+static struct planned_launch *begin_launch(struct builder *b) {
     if (!mem_reserve(&b->launches, &b->launch_capacity, (size_t)b->step.launch_count + 1,
                      sizeof *b->launches))
-        return WF_ERROR_MEMORY;
-    struct planned_launch *launch = &b->launches[b->step.launch_count++];
-    *launch = (struct planned_launch){0};
+        return NULL;
+    b->launches[b->step.launch_count] = (struct planned_launch){0};
+    return &b->launches[b->step.launch_count++];
+}
+
+static wf_status end_launch(struct builder *b, struct planned_launch *launch) {
+    plan_follow_origins(b->fusion->walk, &launch->fused);
+    b->plan->bytes += strlen(launch->fused.request.source) + sizeof *launch;
+    return WF_OK;
+}
+
+static wf_status add_launch(struct builder *b, const struct nest *nest,
+                            const struct schedule *schedule) {
+    struct planned_launch *launch = begin_launch(b);
+    if (!launch) return WF_ERROR_MEMORY;
     TRY(codegen_write(nest, schedule, b->fusion->traits, &b->plan->arena, &launch->fused));
     for (size_t i = 0; i < launch->fused.argument_count; i++) {
         struct argument_source *source = &launch->fused.arguments[i];
         if (source->kind == SOURCE_BUFFER)
             source->window = pieces_window(nest, b->fusion->traits, source->slot);
     }
-    plan_follow_origins(b->fusion->walk, &launch->fused);
-    b->plan->bytes += strlen(launch->fused.request.source) + sizeof *launch;
-    return WF_OK;
+    return end_launch(b, launch);
 }
 
 static wf_status add_piece(struct builder *b) {
@@ -213,10 +223,28 @@ static wf_status copy_around(struct builder *b, const struct node *update) {
     return add_copy(b, base, &(struct layout){{1, {update->count - end}}, {1}, end});
 }
 
+static void add_buffer(struct builder *b, int node) {
+    b->buffers[b->step.buffer_count++] =
+        (struct planned_buffer){node_bytes(fusion_node(b->fusion, node)), node, NO_NODE};
+}
+
 static void add_buffers(struct builder *b, const struct group *group) {
-    for (int i = 0; i < group->member_count; i++)
-        b->buffers[b->step.buffer_count++] = (struct planned_buffer){
-            node_bytes(fusion_node(b->fusion, group->members[i])), group->members[i], NO_NODE};
+    for (int i = 0; i < group->member_count; i++) add_buffer(b, group->members[i]);
+}
+
+OUT_OF_LINE static wf_status try_pipeline(struct builder *b) {
+    struct pipeline pipeline;
+    struct tiling tiling;
+    TRY(pipeline_gather(b->fusion, b->group, &pipeline));
+    if (!pipeline_tile(&pipeline, &tiling)) return WF_OK;
+    for (int i = 0; i < tiling.output_count; i++)
+        add_buffer(b, pipeline.fields[tiling.outputs[i]].node);
+    b->step.stages = tiling.group_count;
+    b->group += tiling.group_count - 1;
+    struct planned_launch *launch = begin_launch(b);
+    if (!launch) return WF_ERROR_MEMORY;
+    TRY(pipeline_write(&pipeline, &tiling, &b->plan->arena, &launch->fused));
+    return end_launch(b, launch);
 }
 
 static wf_status add_routine(struct builder *b) {
@@ -234,6 +262,8 @@ static wf_status build_step(struct builder *b) {
                             .tuned = group->members[0],
 .group = b->group};
     if (b->step.routine) return add_routine(b);
+    if (group->nest && pipeline_may_pay(b->fusion, b->group)) TRY(try_pipeline(b));
+    if (b->step.stages) return WF_OK;
     add_buffers(b, group);
     if (!group->nest) return WF_OK;
 

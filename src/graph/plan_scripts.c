@@ -19,8 +19,8 @@ struct size {
 
 static struct size size_of(const struct fusion *fusion, const struct step *step) {
     const struct nest *nest = fusion->groups[step->group].nest;
-    struct size size = {step->routine ? INT64_MAX : 0, step->launch_count, 0};
-    if (step->routine || !nest) return size;
+    struct size size = {step->routine || step->stages ? INT64_MAX : 0, step->launch_count, 0};
+    if (size.points || !nest) return size;
     const struct node *first = fusion_node(fusion, step->buffers[0].node);
     size.points = nest_extent(nest, nest->roles[AXIS_PARALLEL] | nest->roles[AXIS_WIDE] |
                                         nest->roles[AXIS_SHORT]);

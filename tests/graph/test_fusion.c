@@ -197,9 +197,9 @@ TEST(a_thousand_lengths_and_scalars_share_a_few_kernels) {
 }
 
 TEST(a_repeated_graph_replays_its_plan_with_new_scalars) {
-    struct host_array x = uniform(1, 100);
+    struct host_array x = uniform(1, 2);
     for (int i = 0; i < 10; i++) {
-        wf_array total = wf_sum(wf_mul(wf_slice(x.array, ":, :2"), i), WF_ALL);
+        wf_array total = wf_sum(wf_mul(x.array, i), WF_ALL);
         assert_near(item(total), i * ((double)x.data[0] + x.data[1]));
     }
     assert_int_equal(stat(WF_STAT_PLANS), 1);

@@ -77,10 +77,7 @@ static const char *kernel_name(const struct nest *nest, const struct schedule *s
 static wf_status write_kernel(struct writer *w, struct arena *arena, struct fused_kernel *kernel) {
     const struct schedule *schedule = w->schedule;
     (schedule->loops.is_used ? write_loops : write_body)(w);
-    const char *source = writer_format(w, "unchecked kernel void %s(%s) {\n%s%s}\n",
-                                       kernel_name(w->nest, schedule), text_string(&w->signature),
-                                       text_string(&w->declarations), text_string(&w->body));
-    TRY(writer_publish(w, arena, source, kernel));
+    TRY(writer_publish_kernel(w, arena, kernel_name(w->nest, schedule), kernel));
     kernel->request.block[0] = (uint32_t)(schedule->parallel_threads * schedule->wide_threads);
     kernel->blocks = (uint64_t)schedule_blocks(w->nest, schedule);
     kernel->bytes_moved = traffic_bytes(w->nest);

@@ -11,19 +11,13 @@ enum {
 
 // ---- What integer values are, over all of a nest ----
 
-struct form {
-    bool is_affine;
-    struct access access;
-    int64_t lowest, highest;
-};
-
-static bool is_constant(const struct form *form) {
+static bool is_constant(const struct affine *form) {
     return form->is_affine && form->lowest == form->highest;
 }
 
 // Magnitudes stay within 32 bits, so that no step here can overflow.
-static struct form form_of(const struct nest *nest, struct access access, wf_dtype dtype) {
-    struct form form = {.access = access};
+static struct affine form_of(const struct nest *nest, struct access access, wf_dtype dtype) {
+    struct affine form = {.access = access};
     access_range(nest, &access, &form.lowest, &form.highest);
     if (dtype == WF_UINT32 && form.highest < 0) {
         int64_t period = (int64_t)1 << 32;
@@ -36,8 +30,8 @@ static struct form form_of(const struct nest *nest, struct access access, wf_dty
     return form;
 }
 
-static struct form truth(bool is_true, bool is_false) {
-    return (struct form){is_true || is_false, {.offset = is_true}, is_true, is_true};
+static struct affine truth(bool is_true, bool is_false) {
+    return (struct affine){is_true || is_false, {.offset = is_true}, is_true, is_true};
 }
 
 static struct access add_multiple(struct access sum, const struct access *term, int64_t factor) {
@@ -47,8 +41,8 @@ static struct access add_multiple(struct access sum, const struct access *term, 
     return sum;
 }
 
-static struct form binary_form(const struct nest *nest, const struct value *value,
-                               const struct form *a, const struct form *b) {
+static struct affine binary_form(const struct nest *nest, const struct value *value,
+                               const struct affine *a, const struct affine *b) {
     struct access difference = add_multiple(a->access, &b->access, -1);
     int64_t lowest, highest;
     access_range(nest, &difference, &lowest, &highest);
@@ -58,38 +52,37 @@ static struct form binary_form(const struct nest *nest, const struct value *valu
     case OP_MUL:
         if (!is_constant(b) || llabs(b->lowest) > INT32_MAX / 4) break;
         return form_of(nest, add_multiple((struct access){0}, &a->access, b->lowest), value->dtype);
-    case OP_MINIMUM: return highest <= 0 ? *a : lowest >= 0 ? *b : (struct form){0};
-    case OP_MAXIMUM: return lowest >= 0 ? *a : highest <= 0 ? *b : (struct form){0};
+    case OP_MINIMUM: return highest <= 0 ? *a : lowest >= 0 ? *b : (struct affine){0};
+    case OP_MAXIMUM: return lowest >= 0 ? *a : highest <= 0 ? *b : (struct affine){0};
     case OP_LESS: return truth(highest < 0, lowest >= 0);
     case OP_EQUAL: return truth(lowest == 0 && highest == 0, lowest > 0 || highest < 0);
     case OP_LOGICAL_AND: return truth(a->lowest && b->lowest, !a->lowest || !b->lowest);
     default: break;
     }
-    return (struct form){0};
+    return (struct affine){0};
 }
 
 // The operand that a selection always takes, or -1.
-static int settled_choice(const struct value *value, const struct form *forms) {
+static int settled_choice(const struct value *value, const struct affine *forms) {
     if (value->kind != VALUE_OP || value->op != OP_WHERE) return -1;
-    const struct form *condition = &forms[value->operands[0]];
+    const struct affine *condition = &forms[value->operands[0]];
     return is_constant(condition) ? value->operands[condition->lowest ? 1 : 2] : -1;
 }
 
-static struct form value_form(const struct nest *nest, const struct value *value,
-                              const struct form *forms) {
+static struct affine value_form(const struct nest *nest, const struct value *value,
+                              const struct affine *forms) {
     if (value->kind == VALUE_INDEX)
         return form_of(nest, nest->accesses[value->access], value->dtype);
     if (settled_choice(value, forms) >= 0) return forms[settled_choice(value, forms)];
-    if (value->kind != VALUE_OP || value->function) return (struct form){0};
-    const struct form *a = &forms[value->operands[0]];
-    const struct form *b = &forms[value->operands[value->operand_count - 1]];
-    if (!a->is_affine || !b->is_affine) return (struct form){0};
+    if (value->kind != VALUE_OP || value->function) return (struct affine){0};
+    const struct affine *a = &forms[value->operands[0]];
+    const struct affine *b = &forms[value->operands[value->operand_count - 1]];
+    if (!a->is_affine || !b->is_affine) return (struct affine){0};
     return value->op == OP_CAST ? form_of(nest, a->access, value->dtype)
                                 : binary_form(nest, value, a, b);
 }
 
-// Returns how many gathers have affine positions.
-static int find_forms(const struct nest *nest, struct form *forms) {
+int interior_find_forms(const struct nest *nest, struct affine *forms) {
     int count = 0;
     for (int i = 0; i < nest->value_count; i++) {
         const struct value *value = &nest->values[i];
@@ -111,13 +104,13 @@ static void trim(const struct interior *interior, uint32_t axes, struct nest *ne
 struct search {
     const struct nest *whole;
     struct nest *trial;
-    struct form *forms;
+    struct affine *forms;
 };
 
 static int count_affine_gathers(const struct search *search, const struct interior *interior) {
     nest_assign(search->trial, search->whole);
     trim(interior, search->whole->roles[AXIS_PARALLEL], search->trial);
-    return find_forms(search->trial, search->forms);
+    return interior_find_forms(search->trial, search->forms);
 }
 
 // Along an axis that runs through memory, the interior starts on a whole sector of the output.
@@ -143,7 +136,7 @@ wf_status interior_choose(const struct nest *nest, const struct device_traits *t
     *interior = (struct interior){0};
     if (!may_pay(nest, traits)) return WF_OK;
     struct search search = {nest, nest_snapshot(arena, nest),
-                            arena_alloc(arena, (size_t)nest->value_count * sizeof(struct form))};
+                            arena_alloc(arena, (size_t)nest->value_count * sizeof(struct affine))};
     if (!search.trial || !search.forms) return WF_ERROR_MEMORY;
     FOR_EACH_BIT (axis, nest->roles[AXIS_PARALLEL]) {
         interior->margins[axis] = MIN(MAX_STENCIL_REACH, nest->extents[axis] / 8);
@@ -163,10 +156,10 @@ wf_status interior_choose(const struct nest *nest, const struct device_traits *t
 }
 
 wf_status interior_narrow(const struct interior *interior, struct arena *arena, struct nest *nest) {
-    struct form *forms = arena_alloc(arena, (size_t)nest->value_count * sizeof *forms);
+    struct affine *forms = arena_alloc(arena, (size_t)nest->value_count * sizeof *forms);
     if (!forms) return WF_ERROR_MEMORY;
     trim(interior, interior->axes, nest);
-    find_forms(nest, forms);
+    interior_find_forms(nest, forms);
     for (int i = 0; i < nest->value_count; i++) {
         struct value *value = &nest->values[i];
         int choice = settled_choice(value, forms);

@@ -5,6 +5,16 @@
 
 #include "graph/nest.h"
 
+// What an integer value is, over all of a nest.
+struct affine {
+    bool is_affine;
+    struct access access;
+    int64_t lowest, highest;
+};
+
+// Fills in one for each value, and returns how many gathers have affine positions.
+int interior_find_forms(const struct nest *nest, struct affine *forms);
+
 struct interior {
     uint32_t axes; // that have borders; none where the nest is best left whole
     int64_t margins[NEST_MAX_AXES];

@@ -40,6 +40,10 @@ void writer_use(struct writer *w, const struct nest *nest, const struct schedule
 bool writer_begin_function(struct writer *w) {
     map_clear(&w->expressions, NULL);
     text_truncate(&w->body, 0);
+    return writer_begin_values(w);
+}
+
+bool writer_begin_values(struct writer *w) {
     w->copy_total = 0;
     for (int i = 0; i < w->nest->value_count; i++)
         w->copy_total += fold_points(w, folds_of(w, w->nest->values[i].axes));
@@ -76,6 +80,14 @@ wf_status writer_publish(struct writer *w, struct arena *arena, const char *sour
         .argument_count = w->parameter_count,
     };
     return WF_OK;
+}
+
+wf_status writer_publish_kernel(struct writer *w, struct arena *arena, const char *name,
+                                struct fused_kernel *kernel) {
+    const char *source =
+        writer_format(w, "unchecked kernel void %s(%s) {\n%s%s}\n", name, text_string(&w->signature),
+                      text_string(&w->declarations), text_string(&w->body));
+    return writer_publish(w, arena, source, kernel);
 }
 
 void *writer_alloc(struct writer *w, size_t count, size_t item_bytes) {
@@ -198,11 +210,16 @@ const char *extent_parameter(struct writer *w, int axis) {
     return number_parameter(w, GROUP_EXTENT + axis, w->nest->extents[axis]);
 }
 
+const char *written_array_parameter(struct writer *w, int slot, wf_dtype dtype) {
+    return parameter(w, (struct argument_source){.kind = SOURCE_BUFFER, .slot = slot}, 0, "",
+                     type_name(dtype));
+}
+
 const char *array_parameter(struct writer *w, int slot, wf_dtype dtype) {
-    bool is_written = false;
-    for (int i = 0; i < w->nest->store_count; i++) is_written |= w->nest->stores[i].slot == slot;
-    return parameter(w, (struct argument_source){.kind = SOURCE_BUFFER, .slot = slot}, 0,
-                     is_written ? "" : "const ", type_name(dtype));
+    for (int i = 0; i < w->nest->store_count; i++)
+        if (w->nest->stores[i].slot == slot) return written_array_parameter(w, slot, dtype);
+    return parameter(w, (struct argument_source){.kind = SOURCE_BUFFER, .slot = slot}, 0, "const ",
+                     type_name(dtype));
 }
 
 const char *constant_parameter(struct writer *w, int slot, wf_dtype dtype) {

@@ -85,10 +85,14 @@ void writer_free(struct writer *w);
 void writer_use(struct writer *w, const struct nest *nest, const struct schedule *schedule);
 // Starts a body in which no value has been written. False once memory has run out.
 bool writer_begin_function(struct writer *w);
+bool writer_begin_values(struct writer *w); // likewise, but goes on with the body
 // Puts the source, the parameters and the imports into `arena`. An import with no source of its own
 // gets that one.
 wf_status writer_publish(struct writer *w, struct arena *arena, const char *source,
                          struct fused_kernel *kernel);
+// The same for a kernel of the body.
+wf_status writer_publish_kernel(struct writer *w, struct arena *arena, const char *name,
+                                struct fused_kernel *kernel);
 
 void *writer_alloc(struct writer *w, size_t count, size_t item_bytes);
 const char *writer_format(struct writer *w, const char *format, ...) WF_PRINTF(2, 3);
@@ -118,6 +122,7 @@ const char *number_parameter(struct writer *w, int group, int64_t number);
 const char *offset_parameter(struct writer *w, const struct access *access); // NULL for none
 const char *extent_parameter(struct writer *w, int axis);
 const char *array_parameter(struct writer *w, int slot, wf_dtype dtype);
+const char *written_array_parameter(struct writer *w, int slot, wf_dtype dtype);
 const char *constant_parameter(struct writer *w, int slot, wf_dtype dtype);
 void writer_import(struct writer *w, struct lang_import import);
 const char *imported_function(struct writer *w, const struct user_function *function);
