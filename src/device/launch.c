@@ -103,7 +103,7 @@ static wf_status pack_arguments(const struct kernel *kernel, const struct lang_o
         switch (field->kind) {
         case LANG_FIELD_SCALAR:
             bits = launch_scalar_bits(launch->arguments[field->parameter].value,
-                               kernel->parameters[field->parameter].dtype, field->dtype);
+                                      kernel->parameters[field->parameter].dtype, field->dtype);
             break;
         case LANG_FIELD_ADDRESS:
             bits = address_of(kernel->device, array_of(launch, field->parameter));
@@ -132,8 +132,8 @@ static wf_status read_field(const void *context, const struct lang_field *field,
     const struct launched *launched = context;
     const struct argument *argument = &launched->launch->arguments[field->parameter];
     if (field->kind != LANG_FIELD_SCALAR) return size_of(launched->kernel, argument, field, bits);
-    *bits = launch_scalar_bits(argument->value, launched->kernel->parameters[field->parameter].dtype,
-                        field->dtype);
+    *bits = launch_scalar_bits(argument->value,
+                               launched->kernel->parameters[field->parameter].dtype, field->dtype);
     return WF_OK;
 }
 

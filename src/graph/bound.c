@@ -5,6 +5,9 @@ enum {
     NODE_LIMIT = 192,
     // A program that asks for results may be about to, and is better left whole.
     FIRST_NODE_LIMIT = 448,
+    // On large arrays the device is busy by then, and each cut costs it a pass over memory.
+    LARGE_NODE_LIMIT = 832,
+    MIN_LARGE_COUNT = 1 << 18,
     MAX_NODES_AWAITING_RHYTHM = 320,
     EXPANDED_NODE_LIMIT = 1024,
     MIN_CUT_DEPTH = 8, // a shallower node holds too little to be worth storing
@@ -47,6 +50,8 @@ static bool pins_too_much(struct graph *graph) {
 // falls at the same point of the body each time, and the same kernels serve every stretch.
 static bool is_time_to_cut(const struct graph *graph) {
     size_t limit = graph->was_cut ? NODE_LIMIT : FIRST_NODE_LIMIT;
+    if (graph->recent_count < limit) return false;
+    if (graph->was_cut && graph->newest->count >= MIN_LARGE_COUNT) limit = LARGE_NODE_LIMIT;
     if (graph->recent_count < limit) return false;
     if (node_is_expanded(graph->newest)) return graph->recent_count >= EXPANDED_NODE_LIMIT;
     return graph->cut_rhythm == 0 || graph->rhythm == graph->cut_rhythm ||

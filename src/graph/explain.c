@@ -73,7 +73,8 @@ static void summarise_step(const struct fusion *fusion, const struct step *step,
     else
         text_format(text, "%d launch%s", step->launch_count, step->launch_count == 1 ? "" : "es");
     text_format(text, ", %" PRIu64 " bytes", step_bytes(fusion, step));
-    if (step->stages) text_format(text, "; %d stencils pass on their results on chip", step->stages);
+    if (step->stages)
+        text_format(text, "; %d stencils pass on their results on chip", step->stages);
     for (int i = 0; i < step->buffer_count && step->buffers[i].node != NO_NODE; i++) {
         const struct planned_buffer *buffer = &step->buffers[i];
         const struct node *node = fusion_node(fusion, buffer->node);

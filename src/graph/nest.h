@@ -9,7 +9,7 @@
 enum {
     NEST_MAX_AXES = 22,
     NEST_MAX_STORES = 16,
-    NEST_MAX_VALUES = 384,
+    NEST_MAX_VALUES = 1024,
     NEST_MAX_ACCESSES = 256,
     NEST_MAX_WIDE_REDUCTIONS = 16,
     // Splitting a reduction adds an axis, and stores and loads of its partial results.

@@ -260,7 +260,7 @@ static wf_status build_step(struct builder *b) {
     const struct node *first = fusion_node(b->fusion, group->members[0]);
     b->step = (struct step){.routine = b->fusion->facts[group->members[0]].routine,
                             .tuned = group->members[0],
-.group = b->group};
+                            .group = b->group};
     if (b->step.routine) return add_routine(b);
     if (group->nest && pipeline_may_pay(b->fusion, b->group)) TRY(try_pipeline(b));
     if (b->step.stages) return WF_OK;

@@ -41,7 +41,7 @@ struct planned_script {
 struct step {
     const struct routine *routine; // or NULL
     int tuned;                     // the node that it computes
-    int group, stages; // it has several stages if it is a pipeline, from that group on
+    int group, stages;             // it has several stages if it is a pipeline, from that group on
     struct planned_script script;
     const struct planned_ports *ports;
     int buffer_count, launch_count;

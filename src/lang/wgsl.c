@@ -69,7 +69,8 @@ static void next_round(struct printer *printer) {
     print_line(printer, "continue;");
 }
 
-// Only a user's unchecked kernel, or one that says so, passes values between threads through an array.
+// Only a user's unchecked kernel, or one that says so, passes values between threads through an
+// array.
 static void barrier(struct printer *printer) {
     const struct lang_module *module = &printer->module;
     bool may_pass_values = false;
@@ -77,7 +78,8 @@ static void barrier(struct printer *printer) {
         const struct variable *array = module->arguments[i];
         may_pass_values |= array->is_atomic || (array->read_widths && array->write_widths);
     }
-    if (module->barriers_order_arrays || (may_pass_values && module->is_unchecked && !module->is_trusted))
+    if (module->barriers_order_arrays ||
+        (may_pass_values && module->is_unchecked && !module->is_trusted))
         print_line(printer, "storageBarrier();");
     print_line(printer, "workgroupBarrier();");
 }

@@ -10,7 +10,7 @@ import weft
 from checks import assert_same
 
 
-def whole_numbers(*shape, dtype=np.float32, seed=1):
+def whole_numbers(*shape, dtype=np.int32, seed=1):
     return np.random.default_rng(seed).integers(0, 5, shape).astype(dtype)
 
 
@@ -29,7 +29,7 @@ def run(program, *inputs, options="", rtol=0):
 def test_slices_that_grow_need_no_plans(is_eager):
     def substitute(xp, a, x):
         for i in range(len(x)):
-            x[i] = (x[i] - a[i, :i] @ x[:i]) % 7
+            x[i] = (x[i] - a[i, :i] @ x[:i]) & 7
             if is_eager and xp is weft:
                 weft.eval(x)
 
@@ -42,7 +42,7 @@ def test_slices_that_grow_need_no_plans(is_eager):
 def test_rows_and_columns_that_slide_need_no_plans():
     def sweep(xp, a):
         for i in range(1, len(a)):
-            a[1:-1, i] = (a[1:-1, i - 1] + a[i, 1:-1]) % 5
+            a[1:-1, i] = (a[1:-1, i - 1] + a[i, 1:-1]) & 7
 
     stats = run(sweep, whole_numbers(200, 200))
     assert (stats["plans"], stats["compiles"]) == (0, 1)
@@ -59,7 +59,7 @@ def test_steps_of_many_blocks_need_no_plans_as_their_lengths_vary():
 
 
 def test_short_lengths_that_vary_share_a_kernel():
-    x = whole_numbers(40, 7)
+    x = whole_numbers(40, 7, dtype=np.float32)
     with weft.Device(""):
         on_device = weft.asarray(x)
         for n in range(2, 40):
@@ -151,24 +151,28 @@ def test_explain_counts_a_script_s_statements():
 # ---- Random loops ----
 
 STATEMENTS = """
-a[{i}, {s}] = (b[{t}, {j}] + a[{k}, {u}]) % 11
+a[{i}, {s}] = wrap(b[{t}, {j}] + a[{k}, {u}])
 a[{s}, {j}] = a[{i}, {t}]
 a[{s}, {t}] = b[{u}, {s}].T
-a[{s}, {t}] = (a[{u}, {s}] + v[{t}]) % 7
-b[{i}, {j}] = (a[{k}, {s}] * v[{t}]).sum() % 9
-b[{s}, {i}] = (b[{t}, {u}] @ v[{s}]) % 5
-v[{s}] = (v[{t}] @ a[{u}, {s}]) % 3
+a[{s}, {t}] = wrap(a[{u}, {s}] + v[{t}])
+b[{i}, {j}] = wrap((a[{k}, {s}] * v[{t}]).sum())
+b[{s}, {i}] = wrap(b[{t}, {u}] @ v[{s}])
+v[{s}] = wrap(v[{t}] @ a[{u}, {s}])
 v[{s}] = xp.where(b[{t}, {u}].max(0) > 6, v[{u}], 1)
 v[{s}] = a[{t}, {u}].min(1) + xp.any(b[{i}] > 8)
 v[{s}] = v[(xp.arange({n}) * 3) % len(v)]
 v[{i}], v[{j}] = v[{j}], v[{i}]
 a, b = b, a
-b = (a + b) % 4
+b = wrap(a + b)
 kept.append(a[{i}, {s}] * 2)
 kept.append(b[{i}, {j}])
 kept.append(v.copy())
 xp is np or xp.eval(a, v)
 """.strip().splitlines()
+
+
+def wrap(x):
+    return (x.astype(np.int32) & 7).astype(x.dtype)
 
 
 def random_slice(random, size, length):
@@ -198,7 +202,7 @@ def test_random_loops_match_numpy(seed):
     source = random_loop(random, size)
 
     def loop(xp, a, b, v):
-        names = {"xp": xp, "np": np, "a": a, "b": b, "v": v, "kept": []}
+        names = {"xp": xp, "np": np, "wrap": wrap, "a": a, "b": b, "v": v, "kept": []}
         exec(source, names)
         return [names["a"], names["b"], *names["kept"]]
 

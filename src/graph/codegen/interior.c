@@ -42,7 +42,7 @@ static struct access add_multiple(struct access sum, const struct access *term, 
 }
 
 static struct affine binary_form(const struct nest *nest, const struct value *value,
-                               const struct affine *a, const struct affine *b) {
+                                 const struct affine *a, const struct affine *b) {
     struct access difference = add_multiple(a->access, &b->access, -1);
     int64_t lowest, highest;
     access_range(nest, &difference, &lowest, &highest);
@@ -70,7 +70,7 @@ static int settled_choice(const struct value *value, const struct affine *forms)
 }
 
 static struct affine value_form(const struct nest *nest, const struct value *value,
-                              const struct affine *forms) {
+                                const struct affine *forms) {
     if (value->kind == VALUE_INDEX)
         return form_of(nest, nest->accesses[value->access], value->dtype);
     if (settled_choice(value, forms) >= 0) return forms[settled_choice(value, forms)];

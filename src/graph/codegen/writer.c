@@ -84,9 +84,9 @@ wf_status writer_publish(struct writer *w, struct arena *arena, const char *sour
 
 wf_status writer_publish_kernel(struct writer *w, struct arena *arena, const char *name,
                                 struct fused_kernel *kernel) {
-    const char *source =
-        writer_format(w, "unchecked kernel void %s(%s) {\n%s%s}\n", name, text_string(&w->signature),
-                      text_string(&w->declarations), text_string(&w->body));
+    const char *source = writer_format(w, "unchecked kernel void %s(%s) {\n%s%s}\n", name,
+                                       text_string(&w->signature), text_string(&w->declarations),
+                                       text_string(&w->body));
     return writer_publish(w, arena, source, kernel);
 }
 

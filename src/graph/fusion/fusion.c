@@ -148,7 +148,7 @@ static wf_status cut_to_kernels(struct fusion *fusion) {
                 if (refusal.node < 0) return fusion_cannot_lower(fusion, i);
                 has_cut = fusion_store(fusion, refusal.node, refusal.cut);
                 // Costs above the new cut are now too high; a short walk can afford to know.
-                if (fusion->walk->count <= 4 * NEST_MAX_VALUES) facts_measure(fusion);
+                if (fusion->walk->count <= 2 * NEST_MAX_VALUES) facts_measure(fusion);
             }
         }
     }

@@ -170,6 +170,9 @@ void usage_add_reads(const struct fusion *fusion, const struct nest *nest, struc
 void usage_add_stores(const struct fusion *fusion, const struct nest *nest, struct usage *usage);
 bool usage_fits(const struct fusion *fusion, struct usage usage);
 
+// Cutting large elementwise work costs a pass over memory, so its kernel may grow further.
+bool nest_is_dear_to_cut(const struct fusion *fusion, const struct nest *nest);
+
 // Whether the nest stays within the device's bindings and argument bytes with one more store.
 bool nest_has_room(const struct fusion *fusion, const struct nest *nest, uint64_t output_bytes);
 

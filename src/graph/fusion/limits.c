@@ -2,9 +2,11 @@
 #include "graph/fusion/fusion.h"
 
 enum {
-    MAX_ARGUMENT_BYTES = 1024, // every device has this, so cuts do not depend on more
-    RESERVED_BINDINGS = 1,     // for faults
-    BYTES_PER_AXIS = 24,       // extent, items, output stride; with a short index, a reciprocal too
+    MAX_ARGUMENT_BYTES = 1024, // every device has this
+    MAX_ARGUMENT_BYTES_OF_CHAIN = 2048,
+    MIN_POINTS_DEAR_TO_CUT = 1 << 18,
+    RESERVED_BINDINGS = 1, // for faults
+    BYTES_PER_AXIS = 24,   // extent, items, output stride; with a short index, a reciprocal too
     RESERVED_BYTES = 96,
 };
 
@@ -61,6 +63,12 @@ void usage_add_reads(const struct fusion *fusion, const struct nest *nest, struc
     }
 }
 
+bool nest_is_dear_to_cut(const struct fusion *fusion, const struct nest *nest) {
+    return !nest->roles[AXIS_WIDE] && !nest->roles[AXIS_SHORT] &&
+           nest_extent(nest, nest->roles[AXIS_PARALLEL]) >=
+               threshold(fusion->traits, MIN_POINTS_DEAR_TO_CUT);
+}
+
 bool usage_fits(const struct fusion *fusion, struct usage usage) {
     return usage.bindings + RESERVED_BINDINGS <= fusion->traits->max_bindings &&
            usage.argument_bytes + RESERVED_BYTES <= MAX_ARGUMENT_BYTES;
@@ -70,5 +78,9 @@ bool nest_has_room(const struct fusion *fusion, const struct nest *nest, uint64_
     struct usage usage = {.bindings = bindings_for(fusion, output_bytes)};
     usage_add_stores(fusion, nest, &usage);
     usage_add_reads(fusion, nest, &usage);
+    if (usage.argument_bytes > MAX_ARGUMENT_BYTES / 2 && nest_is_dear_to_cut(fusion, nest))
+        usage.argument_bytes -=
+            MIN(fusion->traits->max_argument_bytes, MAX_ARGUMENT_BYTES_OF_CHAIN) -
+            MAX_ARGUMENT_BYTES;
     return usage_fits(fusion, usage);
 }

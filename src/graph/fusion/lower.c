@@ -4,6 +4,7 @@
 
 enum {
     MAX_DEPTH = NEST_MAX_VALUES,
+    USUAL_VALUES = 384,
     MAX_REPEATED_WEIGHT = 16, // of a node that one kernel needs at several positions
 };
 
@@ -34,14 +35,16 @@ int lower_refuse_as_full(struct lowering *l) {
     return lower_refuse(l, l->largest_part >= 0 ? l->largest_part : deepest, CUT_KERNEL_FULL);
 }
 
-static bool is_full(const struct nest *nest) {
+static bool is_full(const struct lowering *l) {
+    const struct nest *nest = l->nest;
     return nest->value_count + 2 > NEST_MAX_VALUES ||
+           (nest->value_count + 2 > USUAL_VALUES && !nest_is_dear_to_cut(l->fusion, nest)) ||
            nest->access_count + APPLY_MAX_INPUTS + 2 > NEST_MAX_ACCESSES;
 }
 
 // One operation on stored nodes is as small as a kernel gets: the device has the last word on it.
 int lower_add_value(struct lowering *l, const struct value *value) {
-    if (is_full(l->nest)) return lower_refuse_as_full(l);
+    if (is_full(l)) return lower_refuse_as_full(l);
     int index = nest_add_value(l->nest, value);
     uint64_t bytes = l->group == PORT_GROUP ? 0 : node_bytes(fusion_node(l->fusion, l->root));
     if (value->kind != VALUE_OP && lower_can_shrink(l) && !nest_has_room(l->fusion, l->nest, bytes))
@@ -88,7 +91,7 @@ static void order_inputs(const struct lowering *l, struct lowering_frame *frame,
 }
 
 static int push(struct lowering *l, const struct node *node, struct value value) {
-    if (l->depth == MAX_DEPTH || is_full(l->nest)) return lower_refuse_as_full(l);
+    if (l->depth == MAX_DEPTH || is_full(l)) return lower_refuse_as_full(l);
     struct lowering_frame *frame = &l->fusion->stack[l->depth++];
     *frame = (struct lowering_frame){.value = value, .first_value = l->nest->value_count};
     order_inputs(l, frame, node);
@@ -136,7 +139,7 @@ static int skip_to_value(struct lowering *l, int *index, int access) {
         const struct node *node = fusion_node(l->fusion, *index);
         int input = node->kind == NODE_SWITCH ? lower_only_input(l, node, access) : -1;
         if (input < 0 && node->kind != NODE_VIEW) break;
-        if (is_full(l->nest)) return lower_refuse_as_full(l);
+        if (is_full(l)) return lower_refuse_as_full(l);
         access =
             input < 0 ? follow_view(l, *index, access) : input_access(l, *index, input, access);
         *index = input_index(node, MAX(input, 0));
@@ -159,7 +162,7 @@ static int enter(struct lowering *l, int index, int access) {
     if (access == REFUSED) return REFUSED;
     const struct node *node = fusion_node(l->fusion, index);
     if (node->kind == NODE_FIXED && !is_loaded(l, index)) { // an index that never moves
-        if (is_full(l->nest)) return lower_refuse_as_full(l);
+        if (is_full(l)) return lower_refuse_as_full(l);
         access = nest_add_access(l->nest, &(struct access){.offset = node->value.i});
     }
     bool is_index = (node->kind == NODE_FIXED || node->kind == NODE_IOTA) && !is_loaded(l, index);
@@ -243,9 +246,9 @@ bool lower_store(struct fusion *fusion, int group, int root, const struct access
     for (int axis = 0; axis < NEST_MAX_AXES; axis++) l.unrolled_by[axis] = -1;
     const struct node *node = fusion_node(fusion, root);
     bool is_update = node->kind == NODE_UPDATE && group != PORT_GROUP;
-    int value = is_full(nest) ? REFUSED
-                              : lower_value(&l, is_update ? input_index(node, 1) : root,
-                                            nest_add_access(nest, access));
+    int value = is_full(&l) ? REFUSED
+                            : lower_value(&l, is_update ? input_index(node, 1) : root,
+                                          nest_add_access(nest, access));
     if (value != REFUSED && lower_check(&l, access) == REFUSED) value = REFUSED;
     *refusal = l.refusal;
     if (value == REFUSED) return false;

@@ -104,7 +104,8 @@ static const char *write_tap(struct pipeline_writer *pw, const struct field_tap 
     for (int axis = 0; axis < pw->p->rank; axis++) {
         bool repeats = axis == pw->t->repeat_axis;
         if (tap->edges[axis] > EDGE_WRAPS) {
-            place = define(pw->w, 0, "int", "%s + %s", place, folded_distance(pw, tap, axis, repeat));
+            place =
+                define(pw->w, 0, "int", "%s + %s", place, folded_distance(pw, tap, axis, repeat));
             is_own = false;
             continue;
         }
@@ -128,9 +129,10 @@ static const char *write_choice(struct pipeline_writer *pw, const struct stage *
     for (int step = 0; step < pw->p->rank; step++) {
         int axis = condition_axis(pw, step);
         if (stage->nest->extents[axis] == stage->dims[axis]) continue;
-        is_inside = define_both(w, 0, is_inside,
-                                define(w, 0, "bool", "(uint)%s < %s",
-                                       in_region(pw, stage, axis, repeat), extent_parameter(w, axis)));
+        is_inside =
+            define_both(w, 0, is_inside,
+                        define(w, 0, "bool", "(uint)%s < %s", in_region(pw, stage, axis, repeat),
+                               extent_parameter(w, axis)));
     }
     if (!is_inside) return value;
     if (stage->base_tap >= 0)
@@ -191,9 +193,9 @@ static void write_output(struct pipeline_writer *pw, int output) {
         const char *is_stored = NULL;
         for (int step = 0; step < pw->p->rank; step++) {
             int axis = condition_axis(pw, step);
-            const char *in_middle = define(w, 0, "bool", "(uint)(%s - %d) < %du",
-                                           in_tile(pw, axis, repeat), t->rim[0][axis],
-                                           tile_stride(t, axis));
+            const char *in_middle =
+                define(w, 0, "bool", "(uint)(%s - %d) < %du", in_tile(pw, axis, repeat),
+                       t->rim[0][axis], tile_stride(t, axis));
             const char *is_real =
                 define(w, 0, "bool", "(uint)%s < %s", in_array(pw, stage, axis, repeat, false),
                        size_parameter(pw, stage, axis));

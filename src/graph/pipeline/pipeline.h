@@ -27,8 +27,8 @@ enum edge {
 // A read of a field at a fixed distance.
 struct field_tap {
     int field;
-    int64_t from[GRID_AXES]; // in the field, for the first point of the stage's nest
-    int shift[GRID_AXES];    // on the grid
+    int64_t from[GRID_AXES];  // in the field, for the first point of the stage's nest
+    int shift[GRID_AXES];     // on the grid
     uint8_t edges[GRID_AXES]; // that fit; 0 where it never passes an end
 };
 
@@ -44,7 +44,7 @@ struct stage {
     struct nest *nest;
     int group; // NO_GROUP where it only loads an input
     int64_t dims[GRID_AXES], start[GRID_AXES];
-    int origin[GRID_AXES]; // of its arrays on the grid
+    int origin[GRID_AXES];   // of its arrays on the grid
     int base_tap, base_node; // outside an update's region: a tap, or else a node in memory; or -1
     struct field_tap *taps;
     int tap_count, end_field;
@@ -65,10 +65,10 @@ struct tiling {
     uint64_t bytes_moved;
     uint32_t periodic; // axes of the grid, as bits
     int threads[GRID_AXES];
-    int repeat_axis, repeats; // a thread takes so many neighbours along that axis
-    int rim[2][GRID_AXES];    // of a tile, which is not stored
-    int padding[GRID_AXES];   // of shared memory, so that no tap leaves it
-    int64_t first[GRID_AXES], size[GRID_AXES]; // of the part of the grid that has outputs
+    int repeat_axis, repeats;                   // a thread takes so many neighbours along that axis
+    int rim[2][GRID_AXES];                      // of a tile, which is not stored
+    int padding[GRID_AXES];                     // of shared memory, so that no tap leaves it
+    int64_t first[GRID_AXES], size[GRID_AXES];  // of the part of the grid that has outputs
     int outputs[NEST_MAX_STORES], output_count; // fields
     int slots[MAX_FIELDS];                      // of each field in shared memory, or -1
     int slot_counts[WF_DTYPE_COUNT];

@@ -131,8 +131,9 @@ static void probe_edges(struct candidate *c, const int64_t *point) {
         grid_layout(c->p, c->part->values[i].slot, &dense);
         c->is_regular[i] = position != NULL;
         for (int axis = 0; position && axis < c->p->rank; axis++) {
-            unsigned edges = edges_that_give(coordinate(&dense, position->offset, axis),
-                                             point[axis] + read->from[axis], dense.shape.dims[axis]);
+            unsigned edges =
+                edges_that_give(coordinate(&dense, position->offset, axis),
+                                point[axis] + read->from[axis], dense.shape.dims[axis]);
             c->is_regular[i] &= read->edges[axis] ? (read->edges[axis] &= edges) != 0 : edges != 0;
         }
     }
@@ -224,10 +225,9 @@ static bool add_tap(struct candidate *c, struct field_tap tap, int wrong[2][GRID
         tap.shift[axis] = (int)shift;
         tap.edges[axis] &= (uint8_t)-tap.edges[axis];
         int folds = tap.edges[axis] == EDGE_CLAMPS ? 1 : tap.edges[axis] == EDGE_MIRRORS ? 2 : 0;
-        int64_t past = tap.from[axis] + stage->nest->extents[axis] -
-                       c->p->stages[field->stage].dims[axis];
-        wrong[0][axis] =
-            MAX(wrong[0][axis], field->wrong[0][axis] - shift + folds * MAX(past, 0));
+        int64_t past =
+            tap.from[axis] + stage->nest->extents[axis] - c->p->stages[field->stage].dims[axis];
+        wrong[0][axis] = MAX(wrong[0][axis], field->wrong[0][axis] - shift + folds * MAX(past, 0));
         wrong[1][axis] =
             MAX(wrong[1][axis], field->wrong[1][axis] + shift + folds * MAX(-tap.from[axis], 0));
     }
@@ -291,7 +291,8 @@ static wf_status add_stage(struct candidate *c, const struct group *group, bool 
     for (int i = 0; i < group->member_count; i++) {
         const struct store *store = &stage->nest->stores[i];
         struct field *field = &p->fields[p->field_count++];
-        *field = (struct field){group->members[i], p->stage_count, store->value, store->dtype, {{0}}};
+        *field =
+            (struct field){group->members[i], p->stage_count, store->value, store->dtype, {{0}}};
         memcpy(field->wrong, wrong, sizeof wrong);
     }
     stage->end_field = p->field_count;

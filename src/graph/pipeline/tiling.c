@@ -3,17 +3,19 @@
 #include "graph/pipeline/pipeline.h"
 #include "kernels/job.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum {
     // With fewer, the tiles are too few to share out, and the arrays stay in cache anyway.
     MIN_POINTS_PER_PROCESSOR = 1 << 14,
-    BYTE_COST = 10,        // of memory
+    GROUPS_AHEAD = 6,
+    BYTE_COST = 10, // of memory
     SHARED_WORD_COST = 4,
-    STAGE_COST = 2,        // for each point, besides its arithmetic
+    STAGE_COST = 2, // for each point, besides its arithmetic
     BLOCK_THREADS = 512,
-    MAX_HELD_WORDS = 48,   // of fields, in a thread's registers
+    MAX_HELD_WORDS = 48,    // of fields, in a thread's registers
     MAX_THREAD_WORK = 8192, // more takes a second to compile
     MAX_CHANNELS = 4,
     MIN_ROW_THREADS = 32,
@@ -22,22 +24,37 @@ enum {
 
 static const double LEAST_GAIN = 1.25;
 
+// Whether one of the next groups reads an earlier one's result, by a gather or at two places.
+static bool has_stencil_soon(const struct fusion *fusion, int first) {
+    for (int group = first + 1; group < MIN(first + GROUPS_AHEAD, fusion->group_count); group++) {
+        const struct nest *nest = fusion->groups[group].nest;
+        if (!nest || nest->roles[AXIS_WIDE] || nest->roles[AXIS_SHORT]) break;
+        int taps = 0;
+        for (const struct value *value = nest->values; value < nest->values + nest->value_count;
+             value++)
+            if (value_reads_array(value) && fusion->facts[value->slot].group >= first)
+                taps += 1 + (value->kind == VALUE_GATHER);
+        if (taps > 1) return true;
+    }
+    return false;
+}
+
 bool pipeline_may_pay(const struct fusion *fusion, int group) {
     const struct device_traits *traits = fusion->traits;
-    return group + 1 < fusion->group_count && fusion->groups[group + 1].nest &&
-           (traits->coalesces_accesses || traits->threshold_divisor > 1) &&
+    return (traits->coalesces_accesses || traits->threshold_divisor > 1) &&
            block_threads(traits, FAMILY_ELEMENTWISE, BLOCK_THREADS) >= MIN_ROW_THREADS &&
            fusion_node(fusion, fusion->groups[group].members[0])->count >=
-               threshold(traits, (int64_t)traits->processors * MIN_POINTS_PER_PROCESSOR);
+               threshold(traits, (int64_t)traits->processors * MIN_POINTS_PER_PROCESSOR) &&
+           has_stencil_soon(fusion, group);
 }
 
 // ---- What the first stages need, whatever the tile ----
 
 struct demand {
-    double separate_cost;           // of their own kernels
+    double separate_cost; // of their own kernels
     double input_bytes, output_bytes;
-    double point_cost;              // on chip
-    int held_words, shared_bytes;   // for each point
+    double point_cost;            // on chip
+    int held_words, shared_bytes; // for each point
 };
 
 static int words_of(wf_dtype dtype) {
@@ -118,8 +135,7 @@ static void place_fields(const struct pipeline *p, struct tiling *t, struct dema
     }
 }
 
-static void note_array(const struct pipeline *p, int node, struct usage *usage,
-                       double *bytes) {
+static void note_array(const struct pipeline *p, int node, struct usage *usage, double *bytes) {
     if (p->seen_nodes[node / 64] >> node % 64 & 1) return;
     p->seen_nodes[node / 64] |= 1ULL << node % 64;
     usage->bindings += bindings_for(p->fusion, node_bytes(fusion_node(p->fusion, node)));
@@ -142,8 +158,7 @@ static bool weigh_stages(const struct pipeline *p, const struct tiling *t, struc
             if (value->kind == VALUE_CONSTANT) usage.argument_bytes += 8;
             if (value->slot == TAP_SLOT || !value_has_address(value)) continue;
             usage.argument_bytes += 4 * (1 + (int64_t)__builtin_popcount(value->axes));
-            if (value->kind == VALUE_LOAD)
-                note_array(p, value->slot, &usage, &demand->input_bytes);
+            if (value->kind == VALUE_LOAD) note_array(p, value->slot, &usage, &demand->input_bytes);
         }
         if (stage->base_node >= 0 && stage->base_tap < 0)
             note_array(p, stage->base_node, &usage, NULL);
@@ -170,7 +185,8 @@ static double shared_read_cost(const struct pipeline *p, const struct tiling *t)
             for (int k = 0; k < i && is_new; k++) {
                 bool is_alike = stage->taps[k].field == tap->field;
                 for (int axis = 0; axis < p->rank; axis++)
-                    is_alike &= axis == t->repeat_axis || stage->taps[k].shift[axis] == line.shift[axis];
+                    is_alike &=
+                        axis == t->repeat_axis || stage->taps[k].shift[axis] == line.shift[axis];
                 is_new = !is_alike;
             }
             words += words_of(p->fields[tap->field].dtype) *
@@ -180,13 +196,14 @@ static double shared_read_cost(const struct pipeline *p, const struct tiling *t)
     return words * SHARED_WORD_COST;
 }
 
-// The time of their own kernels over this one's; 0 if it does not fit.
-static double gain_of(const struct pipeline *p, const struct tiling *t, const struct demand *demand) {
+// Infinite where the tile does not fit.
+static double cost_of(const struct pipeline *p, const struct tiling *t,
+                      const struct demand *demand) {
     const struct device_traits *traits = p->fusion->traits;
     double padded = 1, points = 1, overlap = 1;
     for (int axis = 0; axis < p->rank; axis++) {
         int extent = tile_extent(t, axis), stride = tile_stride(t, axis);
-        if (stride <= 0) return 0;
+        if (stride <= 0) return INFINITY;
         padded *= extent + 2 * t->padding[axis];
         points *= (double)(ceil_div(t->size[axis], stride) * extent);
         overlap *= (double)extent / stride;
@@ -194,17 +211,18 @@ static double gain_of(const struct pipeline *p, const struct tiling *t, const st
     if (padded * demand->shared_bytes > MIN(traits->max_shared_bytes, traits->fast_shared_bytes) ||
         (t->repeats > 1 && (demand->held_words * t->repeats > MAX_HELD_WORDS ||
                             demand->point_cost * t->repeats > MAX_THREAD_WORK)))
-        return 0;
+        return INFINITY;
     // The cache serves about half of what neighbouring tiles load again.
     double memory = (demand->input_bytes * (1 + overlap) / 2 + demand->output_bytes) * BYTE_COST;
-    double chip = points * (demand->point_cost + shared_read_cost(p, t)) / traits->threshold_divisor;
-    return demand->separate_cost / (MAX(memory, chip) + MIN(memory, chip) / 2);
+    double chip =
+        points * (demand->point_cost + shared_read_cost(p, t)) / traits->threshold_divisor;
+    return MAX(memory, chip) + MIN(memory, chip) / 2;
 }
 
 struct search {
     const struct pipeline *p;
-    struct tiling *best;
-    double gain;
+    struct tiling best;
+    double cost;
 };
 
 // `t` has the threads of the last axes. The rest go along `axis`.
@@ -216,8 +234,8 @@ static void try_repeats(struct search *search, struct tiling t, const struct dem
          t.repeat_axis++) {
         for (t.repeats = t.repeat_axis == NO_AXIS ? 1 : (int)unrolled(traits, 16, 4); t.repeats > 0;
              t.repeats /= 2) {
-            double gain = gain_of(search->p, &t, demand);
-            if (gain > search->gain) search->gain = gain, *search->best = t;
+            double cost = cost_of(search->p, &t, demand);
+            if (cost < search->cost) search->cost = cost, search->best = t;
         }
     }
 }
@@ -240,19 +258,39 @@ static void try_tiles(struct search *search, struct tiling t, const struct deman
     }
 }
 
-bool pipeline_tile(const struct pipeline *p, struct tiling *tiling) {
-    struct search search = {p, tiling, LEAST_GAIN};
-    for (int count = 1, groups = 0; count <= p->stage_count; count++) {
-        if (p->stages[count - 1].group == NO_GROUP || ++groups < 2) continue;
-        struct tiling t = {.stage_count = count, .group_count = groups};
-        struct demand demand = {0};
-        if (!find_outputs(p, &t, &demand) || !find_periods(p, &t) || !weigh_stages(p, &t, &demand))
-            continue;
+// The best tile for the first stages. Its cost is that of their own kernels if it has none.
+static struct search search_tiles(const struct pipeline *p, int stage_count, int group_count) {
+    struct tiling t = {.stage_count = stage_count, .group_count = group_count};
+    struct demand demand = {0};
+    bool fits = find_outputs(p, &t, &demand) && find_periods(p, &t) && group_count > 1;
+    fits &= weigh_stages(p, &t, &demand);
+    struct search search = {p, .cost = demand.separate_cost / LEAST_GAIN};
+    // Kernels of their own might have worked in place.
+    if (fits && has_room_for(p->fusion->walk->graph->device, demand.output_bytes)) {
         place_fields(p, &t, &demand);
         t.bytes_moved = (uint64_t)(demand.input_bytes + demand.output_bytes);
-        // Kernels of their own might have worked in place.
-        if (has_room_for(p->fusion->walk->graph->device, demand.output_bytes))
-            try_tiles(&search, t, &demand);
+        try_tiles(&search, t, &demand);
     }
-    return search.gain > LEAST_GAIN;
+    if (!search.best.stage_count) search.cost = demand.separate_cost;
+    return search;
+}
+
+// Takes the later stages to be like the first, so as to leave no short rest.
+bool pipeline_tile(const struct pipeline *p, struct tiling *tiling) {
+    double costs[MAX_STAGES + 1], least[MAX_STAGES + 1] = {0}, best = INFINITY;
+    int stages[MAX_STAGES + 1], groups = 0, chosen = 0;
+    for (int count = 1; count <= p->stage_count; count++) {
+        if (p->stages[count - 1].group == NO_GROUP) continue;
+        struct search search = search_tiles(p, count, ++groups);
+        stages[groups] = search.best.stage_count;
+        least[groups] = costs[groups] = search.cost;
+        for (int first = 1; first < groups; first++)
+            least[groups] = MIN(least[groups], costs[first] + least[groups - first]);
+    }
+    for (int first = groups; first > 1; first--) {
+        double cost = costs[first] + least[groups - first];
+        if (stages[first] && cost < best) best = cost, chosen = first;
+    }
+    if (chosen) *tiling = search_tiles(p, stages[chosen], chosen).best;
+    return chosen && tiling->stage_count;
 }

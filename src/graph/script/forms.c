@@ -13,10 +13,11 @@ enum {
     MAX_INHERITED_FORMS = 16,
 };
 
-static const char SHELL[] = "unchecked kernel void script(uint blocks, uint first, uint strands) {\n"
-                            "    uint block = scope_id(GRID, BLOCK);\n"
-                            "    if (block < blocks) run_strand(block, first, strands);\n"
-                            "}\n";
+static const char SHELL[] =
+    "unchecked kernel void script(uint blocks, uint first, uint strands) {\n"
+    "    uint block = scope_id(GRID, BLOCK);\n"
+    "    if (block < blocks) run_strand(block, first, strands);\n"
+    "}\n";
 
 void forms_forget(struct script *s) {
     for (int i = 0; i < SCRIPT_MAX_KERNELS; i++) kernel_release(s->kernels[i].kernel);

@@ -42,7 +42,7 @@ struct role {
     int last_update; // of the last update to it, or NONE
     int next;        // the node after it in its statement, which starts at the owner's `first`
     int first, value_count;
-    int array;           // that holds it, or NONE
+    int array;            // that holds it, or NONE
     int statement, value; // the last statement that had it, and its number there
     bool is_target, is_stored, survives;
 };
@@ -73,8 +73,8 @@ struct form_key {
 };
 
 struct form {
-    uint64_t stamp;   // of the last script that had it
-    uint64_t kernels; // that have it, as bits
+    uint64_t stamp;                      // of the last script that had it
+    uint64_t kernels;                    // that have it, as bits
     uint8_t numbers[SCRIPT_MAX_KERNELS]; // in each of those
     bool can_fault;
     struct form_key key;
@@ -179,8 +179,8 @@ static inline bool role_is_settled(const struct script *s, const struct role *ro
 
 // What the nodes say about the program that made them.
 struct survey {
-    int regions;         // different ones that are assigned to, up to a few
-    int lengths;         // likewise for the sizes of assignments and reductions
+    int regions; // different ones that are assigned to, up to a few
+    int lengths; // likewise for the sizes of assignments and reductions
     bool reduces, slices;
     int64_t most_points; // of any node's loops
 };

@@ -104,8 +104,10 @@ wf_status roles_gather(struct script *s, const int *targets, int count, struct s
         survey->most_points = MAX(survey->most_points, points);
         survey->reduces |= reduces;
         survey->slices |= node->kind == NODE_VIEW && node->count < node->inputs[0]->count;
-        if (node->kind == NODE_UPDATE) survey->regions = note_variety(&regions, node->offset, points);
-        if (node->kind == NODE_UPDATE || reduces) survey->lengths = note_variety(&lengths, points, 0);
+        if (node->kind == NODE_UPDATE)
+            survey->regions = note_variety(&regions, node->offset, points);
+        if (node->kind == NODE_UPDATE || reduces)
+            survey->lengths = note_variety(&lengths, points, 0);
     }
     return WF_OK;
 }

@@ -17,9 +17,9 @@ void graph_forget_script(struct graph *graph) {
     struct script *s = graph->script;
     if (!s) return;
     forms_forget(s);
-    void *lists[] = {s->roles.items,    s->order.items,      s->numbers.items,  s->arrays.items,
-                     s->operands.items, s->statements.items, s->launches.items, s->table.items,
-(void *)s->marked.items};
+    void *lists[] = {s->roles.items,    s->order.items,    s->numbers.items,
+                     s->arrays.items,   s->operands.items, s->statements.items,
+                     s->launches.items, s->table.items,    (void *)s->marked.items};
     for (size_t i = 0; i < COUNT_OF(lists); i++) mem_free(lists[i]);
     for (int dtype = 0; dtype < WF_DTYPE_COUNT; dtype++) atlas_free(s->atlases[dtype]);
     mem_free(s);
@@ -42,7 +42,8 @@ static struct script *begin(const struct walk *walk, bool is_whole) {
 // Temporaries lie in one buffer, each at its `start`.
 static bool place_temporaries(struct script *s) {
     s->scratch_bytes = 0;
-    for (struct array *array = s->arrays.items; array < s->arrays.items + s->arrays.count; array++) {
+    for (struct array *array = s->arrays.items; array < s->arrays.items + s->arrays.count;
+         array++) {
         uint64_t bytes = array_bytes(array->count, array->dtype);
         if (bytes > s->traits->max_binding_bytes) return false;
         if (array->buffer || array->result) continue;

@@ -79,7 +79,8 @@ static wf_status queue_launches(struct running *r) {
         bool is_inline = own->word_count <= SCRIPT_INLINE_WORDS;
         const uint32_t *words = &s->table.items[own->first_word];
         for (size_t k = 0; is_inline && k < own->word_count; k += 2)
-            pairs[k / 2].value.u = words[k] | (k + 1 < own->word_count ? (uint64_t)words[k + 1] << 32 : 0);
+            pairs[k / 2].value.u =
+                words[k] | (k + 1 < own->word_count ? (uint64_t)words[k + 1] << 32 : 0);
         arguments[0].value.u = own->blocks;
         arguments[1].value.u = is_inline ? SCRIPT_IN_ARGUMENTS : own->first_word;
         arguments[2].value.u = own->strands;
@@ -97,7 +98,8 @@ static void track_faults(struct running *r, uint64_t serial) {
     for (size_t i = 0; i < s->arrays.count; i++)
         if (s->arrays.items[i].result && s->arrays.items[i].is_suspect)
             s->marked.items[count++] = s->arrays.items[i].buffer;
-    if (count) faults_track(s->graph, serial, r->suspects, r->suspect_count, s->marked.items, count);
+    if (count)
+        faults_track(s->graph, serial, r->suspects, r->suspect_count, s->marked.items, count);
 }
 
 static wf_status queue_script(struct running *r, bool *fits) {

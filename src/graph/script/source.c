@@ -11,12 +11,14 @@ static const char *type_of(int dtype) {
 
 // What casts the low bits of a word or a pair to a dtype of 4 or 8 bytes, and back.
 static void append_from_bits(struct text *text, wf_dtype dtype) {
-    if (dtype_is_float(dtype)) text_format(text, "%s_from_bits", type_of(dtype));
-    else text_format(text, "(%s)", type_of(dtype));
+    if (dtype_is_float(dtype))
+        text_format(text, "%s_from_bits", type_of(dtype));
+    else
+        text_format(text, "(%s)", type_of(dtype));
 }
 
 static void append_to_bits(struct text *text, wf_dtype dtype) {
-    text_append(text, !dtype_is_float(dtype)  ? "(ulong)"
+    text_append(text, !dtype_is_float(dtype)   ? "(ulong)"
                       : dtype_size(dtype) == 8 ? "as_ulong"
                                                : "(ulong)as_uint");
 }
@@ -64,7 +66,8 @@ static void write_value(struct text *text, const struct form_key *key,
     case FORM_LOAD: write_element(text, value->dtype, axis_count, word); break;
     case FORM_CONSTANT:
         append_from_bits(text, wide);
-        text_format(text, dtype_size(wide) == 8 ? "(pair_at(at + %d))" : "(script[at + %d])", *word);
+        text_format(text, dtype_size(wide) == 8 ? "(pair_at(at + %d))" : "(script[at + %d])",
+                    *word);
         *word += (int)dtype_size(wide) / 4;
         break;
     case FORM_INDEX:
@@ -92,8 +95,9 @@ static void write_reduction(struct text *text, const struct form_key *key, int n
     append_from_bits(&words[2], wide);
     bool is_float_sum = key->join == OP_ADD && dtype_is_float(wide);
     text_fill(text, wk_script_reduction,
-              (const char *[]){text_string(&words[0]), type_of(wide), is_float_sum ? "true" : "false",
-                               text_string(&words[1]), text_string(&words[2])});
+              (const char *[]){text_string(&words[0]), type_of(wide),
+                               is_float_sum ? "true" : "false", text_string(&words[1]),
+                               text_string(&words[2])});
     for (size_t i = 0; i < COUNT_OF(words); i++) {
         text->failed |= words[i].failed;
         text_free(&words[i]);
@@ -139,7 +143,8 @@ uint32_t source_dtypes(struct form *const *forms, int count) {
         dtypes |= 1U << key->dtype;
         for (const struct form_value *value = key->values; value < key->values + key->value_count;
              value++)
-            if (value->kind == FORM_LOAD || value->kind == FORM_GATHER) dtypes |= 1U << value->dtype;
+            if (value->kind == FORM_LOAD || value->kind == FORM_GATHER)
+                dtypes |= 1U << value->dtype;
     }
     return dtypes;
 }
@@ -150,7 +155,8 @@ void source_write_forms(struct text *text, struct form *const *forms, int count)
 
 void source_write(struct text *text, struct form *const *forms, int count) {
     text_append(text, "extern const uint table[];\n");
-    for (int i = 0; i < SCRIPT_INLINE_WORDS / 2; i++) text_format(text, "extern ulong pair%d;\n", i);
+    for (int i = 0; i < SCRIPT_INLINE_WORDS / 2; i++)
+        text_format(text, "extern ulong pair%d;\n", i);
     uint32_t dtypes = source_dtypes(forms, count);
     for (int dtype = 0; dtype < WF_DTYPE_COUNT; dtype++)
         if (dtypes >> dtype & 1)
