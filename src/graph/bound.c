@@ -7,7 +7,6 @@ enum {
     FIRST_NODE_LIMIT = 448,
     // On large arrays the device is busy by then, and each cut costs it a pass over memory.
     LARGE_NODE_LIMIT = 832,
-    MIN_LARGE_COUNT = 1 << 18,
     MAX_NODES_AWAITING_RHYTHM = 320,
     EXPANDED_NODE_LIMIT = 1024,
     MIN_CUT_DEPTH = 8, // a shallower node holds too little to be worth storing
@@ -51,7 +50,7 @@ static bool pins_too_much(struct graph *graph) {
 static bool is_time_to_cut(const struct graph *graph) {
     size_t limit = graph->was_cut ? NODE_LIMIT : FIRST_NODE_LIMIT;
     if (graph->recent_count < limit) return false;
-    if (graph->was_cut && graph->newest->count >= MIN_LARGE_COUNT) limit = LARGE_NODE_LIMIT;
+    if (graph->was_cut && graph->newest->count / 4 > graph->largest_small_count) limit = LARGE_NODE_LIMIT;
     if (graph->recent_count < limit) return false;
     if (node_is_expanded(graph->newest)) return graph->recent_count >= EXPANDED_NODE_LIMIT;
     return graph->cut_rhythm == 0 || graph->rhythm == graph->cut_rhythm ||

@@ -19,7 +19,7 @@ enum node_kind {
     NODE_VIEW,
     NODE_ELEMENTWISE,
     NODE_REDUCE,
-    NODE_PRODUCT,
+    NODE_PRODUCT, // with a function for its terms, it is a reduction over all pairs
     NODE_SCAN,
     NODE_SWITCH,
     NODE_GATHER,

@@ -1,5 +1,5 @@
 // The constructors of graph.h: they check, simplify what is trivial, and record the rest.
-#include "graph/state.h"
+#include "graph/pairs.h"
 
 #include <string.h>
 
@@ -230,7 +230,16 @@ static struct node *record_reduce(enum reduce_op op, struct node *const *inputs,
 }
 
 struct node *node_reduce(enum reduce_op op, struct node *input, uint32_t axes, bool keep_dims) {
-    return record_reduce(op, &input, 1, axes, keep_dims);
+    struct node *pairs = NULL;
+    bool may_pair = input && node_is_expanded(input) && input->kind == NODE_ELEMENTWISE &&
+                    (op == REDUCE_SUM || op == REDUCE_MIN || op == REDUCE_MAX);
+    if (may_pair && pairs_record(op, input, axes, &pairs) != WF_OK) return NULL;
+    if (!pairs) return record_reduce(op, &input, 1, axes, keep_dims);
+    wf_shape shape;
+    shape_reduce(&input->shape, axes, keep_dims, &shape);
+    struct node *node = node_reshape(pairs, &shape);
+    node_release(pairs);
+    return node;
 }
 
 struct node *node_reduce_with(const struct user_function *function, struct node *identity,

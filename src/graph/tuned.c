@@ -17,6 +17,7 @@ const struct routine *tuned_routine(const struct node *node) {
     if (node->kind == NODE_SCAN)
         return node->function || !scan_fits_on_chip(node) ? &scan_routine : NULL;
     if (node->kind != NODE_PRODUCT) return NULL;
+    if (node->function) return &matmul_routine;
     struct product product =
         product_of(&node->inputs[0]->shape, &node->inputs[1]->shape, node->axes);
     return product_needs_tiles(device_traits(node->device), product.sizes) ? &matmul_routine : NULL;
@@ -38,7 +39,7 @@ static struct scan scan_of(const struct node *node) {
 void tuned_describe(struct node *node, struct tuned_call *tuned) {
     struct routine_call *call = &tuned->call;
     *call = (struct routine_call){node->device, tuned->inputs, node->input_count, tuned->outputs, 1,
-                                  &node->axes,  NULL};
+                                  &tuned->product, NULL};
     if (node->kind == NODE_CALL) {
         call->input_count = node->call->input_count;
         call->output_count = node->call->output_count;
@@ -48,6 +49,10 @@ void tuned_describe(struct node *node, struct tuned_call *tuned) {
         tuned->only_result = (struct call_result){node, node->dtype, node->shape, -1};
         tuned->results = &tuned->only_result;
     }
+    if (node->kind == NODE_PRODUCT)
+        tuned->product = (struct product_settings){
+            node->axes, node->function ? node->function->source : NULL,
+            node->op == REDUCE_SUM ? JOIN_SUM : node->op == REDUCE_MIN ? JOIN_MINIMUM : JOIN_MAXIMUM};
     if (node->kind == NODE_SCAN) {
         tuned->scan = scan_of(node);
         call->settings = &tuned->scan;

@@ -3,6 +3,7 @@
 #define WEFT_GRAPH_TUNED_H
 
 #include "graph/state.h"
+#include "kernels/product.h"
 #include "kernels/scan.h"
 
 // NULL where the fuser writes the loops.
@@ -16,6 +17,7 @@ struct tuned_call {
     const struct call_result *results;
     struct call_result only_result;
     struct scan scan;
+    struct product_settings product;
 };
 
 // Inputs have buffers where they are stored, and outputs have none.

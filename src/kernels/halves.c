@@ -42,6 +42,7 @@ static int64_t padded_lines(int64_t lines) {
 }
 
 int64_t halves_splits(const struct routine_call *call, struct matmul_sizes sizes) {
+    if (settings_of_product(call)->pairing) return 0;
     const struct device_traits *traits = device_traits(call->device);
     if (call->inputs[0].dtype != WF_FLOAT32 || native_cuda_capability(call->device) != HOPPER ||
         traits->matmul_tile || traits->max_block_threads < 256)

@@ -8,7 +8,7 @@
 
 enum {
     JOB_MAX_SCRATCH = 8,
-    JOB_MAX_DEFINITIONS = 28,
+    JOB_MAX_DEFINITIONS = 32,
     SCALAR_STEP_WORK = 64, // a few instructions of a CPU that fill no vector, as a job's `work`
 };
 

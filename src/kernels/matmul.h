@@ -6,6 +6,8 @@
 #include "kernels/product.h"
 
 bool product_needs_tiles(const struct device_traits *traits, struct matmul_sizes sizes);
+// The same where the terms are another function of two elements.
+bool pairs_need_tiles(const struct device_traits *traits, struct matmul_sizes sizes);
 
 // Two inputs and one output, as for node_product. It runs on Weft's tiles or panels, a library,
 // or Hopper's tensor cores.

@@ -11,11 +11,23 @@ enum {
     MIN_SPLIT_LENGTH = 128,
     RESIDENT_THREADS = 512, // on one processor, given the registers that they take
     FULL_TILES_PER_PROCESSOR = 3,
+    MIN_PAIRED_EXTENT = 32,
     PADDING = 4,          // keeps the transposing stores out of each other's banks
     PARTS_PER_THREAD = 4, // that it loads at once when it adds them up
 };
 
 // ---- Choosing tiles ----
+
+bool pairs_need_tiles(const struct device_traits *traits, struct matmul_sizes sizes) {
+    return (traits->coalesces_accesses || traits->matmul_tile) && sizes.k > MIN_PAIRED_EXTENT &&
+           MIN(sizes.m, sizes.n) > MIN_PAIRED_EXTENT;
+}
+
+// Such a sum is as exact as any other, and so takes three registers for each result.
+static bool keeps_errors(const struct routine_call *call) {
+    const struct product_settings *settings = settings_of_product(call);
+    return settings->pairing && settings->join == JOIN_SUM && dtype_is_float(call->inputs[0].dtype);
+}
 
 static uint32_t tiling_threads(const struct matmul_tiling *tiling) {
     return tiling->rows / tiling->own_rows * (tiling->columns / tiling->own_columns);
@@ -71,12 +83,12 @@ static void fit_threads(struct matmul_tiling *tiling, uint32_t threads, bool may
 }
 
 static void choose_tile(struct matmul_tiling *tiling, const struct device_traits *traits,
-                        wf_dtype dtype, struct matmul_sizes sizes, const bool is_computed[2]) {
+                        bool has_room, struct matmul_sizes sizes, const bool is_computed[2]) {
     if (traits->matmul_tile) {
         tiling->rows = tiling->columns = traits->matmul_tile;
         return;
     }
-    uint32_t largest = dtype_size(dtype) == 8 || traits->compiles_slowly ? 64 : MATMUL_MAX_TILE;
+    uint32_t largest = !has_room || traits->compiles_slowly ? 64 : MATMUL_MAX_TILE;
     tiling->rows = tile_for(sizes.m, largest);
     tiling->columns = tile_for(sizes.n, largest);
     // Half a tile shares out more evenly, and leaves a port's arithmetic its registers. The side
@@ -99,10 +111,11 @@ struct matmul_tiling matmul_tiling(const struct routine_call *call, const struct
     const bool is_computed[] = {call->inputs[product->left].is_computed,
                                 call->inputs[!product->left].is_computed};
     struct matmul_tiling tiling = {0};
-    choose_tile(&tiling, traits, dtype, sizes, is_computed);
+    bool has_room = dtype_size(dtype) < 8 && !keeps_errors(call); // in a thread's registers
+    choose_tile(&tiling, traits, has_room, sizes, is_computed);
     uint32_t area = tiling.rows * tiling.columns;
-    bool has_room = dtype_size(dtype) < 8;
-    tiling.own_rows = tiling.rows >= 64 && area >= 4096 ? 8 : 4;
+    tiling.own_rows =
+        tiling.rows >= 64 && area >= 4096 && (dtype_size(dtype) < 8 || !keeps_errors(call)) ? 8 : 4;
     tiling.own_columns = has_room && area >= 8192 ? 8 : 4;
     uint32_t threads = block_threads(traits, FAMILY_MATMUL, tiling_threads(&tiling));
     if (traits->matmul_tile) // of two wishes that conflict, the tile wins
@@ -150,7 +163,8 @@ static struct kernel_variant common_variant(const struct matmul *matmul, const c
         .definitions = {DEFINE_TYPE(T, dtype), DEFINE_VECTOR(T4, dtype), DEFINE_TYPE(A, sum),
                         DEFINE_VECTOR(A4, sum),
                         DEFINE_TYPE(I, index_dtype_on(matmul->job.traits, reach)),
-                        DEFINE(OUT_VECTORS, call->ports->forms[2].has_vectors)}};
+                        DEFINE(OUT_VECTORS, call->ports->forms[2].has_vectors),
+DEFINE(JOIN, settings_of_product(call)->join)}};
 }
 
 struct kernel *matmul_tiles_kernel(struct matmul *matmul, enum matmul_target target) {
@@ -158,6 +172,7 @@ struct kernel *matmul_tiles_kernel(struct matmul *matmul, enum matmul_target tar
     const struct device_traits *traits = matmul->job.traits;
     wf_dtype dtype = matmul->call->inputs[0].dtype;
     struct port_form a = matmul_form(matmul, 0), b = matmul_form(matmul, 1);
+    struct lang_import pairing = {"pair", settings_of_product(matmul->call)->pairing, "pair"};
     char pair[16];
     (void)snprintf(pair, sizeof pair, "%s2", dtype_table[dtype_widened(dtype)].kernel_name);
     struct kernel_variant variant = common_variant(matmul, "matmul", tiling_threads(tiling));
@@ -169,7 +184,8 @@ struct kernel *matmul_tiles_kernel(struct matmul *matmul, enum matmul_target tar
         DEFINE(STAGES, 1 + (2 * stage_bytes(tiling, dtype) <= traits->max_shared_bytes)),
         DEFINE(A_ALONG_K, a.along == MATMUL_STEP), DEFINE(A_VECTORS, a.has_vectors),
         DEFINE(B_ALONG_K, b.along == MATMUL_STEP), DEFINE(B_VECTORS, b.has_vectors),
-        DEFINE(TARGET, target), DEFINE(PAIRS, dtype_size(dtype) == 8), {"A2", pair, 0});
+        DEFINE(TARGET, target), DEFINE(PAIRS, dtype_size(dtype) == 8), {"A2", pair, 0}, DEFINE(IS_PAIRED, pairing.source != NULL), DEFINE(IS_SWAPPED, matmul->product.left && pairing.source), DEFINE(KEEPS_ERRORS, keeps_errors(matmul->call)));
+    if (pairing.source) variant.import = &pairing;
     return job_kernel(&matmul->job, &variant);
 }
 

@@ -19,10 +19,26 @@ struct product {
 // The shapes are as for node_product.
 struct product product_of(const wf_shape *a, const wf_shape *b, uint32_t summed);
 
-// The routine's settings are the summed axes, a uint32_t.
+enum product_join {
+    JOIN_SUM,
+    JOIN_MINIMUM,
+    JOIN_MAXIMUM,
+};
+
+struct product_settings {
+    uint32_t summed;
+    // NULL for a sum of products. Else the source of `pair`, which makes a term of two elements.
+    const char *pairing;
+    enum product_join join;
+};
+
+static inline const struct product_settings *settings_of_product(const struct routine_call *call) {
+    return call->settings;
+}
+
 static inline struct product product_of_call(const struct routine_call *call) {
     return product_of(&call->inputs[0].layout.shape, &call->inputs[1].layout.shape,
-                      *(const uint32_t *)call->settings);
+                      settings_of_product(call)->summed);
 }
 
 // The same axes, among those of the result.

@@ -250,3 +250,39 @@ def test_a_view_that_was_stored_still_writes_to_its_base():
     row[2:][1] = 3
     u[5, 4] = 7
     assert u[5, :5].tolist() == row[:5].tolist() == [0, 0, 0, 3, 7]
+
+
+@pytest.mark.parametrize(
+    ("dtype", "pairs"),
+    [
+        (np.float32, lambda xp, a, b: (a[:, :, None] + b.T[None]).min(1)),
+        (np.float32, lambda xp, a, b: xp.abs(b - a[:, None]).sum(-1, keepdims=True) + 1),
+        (np.int64, lambda xp, a, b: (a[:, None] - b * 2 - 2**40).max(2)[:3]),
+        (np.int32, lambda xp, a, b: xp.minimum(a[:, None], -b).max(2)),
+    ],
+)
+def test_all_pairs_over_a_long_axis_take_a_product_s_tiles(dtype, pairs):
+    a, b = whole_numbers(37, 301, dtype=dtype), whole_numbers(42, 301, dtype=dtype)[::-1] - 9
+    if dtype == np.float32:
+        a[1, 300], a[2, 5] = np.nan, np.inf
+    with weft.get_device("matmul_tile=32"):
+        summary = weft.explain(pairs(weft, weft.asarray(a), weft.asarray(b))).split("\n\n")[0]
+        assert ("routine matmul" in summary) == (dtype != np.int64)  # that one has a constant
+        launches(pairs, a, b)
+
+
+def test_a_sum_over_all_pairs_is_as_exact_as_any_other():
+    a = np.full((33, 20_000), 0.1, np.float32)
+    with weft.get_device("matmul_tile=32"):
+        sums = weft.maximum(weft.asarray(a)[:, None], weft.asarray(a)).sum(2)
+        assert_same(sums, np.full((33, 33), a[0].sum(dtype=float), np.float32), 3e-7)
+
+
+def test_a_long_chain_on_large_arrays_is_not_cut_at_a_fixed_count():
+    def chain(xp, x, y):
+        for i in range(200):
+            x = xp.minimum(x + y, i) - 1
+        return x
+
+    with weft.get_device("thresholds=1M"):
+        assert launches(chain, whole_numbers(1000), whole_numbers(1000))[0] <= 3

@@ -28,7 +28,8 @@ bool script_takes(const struct node *node) {
     if (node->count > INT32_MAX) return false;
     switch (node->kind) {
     case NODE_STORED: return node->buffer && !node->buffer->is_foreign;
-    case NODE_ELEMENTWISE: return !node->function;
+    case NODE_ELEMENTWISE:
+    case NODE_PRODUCT: return !node->function;
     case NODE_REDUCE: return node->op <= REDUCE_MAX;
     case NODE_SCAN:
     case NODE_SWITCH:
