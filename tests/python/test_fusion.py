@@ -222,7 +222,8 @@ def test_interleaved_regions_are_assigned_in_one_launch_unless_they_meet(stateme
         exec(statement, {"x": x})
         return x
 
-    assert launches(assign, whole_numbers(42, 40, dtype=dtype))[0] == count
+    with weft.get_device("thresholds=1M"):  # too large for a script
+        assert launches(assign, whole_numbers(42, 40, dtype=dtype))[0] == count
 
 
 @pytest.mark.parametrize("width", [64, 50])

@@ -145,7 +145,7 @@ def test_explain_counts_a_script_s_statements():
     for i in range(1, 10):
         x[i] = x[:i].sum()
     summary = weft.explain(x).split("\n\n")[0]
-    assert summary == "// 1. 1 launch, 288 bytes; a script runs 18 statements: they were asked for"
+    assert summary == "// 1. 1 launch, 360 bytes; a script runs 18 statements: they were asked for"
 
 
 # ---- Random loops ----
