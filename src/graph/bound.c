@@ -50,7 +50,8 @@ static bool pins_too_much(struct graph *graph) {
 static bool is_time_to_cut(const struct graph *graph) {
     size_t limit = graph->was_cut ? NODE_LIMIT : FIRST_NODE_LIMIT;
     if (graph->recent_count < limit) return false;
-    if (graph->was_cut && graph->newest->count / 4 > graph->largest_small_count) limit = LARGE_NODE_LIMIT;
+    if (graph->was_cut && graph->newest->count / 4 > graph->largest_small_count)
+        limit = LARGE_NODE_LIMIT;
     if (graph->recent_count < limit) return false;
     if (node_is_expanded(graph->newest)) return graph->recent_count >= EXPANDED_NODE_LIMIT;
     return graph->cut_rhythm == 0 || graph->rhythm == graph->cut_rhythm ||

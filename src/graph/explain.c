@@ -36,7 +36,8 @@ static const char *operation_name(const struct node *node) {
         [NODE_IOTA] = "range",        [NODE_BLANK] = "empty",       [NODE_VIEW] = "view",
         [NODE_GATHER] = "gather",     [NODE_UPDATE] = "assignment", [NODE_PRODUCT] = "matmul"};
     static const char *const scans[] = {"cumsum", "cumprod", "cumulative_min", "cumulative_max"};
-    if (node->kind == NODE_REDUCE || (node->kind == NODE_PRODUCT && node->function)) return reductions[node->op];
+    if (node->kind == NODE_REDUCE || (node->kind == NODE_PRODUCT && node->function))
+        return reductions[node->op];
     if (node->kind == NODE_SCAN) return scans[node->op];
     if (node->kind != NODE_ELEMENTWISE) return kinds[node->kind];
     return node->function ? node->function->name : elementwise_table[node->op].name;

@@ -73,6 +73,7 @@ struct node {
     struct node *inline_inputs[ELEMENTWISE_MAX_ARITY];
     struct node *older, *newer; // among the device's pending nodes
     struct graph *graph;
+    struct memo *memo; // of a stored node, or NULL
     union {
         struct buffer *buffer;
         union scalar value;
@@ -231,6 +232,14 @@ wf_status graph_evaluate(struct node *const *nodes, size_t count);
 // Evaluates, and gives a new reference to a buffer that holds the elements densely, or NULL when
 // there are none.
 wf_status graph_dense_buffer(struct node *node, struct buffer **buffer);
+
+enum {
+    MEMO_RESULTS = 2
+};
+
+// `results` depend on `input` and `setting` alone. Replaces them with new references: to the same
+// nodes or, where this was asked before of an unchanged array, to stored equals. It may pause.
+wf_status graph_memoise(struct node *input, int64_t setting, struct node *results[MEMO_RESULTS]);
 
 // Waits for launches that can fault, if any are unchecked. Fails with the fault that spoilt
 // `buffer` (which may be NULL), every time; else with any fault not yet reported, once.

@@ -149,12 +149,20 @@ OUT_OF_LINE static void free_call(struct call *call) {
     mem_free(call);
 }
 
+OUT_OF_LINE static void free_memo(struct memo *memo, struct node **dead) {
+    for (int i = 0; i < MEMO_RESULTS && memo->results[i]; i++)
+        drop_reference(memo->results[i], dead);
+    text_free(&memo->recipe);
+    mem_free(memo);
+}
+
 OUT_OF_LINE INLINES_CALLEES static void free_nodes(struct node *dead) {
     while (dead) {
         struct node *node = dead;
         dead = node->older;
         drop_inputs(node, &dead);
         if (node->kind == NODE_STORED) buffer_release(node->buffer);
+        if (node->memo) free_memo(node->memo, &dead);
         if (node->kind == NODE_CALL) free_call(node->call);
         struct graph *graph = node->graph;
         recycle_node(node);

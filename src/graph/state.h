@@ -48,6 +48,11 @@ struct call {
     max_align_t settings[];
 };
 
+struct memo {
+    struct text recipe;
+    struct node *results[MEMO_RESULTS]; // stored, or all NULL
+};
+
 // A new node of rank 0 that retains its inputs, which the caller has checked.
 struct node *node_create(wf_device *device, enum node_kind kind, int op, wf_dtype dtype,
                          struct node *const *inputs, size_t input_count);

@@ -38,8 +38,8 @@ static struct scan scan_of(const struct node *node) {
 
 void tuned_describe(struct node *node, struct tuned_call *tuned) {
     struct routine_call *call = &tuned->call;
-    *call = (struct routine_call){node->device, tuned->inputs, node->input_count, tuned->outputs, 1,
-                                  &tuned->product, NULL};
+    *call = (struct routine_call){
+        node->device, tuned->inputs, node->input_count, tuned->outputs, 1, &tuned->product, NULL};
     if (node->kind == NODE_CALL) {
         call->input_count = node->call->input_count;
         call->output_count = node->call->output_count;
@@ -50,9 +50,11 @@ void tuned_describe(struct node *node, struct tuned_call *tuned) {
         tuned->results = &tuned->only_result;
     }
     if (node->kind == NODE_PRODUCT)
-        tuned->product = (struct product_settings){
-            node->axes, node->function ? node->function->source : NULL,
-            node->op == REDUCE_SUM ? JOIN_SUM : node->op == REDUCE_MIN ? JOIN_MINIMUM : JOIN_MAXIMUM};
+        tuned->product =
+            (struct product_settings){node->axes, node->function ? node->function->source : NULL,
+                                      node->op == REDUCE_SUM   ? JOIN_SUM
+                                      : node->op == REDUCE_MIN ? JOIN_MINIMUM
+                                                               : JOIN_MAXIMUM};
     if (node->kind == NODE_SCAN) {
         tuned->scan = scan_of(node);
         call->settings = &tuned->scan;

@@ -37,7 +37,8 @@ static struct matmul_tiling tiling_of(const struct routine_call *call,
 static bool prefers_library(const struct routine_call *call, struct matmul_sizes sizes) {
     const struct device_traits *traits = device_traits(call->device);
     wf_dtype dtype = call->inputs[0].dtype;
-    if (!dtype_is_float(dtype) || traits->matmul_tile || settings_of_product(call)->pairing) return false;
+    if (!dtype_is_float(dtype) || traits->matmul_tile || settings_of_product(call)->pairing)
+        return false;
     if (dtype == WF_FLOAT64 && !traits->has_float64) return false;
     if (MAX(MAX(sizes.m, sizes.n), MAX(sizes.k, sizes.batch)) > INT32_MAX) return false;
     if (takes_panels(traits))

@@ -164,7 +164,7 @@ static struct kernel_variant common_variant(const struct matmul *matmul, const c
                         DEFINE_VECTOR(A4, sum),
                         DEFINE_TYPE(I, index_dtype_on(matmul->job.traits, reach)),
                         DEFINE(OUT_VECTORS, call->ports->forms[2].has_vectors),
-DEFINE(JOIN, settings_of_product(call)->join)}};
+                        DEFINE(JOIN, settings_of_product(call)->join)}};
 }
 
 struct kernel *matmul_tiles_kernel(struct matmul *matmul, enum matmul_target target) {
@@ -184,7 +184,10 @@ struct kernel *matmul_tiles_kernel(struct matmul *matmul, enum matmul_target tar
         DEFINE(STAGES, 1 + (2 * stage_bytes(tiling, dtype) <= traits->max_shared_bytes)),
         DEFINE(A_ALONG_K, a.along == MATMUL_STEP), DEFINE(A_VECTORS, a.has_vectors),
         DEFINE(B_ALONG_K, b.along == MATMUL_STEP), DEFINE(B_VECTORS, b.has_vectors),
-        DEFINE(TARGET, target), DEFINE(PAIRS, dtype_size(dtype) == 8), {"A2", pair, 0}, DEFINE(IS_PAIRED, pairing.source != NULL), DEFINE(IS_SWAPPED, matmul->product.left && pairing.source), DEFINE(KEEPS_ERRORS, keeps_errors(matmul->call)));
+        DEFINE(TARGET, target), DEFINE(PAIRS, dtype_size(dtype) == 8), {"A2", pair, 0},
+        DEFINE(IS_PAIRED, pairing.source != NULL),
+        DEFINE(IS_SWAPPED, matmul->product.left && pairing.source),
+        DEFINE(KEEPS_ERRORS, keeps_errors(matmul->call)));
     if (pairing.source) variant.import = &pairing;
     return job_kernel(&matmul->job, &variant);
 }

@@ -287,3 +287,28 @@ def test_a_long_chain_on_large_arrays_is_not_cut_at_a_fixed_count():
 
     with weft.get_device("thresholds=1M"):
         assert launches(chain, whole_numbers(1000), whole_numbers(1000))[0] <= 3
+
+
+def test_indices_that_do_not_change_are_not_sorted_again():
+    generator = np.random.default_rng(3)
+    places, rows = generator.integers(-500, 500, (2, 3000)), whole_numbers(3000, 8)
+    with weft.Device(""):
+        on_device, values, counts = weft.asarray(places), weft.asarray(rows), []
+
+        def check(line):
+            expected = np.zeros((500, 8), np.float32)
+            np.add.at(expected, places[line], rows)
+            weft.reset_stats()
+            sums = weft.scatter_add(weft.zeros((500, 8), weft.float32), on_device[line], values)
+            assert_same(sums, expected)
+            counts.append(weft.stats()["launches"])
+
+        for line in (0, 0, 0, 1, 1, 1):
+            check(line)
+        on_device[1, :9] = places[1, :9] = 7
+        weft.eval(on_device)
+        check(1)
+        if counts[0] > 2:  # a CPU adds in order, with no sort
+            assert counts[2] == counts[5] < counts[0] == counts[6]
+        del on_device, values
+        assert weft.stats()["bytes_in_use"] == 0

@@ -14,9 +14,14 @@ def whole_numbers(*shape, dtype=np.float32, seed=1):
     return np.random.default_rng(seed).integers(0, 5, shape).astype(dtype)
 
 
+def device_options():
+    """A CPU has no use for a pipeline unless it is given blocks of many threads."""
+    return "thresholds=1M" + ",workgroup_size=64" * (weft.current_device().backend == "cpu")
+
+
 def run(program, *inputs):
     """Checks the results against NumPy, and gives the summary of their plan."""
-    with weft.get_device("thresholds=1M"):
+    with weft.get_device(device_options()):
         results = program(weft, *(weft.asarray(x) for x in inputs))
         summary = weft.explain(*results).split("\n\n")[0]
         weft.eval(results)

@@ -84,6 +84,11 @@ static struct node *scatter_sorted(const struct routine *routine, struct node *b
     if (!base) return NULL;
     struct node *inputs[3] = {expr_cast(values, base->dtype)};
     inputs[1] = expr_sort_rows(positions, base->shape.dims[axis], &inputs[2]);
+    // A solver scatters by the same indices in every step.
+    if (!inputs[1] || !inputs[2] ||
+        graph_memoise(positions, base->shape.dims[axis], &inputs[1]) != WF_OK)
+        return NULL;
+    for (int i = 1; i < 3; i++) inputs[i] = op_hold(inputs[i]);
     return run_scatter(routine, base, axis, inputs, 3);
 }
 
