@@ -310,5 +310,5 @@ def test_indices_that_do_not_change_are_not_sorted_again():
         check(1)
         if counts[0] > 2:  # a CPU adds in order, with no sort
             assert counts[2] == counts[5] < counts[0] == counts[6]
-        del on_device, values
+        on_device = values = None
         assert weft.stats()["bytes_in_use"] == 0

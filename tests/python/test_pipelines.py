@@ -16,7 +16,7 @@ def whole_numbers(*shape, dtype=np.float32, seed=1):
 
 def device_options():
     """A CPU has no use for a pipeline unless it is given blocks of many threads."""
-    return "thresholds=1M" + ",workgroup_size=64" * (weft.current_device().backend == "cpu")
+    return "thresholds=1M" + ",workgroup_size=64" * weft.current_device().shares_host_memory
 
 
 def run(program, *inputs):
