@@ -2,6 +2,7 @@
 
 enum {
     VECTOR_ELEMENTS = 4, // a slide by a multiple of this keeps every alignment
+    MIN_PLACES = 6,      // that a view can slide to; a larger one is more likely part of a stencil
     MAX_KEY_WORDS_PER_NODE = 4 + 2 * ROUTINE_MAX_OPERANDS + 2 * WF_MAX_RANK
 };
 
@@ -48,7 +49,8 @@ static void join_lineage(struct walk_scratch *scratch, struct walk_entry *entry)
     if (!lineage->has_origin) lineage->origin = node->offset;
     lineage->has_origin = true;
     // Whether indices need 64 bits is settled when the plan is made.
-    lineage->is_pinned |= region_of(node)->count >= base->count / 2 || base->count > INT32_MAX;
+    lineage->is_pinned |=
+        region_of(node)->count > base->count / MIN_PLACES || base->count > INT32_MAX;
 }
 
 static bool append(struct walk_scratch *scratch, struct walk *walk, struct node *node) {

@@ -74,6 +74,19 @@ def test_staggered_fields_are_stepped_together():
     assert "on chip" in run(propagate, *whole_numbers(3, 50, 70))
 
 
+@pytest.mark.parametrize("size", [60, 61])
+def test_red_and_black_points_are_swept_together(size):
+    def relax(xp, u):
+        for i, j in [(1, 1), (2, 2), (1, 2), (2, 1)]:
+            rows, columns = np.s_[i:-1:2, j:-1:2]
+            u[rows, columns] = (
+                u[i - 1 : -2 : 2, columns] - 2 * u[rows, j + 1 :: 2] + u[rows, columns]
+            )
+        return [u]
+
+    assert "on chip" in run(relax, whole_numbers(size, 131 - size))
+
+
 def test_what_lies_on_a_tile_s_rim_raises_no_fault():
     def look_up(xp, u, table):
         for _ in range(2):

@@ -152,7 +152,7 @@ def test_explain_counts_a_script_s_statements():
 
 STATEMENTS = """
 a[{i}, {s}] = wrap(b[{t}, {j}] + a[{k}, {u}])
-a[{s}, {j}] = a[{i}, {t}]
+a[{s}, {j}] = a[{i}, {t}].copy()
 a[{s}, {t}] = b[{u}, {s}].T
 a[{s}, {t}] = wrap(a[{u}, {s}] + v[{t}])
 b[{i}, {j}] = wrap((a[{k}, {s}] * v[{t}]).sum())

@@ -52,9 +52,13 @@ static const char *in_array(struct pipeline_writer *pw, const struct stage *stag
 static const char *in_region(struct pipeline_writer *pw, const struct stage *stage, int axis,
                              int repeat) {
     const char *at = in_array(pw, stage, axis, repeat, true);
-    if (stage->start[axis] == 0) return at;
-    return define(pw->w, 0, "int", "%s - (int)%s", at,
-                  number_parameter(pw->w, GROUP_START + axis, stage->start[axis]));
+    if (stage->start[axis] != 0)
+        at = define(pw->w, 0, "int", "%s - (int)%s", at,
+                    number_parameter(pw->w, GROUP_START + axis, stage->start[axis]));
+    // Turning it by one bit halves it, and sends the points in between out of range.
+    return stage->skips[axis]
+               ? define(pw->w, 0, "int", "(int)((uint)%s >> 1 | (uint)%s << 31)", at, at)
+               : at;
 }
 
 static const char *clamped(struct pipeline_writer *pw, const char *at, const char *size) {

@@ -44,6 +44,7 @@ struct stage {
     struct nest *nest;
     int group; // NO_GROUP where it only loads an input
     int64_t dims[GRID_AXES], start[GRID_AXES];
+    int skips[GRID_AXES];    // 1 where the region takes every other point
     int origin[GRID_AXES];   // of its arrays on the grid
     int base_tap, base_node; // outside an update's region: a tap, or else a node in memory; or -1
     struct field_tap *taps;

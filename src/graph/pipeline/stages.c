@@ -49,13 +49,18 @@ static bool align_axes(struct candidate *c, const struct nest *whole, int node) 
     for (int axis = 0; axis < c->p->rank; axis++) {
         own[axis] = NO_AXIS;
         FOR_EACH_BIT (other, left) {
-            if (stored->strides[other] == dense.strides[axis]) own[axis] = other;
+            int64_t stride = stored->strides[other];
+            if (stride == dense.strides[axis] ||
+                (stride == 2 * dense.strides[axis] && dense.shape.dims[axis] > 2))
+                own[axis] = other, c->stage.skips[axis] = stride != dense.strides[axis];
         }
         if (own[axis] != NO_AXIS) left &= ~(1U << own[axis]);
         nest->extents[axis] = own[axis] == NO_AXIS ? 1 : whole->extents[own[axis]];
         c->stage.dims[axis] = dense.shape.dims[axis];
         c->stage.start[axis] = coordinate(&dense, stored->offset, axis);
-        if (c->stage.start[axis] + nest->extents[axis] > dense.shape.dims[axis]) return false;
+        if (c->stage.start[axis] + ((nest->extents[axis] - 1) << c->stage.skips[axis]) >=
+            dense.shape.dims[axis])
+            return false;
     }
     nest->axis_count = c->p->rank;
     nest->roles[AXIS_PARALLEL] = (1U << c->p->rank) - 1;
@@ -101,11 +106,14 @@ static void find_distances(struct candidate *c, const int64_t *margins) {
                           grid_layout(c->p, value->slot, &dense);
         for (int axis = 0; is_regular && axis < c->p->rank; axis++) {
             int64_t first = coordinate(&dense, position->offset, axis);
-            int64_t from = c->reads[i].from[axis] = first - margins[axis];
-            bool passes_end = from < 0 || from + nest->extents[axis] > dense.shape.dims[axis];
-            is_regular = (extents[axis] == 1 || position->strides[axis] == dense.strides[axis]) &&
-                         first + extents[axis] <= dense.shape.dims[axis] &&
-                         (value->kind == VALUE_GATHER || !passes_end);
+            int skips = c->stage.skips[axis];
+            int64_t size = dense.shape.dims[axis];
+            int64_t from = c->reads[i].from[axis] = first - (margins[axis] << skips);
+            bool passes_end = from < 0 || from + ((nest->extents[axis] - 1) << skips) >= size;
+            is_regular =
+                (extents[axis] == 1 || position->strides[axis] == dense.strides[axis] << skips) &&
+                first + ((extents[axis] - 1) << skips) < size &&
+                (value->kind == VALUE_GATHER ? !skips : !passes_end);
             c->reads[i].edges[axis] = passes_end ? ANY_EDGE : 0;
         }
         c->is_regular[i] = is_regular;

@@ -164,8 +164,11 @@ static bool weigh_stages(const struct pipeline *p, const struct tiling *t, struc
             note_array(p, stage->base_node, &usage, NULL);
         if (stage->group == NO_GROUP) continue;
         const struct nest *own = p->fusion->groups[stage->group].nest;
+        // A region that skips points moves those in between too, and reads the rows in between.
+        double spread =
+            (1 + stage->skips[p->rank - 1]) * (1 + 0.5 * stage->skips[MAX(p->rank - 2, 0)]);
         demand->separate_cost +=
-            MAX((double)traffic_bytes(own) * BYTE_COST,
+            MAX((double)traffic_bytes(own) * spread * BYTE_COST,
                 (double)nest_work(nest) * (double)nest_extent(own, own->roles[AXIS_PARALLEL]));
     }
     return usage_fits(p->fusion, usage);
