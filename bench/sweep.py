@@ -184,6 +184,16 @@ xp.random.choice(len(x), count, p=column / column.sum())
 xp.random.multivariate_normal(column[:3], xp.eye(3), count // 3)
 """
 
+# Also beside CuPy. `square` cuts a matrix down to at most that order.
+LINALG = """
+norm(x); solve(square(x, 500), square(y, 500)); solve(square(x, 3000), column[:3000])
+inv(square(x, 1000)); slogdet(square(x, 1000)); qr(square(x, 1000)); qr(x[:, :20])
+cholesky(square(x, 3000) + 5000 * xp.eye(min(len(x), 3000), dtype="f4"))
+eigh(square(x, 200)); svd(square(x, 200)); lstsq(x[:, :20], column, rcond=None)
+inv(x.ravel()[: count // 640 * 64].reshape(-1, 8, 8))
+eigh(x.ravel()[: count // 300 * 9].reshape(-1, 3, 3))
+"""
+
 # The rest of the wider namespace, which PyTorch has and CuPy lacks.
 WIDER_IN_TORCH = ("erfc", "lgamma", "gelu_erf")
 
@@ -224,6 +234,8 @@ def operations() -> Iterator[Operation]:
     for call in re.split(r"; |\n", AS_IN_CUPY.strip()):
         in_weft, _, in_cupy = call.partition(" | ")
         yield Operation(in_weft, in_cupy or in_weft, peer="cupy", is_wider=True)
+    for call in re.split(r"; |\n", LINALG.strip()):
+        yield Operation(f"xp.linalg.{call}", f"xp.linalg.{call}", peer="cupy")
     calls = {"where": "mask, x, y", "clip": "x, 0.7, 1.2", "round": "x", "leaky_relu": "x"}
     for name, function in vars(weft).items():
         is_own = isinstance(function, weft.ufunc) and function.__name__ == name
@@ -246,6 +258,10 @@ def cases(is_full: bool) -> Iterator[tuple[Variant, Operation]]:
 def assign(x: Any, key: Any, value: Any) -> Any:
     x[key] = value
     return x
+
+
+def square(x: Any, order: int) -> Any:
+    return x[:order, : min(order, len(x))]
 
 
 def store(result: Any) -> None:
@@ -319,7 +335,7 @@ class Library:
         self.inputs: dict[str, Any] = {}
 
     def compiled(self, variant: Variant, expression: str) -> Callable[[], Any]:
-        names = {"xp": self.xp, "assign": assign, "here": self.here}
+        names = {"xp": self.xp, "assign": assign, "square": square, "here": self.here}
         names["count"] = math.prod(SIZES[variant.size])
         if self.xp is weft:
             weft.set_default_device(self.here)

@@ -10,6 +10,7 @@
 #include <weft/dtype.h>
 #include <weft/einsum.h>
 #include <weft/elementwise.h>
+#include <weft/factoring.h>
 #include <weft/folding.h>
 #include <weft/host.h>
 #include <weft/indexing.h>

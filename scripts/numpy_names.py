@@ -17,7 +17,7 @@ import weft
 LEFT_OUT = {
     "Complex numbers, which Weft lacks": """
         cdouble complex128 complex64 csingle emath fft sort_complex""",
-    "Matrix factorizations, which Weft lacks": "linalg poly polyfit roots",
+    "Eigenvalues of matrices that are not symmetric, which Weft lacks": "poly roots",
     "Polynomial classes and algebra, whose few coefficients belong on the host": """
         poly1d polyder polydiv polyint polynomial""",
     "Dtypes that a GPU has no arithmetic for: text, dates, objects, records, long floats": """

@@ -38,6 +38,7 @@ typedef enum wf_status {
     WF_ERROR_IO,          // the system could not open, read or write a file
     WF_ERROR_FORMAT,      // a file's contents are wrong
     WF_ERROR_INTERRUPTED, // a wait was given up, as wf_on_wait's callback asked
+    WF_ERROR_LINALG,      // a matrix is singular, indefinite or not square, or holds NaN
 } wf_status;
 
 typedef enum wf_dtype {

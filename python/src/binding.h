@@ -62,7 +62,7 @@ struct function {
 
 // Each list ends with a zeroed entry.
 extern const struct function algorithm_functions[], creation_functions[], device_functions[],
-    dlpack_functions[], file_functions[], host_functions[], kernel_functions[],
+    dlpack_functions[], file_functions[], host_functions[], kernel_functions[], linalg_functions[],
     manipulation_functions[], mathematics_functions[], model_functions[], random_functions[],
     reduction_functions[], stacking_functions[], statistics_functions[], ufunc_functions[];
 

@@ -35,6 +35,7 @@ static const char *exception_name(wf_status status) {
     case WF_ERROR_UNSUPPORTED: return "NotImplementedError";
     case WF_ERROR_DEVICE: return "DeviceError";
     case WF_ERROR_COMPILE: return "CompileError";
+    case WF_ERROR_LINALG: return "LinAlgError";
     case WF_ERROR_IO: return "OSError";
     default: return "RuntimeError";
     }
@@ -67,7 +68,7 @@ static int fill_module(PyObject *module) {
         algorithm_functions, creation_functions,   device_functions,    dlpack_functions,
         file_functions,      host_functions,       kernel_functions,    manipulation_functions,
         model_functions,     random_functions,     reduction_functions, mathematics_functions,
-        stacking_functions,  statistics_functions, ufunc_functions};
+        stacking_functions,  statistics_functions, ufunc_functions,     linalg_functions};
     for (size_t i = 0; i < sizeof lists / sizeof lists[0]; i++)
         if (function_add_all(module, lists[i]) < 0) return -1;
     return PyModule_AddStringConstant(module, "__version__", WEFT_PACKAGE_VERSION);

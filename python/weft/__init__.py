@@ -34,6 +34,7 @@ from numpy import unsignedinteger as unsignedinteger
 
 from weft import _methods, _ufuncs
 from weft import lib as lib
+from weft import linalg as linalg
 from weft import random as random
 from weft._callbacks import *
 from weft._conversions import *

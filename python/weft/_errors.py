@@ -6,6 +6,7 @@ import os
 from typing import NoReturn
 
 from numpy.exceptions import AxisError
+from numpy.linalg import LinAlgError
 
 
 class DeviceError(RuntimeError):
@@ -20,6 +21,7 @@ _NOT_BUILT_IN: dict[str, type[Exception]] = {
     "AxisError": AxisError,
     "CompileError": CompileError,
     "DeviceError": DeviceError,
+    "LinAlgError": LinAlgError,
 }
 
 

@@ -8,6 +8,7 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from weft import _weft
 from weft._casting import cast, cast_all, store
+from weft._dtypes import finfo
 from weft._weft import Array
 
 __all__ = [
@@ -27,6 +28,7 @@ __all__ = [
     "matvec",
     "nan_to_num",
     "polyadd",
+    "polyfit",
     "polymul",
     "polysub",
     "real",
@@ -148,6 +150,30 @@ def polymul(a1: Any, a2: Any) -> Array:
     parts = [_weft._trim_zeros(_weft._atleast(x, 1), True, False, 0) for x in (a1, a2)]
     a, b = (x if x.size else _weft.zeros(1, x.dtype, device=x.device) for x in parts)
     return _weft.convolve(a, b)
+
+
+def polyfit(
+    x: Any, y: Any, deg: int, rcond: Any = None, full: bool = False, w: Any = None, cov: Any = False
+) -> Any:
+    """Those of the least squares fit; then lstsq's other results, or their covariance. Waits."""
+    x, y, deg = _weft.asarray(x), _weft.asarray(y), int(deg)
+    if x.ndim != 1 or x.size == 0 or y.ndim not in (1, 2) or len(y) != len(x):
+        raise TypeError(f"x must be a vector with an element for each row of y, not {x.shape}")
+    if w is not None and (w := _weft.asarray(w)).shape != x.shape:
+        raise TypeError("w must have a weight for each element of x")
+    rcond = len(x) * finfo(x * 1.0).eps if rcond is None else rcond
+    fit, residuals, rank, s = _weft._polyfit(x, y, deg, w, rcond)
+    if full:
+        residuals = residuals if len(x) > deg + 1 == rank else residuals[:0]
+        return fit, residuals, rank.astype("int32")[()], s, rcond
+    if not cov:
+        return fit
+    if cov != "unscaled" and len(x) <= deg + 1:
+        raise ValueError("scaling the covariance needs more points than coefficients")
+    powers = _weft.vander(x.astype(fit.dtype), deg + 1) * (1 if w is None else w[:, None])
+    root = _weft._inv(_weft._qr(powers, False)[1])
+    spread = (root @ root.T).reshape((deg + 1,) * 2 + (1,) * (y.ndim - 1))
+    return fit, spread if cov == "unscaled" else spread * residuals / (len(x) - deg - 1)
 
 
 # ---- Numbers ----

@@ -19,6 +19,8 @@ def _twin(function: Any) -> Any:
     import weft
 
     module = getattr(function, "__module__", None)
+    if module == "numpy.linalg" and hasattr(weft.linalg, function.__name__):
+        return getattr(weft.linalg, function.__name__)
     is_numpys = module in _MODULES or getattr(numpy, function.__name__, None) is function
     if is_numpys and hasattr(weft, function.__name__):
         return getattr(weft, function.__name__)

@@ -33,6 +33,8 @@
     X(wf_random_multinomial(wf_key_of(1, 2), x, wf_div(wf_slice(v, ":2"), 4), WF_SHAPE(3, 4)))    \
     X(wf_var(wf_index(x, WF_SUBSCRIPTS(wf_by(wf_greater(x, 3)))), WF_ALL, 1))                     \
     X(wf_flatten(wf_negative(wf_index(x, WF_SUBSCRIPTS(wf_by(wf_greater(x, 3)))))))               \
+    X(wf_solve(wf_slice(x, ":, :3"), x)) X(wf_det(wf_slice(x, ":, :3")))                          \
+    X(wf_cholesky(wf_matmul(x, wf_transpose(x)), WF_UPPER)) X(wf_qr(x, false).q)                  \
     X(wf_place(x, wf_greater(x, 3), v)) X(wf_putmask(x, x, v))                                    \
     X(wf_pad_with_margins(x, WF_SHAPE(1, 2), WF_SHAPE(0, 1), WF_MARGIN_MEAN, (double[]){2, 2, 9, 9})) \
     X(wf_scatter_with(wf_minimum, v, wf_flatten(wf_astype(wf_greater(x, 3), WF_INT32)), wf_int(2))) \

@@ -351,7 +351,7 @@ def test_numpys_functions_copy_nothing_to_the_host_unasked() -> None:
         weft.eval(
             np.percentile(x, 30), np.gradient(x), np.maximum.accumulate(x), weft.array([x, x])
         )
-        for lacking in (np.linalg.det, np.spacing):
+        for lacking in (np.linalg.eig, np.spacing):
             with pytest.raises(TypeError, match="numpy.asarray"):
                 lacking(x)
         assert weft.stats()["bytes_downloaded"] == 0

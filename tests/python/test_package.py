@@ -48,7 +48,7 @@ def test_the_version_is_the_distributions() -> None:
     assert f'version = "{weft.__version__}"' in (ROOT / "pyproject.toml").read_text()
 
 
-@pytest.mark.parametrize("page", ["python.md", "interop.md"])
+@pytest.mark.parametrize("page", ["python.md", "interop.md", "linalg.md"])
 def test_the_samples_in_the_manual_run(
     page: str, tmp_path: Path, monkeypatch: pytest.MonkeyPatch
 ) -> None:

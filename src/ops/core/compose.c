@@ -20,17 +20,34 @@ struct composition compose_begin(const char *name, wf_list inputs) {
     return composition;
 }
 
-wf_array compose_end(struct composition composition, wf_array result, bool keeps_view) {
-    struct thread_state *thread = handle_operating_thread();
+static struct node *result_node(const struct composition *composition, wf_array result) {
+    struct failure *failure = handle_operating_thread()->composed_failure;
     // Later steps may have gone astray on the shape or dtype of an error array.
-    if (thread->composed_failure) result = handle_create_error(thread->composed_failure);
-    struct node *node = composition.has_good_inputs ? op_input(result) : NULL;
-    if (composition.is_outermost) {
-        failure_release(thread->composed_failure);
-        thread->composed_failure = NULL;
-        thread->composed_name = NULL;
-        thread->composed_device = NULL;
-    }
+    if (failure) result = handle_create_error(failure);
+    return composition->has_good_inputs ? op_input(result) : NULL;
+}
+
+static void leave(const struct composition *composition) {
+    struct thread_state *thread = handle_operating_thread();
+    if (!composition->is_outermost) return;
+    failure_release(thread->composed_failure);
+    thread->composed_failure = NULL;
+    thread->composed_name = NULL;
+    thread->composed_device = NULL;
+}
+
+void compose_end_many(struct composition composition, wf_array *results, size_t count) {
+    struct node *nodes[MAX_COMPOSED_RESULTS] = {0};
+    for (size_t i = 0; i < count && (i == 0 || nodes[i - 1]); i++)
+        nodes[i] = result_node(&composition, results[i]);
+    leave(&composition);
+    wf_scope_end(composition.scope);
+    op_end_many(composition.op, WF_OK, nodes, results, count);
+}
+
+wf_array compose_end(struct composition composition, wf_array result, bool keeps_view) {
+    struct node *node = result_node(&composition, result);
+    leave(&composition);
     if (!node || !keeps_view) {
         wf_scope_end(composition.scope);
         return op_end(composition.op, node);
@@ -110,10 +127,10 @@ bool read_as(wf_array x, wf_dtype dtype, void *target) {
     return node && op_download(node, target) == WF_OK;
 }
 
-wf_array unless_any(wf_array is_bad, const char *message, wf_array result) {
+wf_array unless_any_as(wf_status code, wf_array is_bad, const char *message, wf_array result) {
     bool is_any = false;
     if (!read_as(wf_any(is_bad, WF_ALL), WF_BOOL, &is_any)) return array_of(NULL);
-    return is_any ? wf_error_array(WF_ERROR_VALUE, "%s", message) : result;
+    return is_any ? wf_error_array(code, "%s", message) : result;
 }
 
 wf_array require(wf_array x, enum requirement requirement, const char *what) {

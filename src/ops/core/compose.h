@@ -39,6 +39,26 @@ wf_array compose_end(struct composition composition, wf_array result, bool keeps
 #define COMPOSED_OF_LIST(expression, list) COMPOSE_(expression, list, false)
 #define COMPOSED_OF_NOTHING(expression) COMPOSE_(expression, wf_list_of(NULL, 0), false)
 
+enum {
+    MAX_COMPOSED_RESULTS = 4,
+};
+
+void compose_end_many(struct composition composition, wf_array *results, size_t count);
+
+// For a struct of arrays, which fail together.
+#define COMPOSED_STRUCT(type, expression, ...)                                \
+    __extension__({                                                           \
+        struct composition composition =                                      \
+            compose_begin(&__func__[sizeof "wf_" - 1], WF_LIST(__VA_ARGS__)); \
+        union {                                                               \
+            type whole;                                                       \
+            wf_array each[sizeof(type) / sizeof(wf_array)];                   \
+        } results = {0};                                                      \
+        if (composition.has_good_inputs) results.whole = (expression);        \
+        compose_end_many(composition, results.each, COUNT_OF(results.each));  \
+        results.whole;                                                        \
+    })
+
 static inline bool is_absent(wf_array x) {
     return x.kind == WF_KIND_NONE;
 }
@@ -88,7 +108,11 @@ wf_array as_working_float(wf_array x);
 bool read_as(wf_array x, wf_dtype dtype, void *target);
 
 // Waits, and gives `result`, or an error with that message if any element of `is_bad` is true.
-wf_array unless_any(wf_array is_bad, const char *message, wf_array result);
+wf_array unless_any_as(wf_status code, wf_array is_bad, const char *message, wf_array result);
+
+static inline wf_array unless_any(wf_array is_bad, const char *message, wf_array result) {
+    return unless_any_as(WF_ERROR_VALUE, is_bad, message, result);
+}
 
 enum requirement {
     ANY_VALUE,
