@@ -1,5 +1,6 @@
 """NumPy's own functions, when they are given a Weft array, run Weft's on the device."""
 
+import functools
 import inspect
 from collections.abc import Callable, Collection
 from typing import Any
@@ -11,10 +12,13 @@ from weft._weft import Array
 
 _MODULES = ("numpy", "numpy.lib.stride_tricks")
 
+_PLAIN = {Array, numpy.ndarray, bool, int, float, *numpy.sctypeDict.values()}
+
 # These answer in NumPy's dtypes, and look at no element.
 _ABOUT_DTYPES = (numpy.result_type, numpy.can_cast, numpy.common_type)
 
 
+@functools.cache
 def _twin(function: Any) -> Any:
     import weft
 
@@ -50,6 +54,8 @@ def apply_function(
 
 def apply_ufunc(_: Array, ufunc: numpy.ufunc, method: str, /, *inputs: Any, **options: Any) -> Any:
     """A call that writes to a NumPy array, such as `on_host += x`, runs on the host."""
+    if not options and method == "__call__" and _PLAIN.issuperset(map(type, inputs)):
+        return _twin(ufunc)(*inputs)  # as `numpy.float64(2) * x` is, in many an inner loop
     targets = (*options.get("out", ()), *(inputs[:1] if method == "at" else ()))
     if any(isinstance(target, numpy.ndarray) for target in targets):
 
