@@ -3,7 +3,7 @@
 #ifndef WEFT_REGION_H
 #define WEFT_REGION_H
 
-#include <weft/array.h>
+#include <weft/indexing.h>
 
 WF_BEGIN_DECLARATIONS
 
@@ -28,6 +28,11 @@ WF_API wf_array wf_stand_in(wf_array x, const wf_region *region);
 // If `view` is a view of `stand_in`, gives its region within the array that it stands in for.
 // False where the operation had to copy, or failed.
 WF_API bool wf_region_of(wf_array view, wf_array stand_in, wf_region *region);
+
+// What those two give for wf_index, without making any array. It never waits, and so is false for a
+// selection that is not yet counted; also where a subscript is an array, or does not fit.
+WF_API bool wf_region_at(wf_array x, const wf_region *region, wf_subscripts subscripts,
+                         wf_region *part);
 
 WF_END_DECLARATIONS
 

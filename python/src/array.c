@@ -102,10 +102,14 @@ PyObject *array_view(Array *x, wf_array stand_in, wf_array view) {
     if (!succeeded(wf_failed(view) ? wf_check(view) : WF_OK)) return NULL;
     wf_region region;
     if (array_is_scalar(x) || !wf_region_of(view, stand_in, &region)) return NULL;
-    Array *result = allocate(sizeof region);
+    return array_in_region(x, &region);
+}
+
+PyObject *array_in_region(Array *x, const wf_region *region) {
+    Array *result = allocate(sizeof *region);
     if (!result) return NULL;
     result->base = (Array *)Py_NewRef((PyObject *)array_base(x));
-    result->region = memcpy(result + 1, &region, sizeof region);
+    result->region = memcpy(result + 1, region, sizeof *region);
     result->is_read_only = x->is_read_only;
     return (PyObject *)result;
 }

@@ -176,6 +176,7 @@ wf_array array_copy(Array *x);
 // no exception if the operation had to copy.
 wf_array array_stand_in(Array *x);
 PyObject *array_view(Array *x, wf_array stand_in, wf_array view);
+PyObject *array_in_region(Array *x, const wf_region *region); // of its base
 // Does all that for a function's body, and falls back on the copy.
 PyObject *array_apply_view(PyObject *const *arg, wf_array (*view)(wf_array, PyObject *const *),
                            bool is_read_only);

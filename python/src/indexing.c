@@ -13,7 +13,12 @@ struct key {
     size_t count;
     bool has_arrays;
     bool has_ellipsis;
+    wf_scope scope; // a plain slice needs none, and is much the cheaper for it
 };
+
+static void open_scope(struct key *key) {
+    if (!key->scope.slot) key->scope = wf_scope_begin();
+}
 
 // ---- Keys ----
 
@@ -56,6 +61,7 @@ static void add_subscript(struct key *key, PyObject *item, wf_array indexed) {
     } else if (PyLong_CheckExact(item) || is_integer(item)) {
         *subscript = wf_at(PyNumber_AsSsize_t(item, PyExc_IndexError));
     } else {
+        open_scope(key);
         *subscript = wf_by(index_array(item, indexed));
         key->has_arrays = true;
     }
@@ -63,6 +69,7 @@ static void add_subscript(struct key *key, PyObject *item, wf_array indexed) {
 
 static bool parse_key(Array *x, PyObject *object, struct key *key) {
     key->count = 0;
+    key->scope = (wf_scope){0};
     key->has_arrays = key->has_ellipsis = false;
     bool is_tuple = PyTuple_Check(object);
     Py_ssize_t count = is_tuple ? PyTuple_Size(object) : 1;
@@ -82,20 +89,26 @@ static bool picks_one_element(const Array *x, const struct key *key) {
     return (int)key->count == array_rank(x);
 }
 
+static bool find_region(Array *x, const struct key *key, wf_region *region) {
+    return wf_region_at(array_base(x)->value, x->region, subscripts_of(key), region);
+}
+
 // ---- Reading ----
 
-static PyObject *read_key(Array *x, const struct key *key) {
+static PyObject *read_key(Array *x, struct key *key) {
+    wf_region region;
+    bool is_element = picks_one_element(x, key);
+    bool may_be_view = !is_element && !array_is_scalar(x);
+    if (may_be_view && find_region(x, key, &region)) return array_in_region(x, &region);
+    if (!is_element || x->base || key->count == 0) open_scope(key);
     if (key->has_arrays) {
         wf_array value = array_value(x);
         wf_array picked = WITHOUT_GIL(wf_index(value, subscripts_of(key)));
         return key->has_ellipsis ? array_new(picked) : array_computed(picked);
     }
-    if (!picks_one_element(x, key)) {
-        wf_array stand_in = array_stand_in(x);
-        PyObject *view = array_view(x, stand_in, wf_index(stand_in, subscripts_of(key)));
-        if (view || PyErr_Occurred()) return view;
-    }
-    wf_array part = wf_index(array_value(x), subscripts_of(key));
+    wf_array value = array_value(x); // which counts a selection
+    if (may_be_view && find_region(x, key, &region)) return array_in_region(x, &region);
+    wf_array part = wf_index(value, subscripts_of(key));
     if (array_is_scalar(x) || key->count == 0)
         return key->has_ellipsis ? array_new(wf_copy(part)) : array_computed(wf_copy(part));
     Array *element = (Array *)array_computed(part);
@@ -105,10 +118,9 @@ static PyObject *read_key(Array *x, const struct key *key) {
 
 static PyObject *get_item(PyObject *self, PyObject *object) {
     struct key key;
-    wf_scope scope = wf_scope_begin();
     PyObject *result =
         parse_key((Array *)self, object, &key) ? read_key((Array *)self, &key) : NULL;
-    wf_scope_end(scope);
+    wf_scope_end(key.scope);
     return result;
 }
 
@@ -118,9 +130,8 @@ static PyObject *get_item(PyObject *self, PyObject *object) {
 static bool is_same_view(Array *x, const struct key *key, PyObject *object) {
     if (key->has_arrays || !is_array(object) || ((Array *)object)->base != array_base(x))
         return false;
-    wf_array stand_in = array_stand_in(x);
     wf_region region;
-    if (!wf_region_of(wf_index(stand_in, subscripts_of(key)), stand_in, &region)) return false;
+    if (!find_region(x, key, &region)) return false;
     const wf_region *other = ((Array *)object)->region;
     size_t bytes = (size_t)region.shape.rank * sizeof(int64_t);
     return other->shape.rank == region.shape.rank && other->offset == region.offset &&
@@ -128,8 +139,9 @@ static bool is_same_view(Array *x, const struct key *key, PyObject *object) {
            memcmp(other->strides, region.strides, bytes) == 0;
 }
 
-static bool write_key(Array *x, const struct key *key, PyObject *object) {
+static bool write_key(Array *x, struct key *key, PyObject *object) {
     if (is_same_view(x, key, object)) return true;
+    open_scope(key);
     wf_array value = as_value_for(object, array_base(x)->value), target = array_value(x);
     if (PyErr_Occurred()) return false;
     // For a view the GIL stays held, or another thread's write to it could be lost during the wait.
@@ -144,10 +156,10 @@ static int set_item(PyObject *self, PyObject *object, PyObject *value) {
         PyErr_SetString(PyExc_ValueError, "cannot delete array elements");
         return -1;
     }
+    if (!array_check_writable(x)) return -1;
     struct key key;
-    wf_scope scope = wf_scope_begin();
-    bool done = array_check_writable(x) && parse_key(x, object, &key) && write_key(x, &key, value);
-    wf_scope_end(scope);
+    bool done = parse_key(x, object, &key) && write_key(x, &key, value);
+    wf_scope_end(key.scope);
     return done ? 0 : -1;
 }
 

@@ -1,10 +1,11 @@
 #include "ops/host/region.h"
 
 #include "ops/core/expr.h"
+#include "ops/core/handle.h"
 #include "ops/core/view.h"
+#include "ops/indexing/selection.h"
 
 #include <stdlib.h>
-#include <string.h>
 #include <weft/region.h>
 
 wf_status region_bounds(const struct layout *layout, int64_t *lowest, int64_t *highest) {
@@ -89,17 +90,38 @@ wf_array wf_stand_in(wf_array x, const wf_region *region) {
     return op_end(op, region ? strided_view(blank, region) : blank);
 }
 
+static void set_region(wf_region *region, const struct layout *layout) {
+    region->shape.rank = layout->shape.rank;
+    region->offset = layout->offset;
+    for (int axis = 0; axis < layout->shape.rank; axis++) {
+        region->shape.dims[axis] = layout->shape.dims[axis];
+        region->strides[axis] = layout->strides[axis];
+    }
+}
+
+bool wf_region_at(wf_array x, const wf_region *region, wf_subscripts subscripts, wf_region *part) {
+    if (subscripts_have_arrays(subscripts)) return false;
+    struct op op = op_begin("region_at");
+    const struct node *whole = handle_node(x); // NULL for a selection that is not counted
+    struct layout layout;
+    struct selection selection;
+    if (whole && !region) layout_dense(&layout, &whole->shape);
+    bool is_view = whole && part && (!region || layout_within(whole, region, &layout) == WF_OK) &&
+                   selection_from_subscripts(&layout, subscripts, &selection) == WF_OK;
+    if (is_view && shape_count(&selection.layout.shape) == 0)
+        layout_dense(&selection.layout, &selection.layout.shape);
+    if (is_view) set_region(part, &selection.layout);
+    op_end_status(op, WF_OK);
+    return is_view;
+}
+
 bool wf_region_of(wf_array view, wf_array stand_in, wf_region *region) {
     if (wf_failed(view) || wf_failed(stand_in)) return false;
     struct op op = op_begin("region_of");
     struct node *part = op_input(view), *whole = part ? op_input(stand_in) : NULL;
     struct layout layout, unused;
     bool is_view = whole && (node_base(part, &layout) == node_base(whole, &unused) || !part->count);
-    if (is_view) {
-        region->shape = layout.shape;
-        region->offset = layout.offset;
-        memcpy(region->strides, layout.strides, (size_t)layout.shape.rank * sizeof(int64_t));
-    }
+    if (is_view) set_region(region, &layout);
     op_end_status(op, whole ? WF_OK : error_code());
     return is_view;
 }

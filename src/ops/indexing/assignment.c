@@ -149,15 +149,9 @@ static struct node *assign_picked(struct node *x, wf_array value, wf_subscripts 
     return scatter_selection(x, &selection, node);
 }
 
-static bool has_arrays(wf_subscripts subscripts) {
-    for (size_t i = 0; subscripts.items && i < MIN(subscripts.count, MAX_SUBSCRIPTS); i++)
-        if (subscripts.items[i].kind == WF_SUBSCRIPT_ARRAY) return true;
-    return false;
-}
-
 static wf_status end_with_write(struct op op, wf_array x, wf_array value,
                                 wf_subscripts subscripts) {
-    if (has_arrays(subscripts))
+    if (subscripts_have_arrays(subscripts))
         return op_end_assignment(op, x, assign_picked(op_target(x), value, subscripts));
     // The wait for a count comes first, so that no other thread's write falls after the base is
     // read.

@@ -101,6 +101,12 @@ static wf_status apply_array(struct walk *walk, struct node *array) {
 
 // ---- A whole list ----
 
+bool subscripts_have_arrays(wf_subscripts subscripts) {
+    for (size_t i = 0; subscripts.items && i < MIN(subscripts.count, MAX_SUBSCRIPTS); i++)
+        if (subscripts.items[i].kind == WF_SUBSCRIPT_ARRAY) return true;
+    return false;
+}
+
 // Fetches the arrays, and counts the axes that the list leaves to an ellipsis.
 static wf_status survey(const wf_shape *shape, wf_subscripts subscripts, struct node **arrays,
                         int *spare_axes) {

@@ -20,6 +20,8 @@ struct selection {
     int picked_axis; // where the pickers' common shape goes among the axes that they leave
 };
 
+bool subscripts_have_arrays(wf_subscripts subscripts);
+
 wf_status selection_from_subscripts(const struct layout *source, wf_subscripts subscripts,
                                     struct selection *selection);
 
