@@ -193,6 +193,9 @@ size_t node_operands(const struct node *node, struct node **operands);
 // The operation of such a node, on other operands of the same dtypes.
 struct node *node_redo(const struct node *node, struct node *const *operands);
 
+// Whether they are one node, or the same short pending expression, written twice.
+bool node_is_same(const struct node *a, const struct node *b);
+
 // `base` with `region` of its dense layout, where no element appears twice, replaced by `value`,
 // which has the same dtype and broadcasts to the region. In place when nothing else sees `base`.
 struct node *node_update(struct node *base, const struct layout *region, struct node *value);

@@ -319,6 +319,30 @@ size_t node_operands(const struct node *node, struct node **operands) {
     return node->input_count;
 }
 
+// NOLINTNEXTLINE(*-recursion): bounded by `depth`
+static bool are_alike(const struct node *a, const struct node *b, int depth) {
+    if (a == b) return true;
+    if (depth == 0 || a->graph != b->graph || a->kind != b->kind || a->op != b->op ||
+        a->dtype != b->dtype || a->input_count != b->input_count ||
+        !shape_equal(&a->shape, &b->shape))
+        return false;
+    if (a->kind == NODE_CONSTANT) return a->value.u == b->value.u;
+    if (a->kind == NODE_VIEW) {
+        if (a->offset != b->offset) return false;
+        for (int axis = 0; axis < a->shape.rank; axis++)
+            if (a->strides[axis] != b->strides[axis]) return false;
+    } else if (a->kind != NODE_ELEMENTWISE || a->function != b->function) {
+        return false;
+    }
+    for (size_t i = 0; i < a->input_count; i++)
+        if (!are_alike(a->inputs[i], b->inputs[i], depth - 1)) return false;
+    return true;
+}
+
+bool node_is_same(const struct node *a, const struct node *b) {
+    return are_alike(a, b, 5);
+}
+
 struct node *node_redo(const struct node *node, struct node *const *operands) {
     if (node->kind == NODE_GATHER) return node_gather(node->inputs[0], operands[0]);
     return record_elementwise(node->op, node->dtype, operands, node->input_count);

@@ -18,6 +18,8 @@ y = x[m]; x += 1; y *= 2; v = y.sum(); x[m] = y; y = x
 v = xp.stack([x[m].prod(), x[m].var(), x[r].std(ddof=1), x[m].var(ddof=9), x[r].mean((1, 0))])
 v = xp.stack([x[m].all(), (x[m] < 7).any(), xp.count_nonzero(x[m] > 8), i[r].sum()])
 m = x < 0; x[m] += 1; v = xp.stack([x[m].sum(), x[m].mean(), x[m].var(), x[m].prod()])
+x[x < 3] = -x[x < 3]; x[~m] += y[~m]; x[1:][m[1:]] = y[1:][m[1:]]
+z = xp.stack([x, y], 2)[m]; v = z.var(0); y = z.sum(); x = z.mean(-2)
 x[0, 0] = np.nan; v = x[m].sum(); i[r] = 7 // i[r]
 """
 
@@ -26,6 +28,9 @@ y = x[m] + 1; x[:] = 0; v = y[1:]; v += 1
 y = x[m]; y += y[::-1]; v = x[r].sum(1); x = x[m].max()
 x[m] = y[x > 6] + x[m]; v = x[r][:, 0] + x[r][:1, :1]
 x[0, :2] = x[r].sum(1); x[r] = x[r].mean(1, keepdims=True); y[m] = x[m][:1]
+x[x < 3] = y[x < 2.5]; x[0][m[0]] = x[0][m[1]].sum() + y[0][m[0] & m[0]]
+x[1:][m[1:]] = y[1:][m[:0:-1]]
+v = x[m].sum(keepdims=True)
 i -= 1; i[r] = 2 ** i[r]; v = x[m]; v = v[v > 8]
 y = x[r]; y += x[r][:, :1]; v = xp.ones((2, 1), "f4") * x[m]
 """

@@ -41,7 +41,7 @@ static struct node *masked_or(struct node *x, struct node *mask, int64_t neutral
 }
 
 // The input of a sum or product, which takes no wait for a selection's count.
-static struct node *terms_of(wf_array x, const wf_axes *axes, enum reduce_op reduction) {
+static struct node *terms_of(wf_array x, wf_axes *axes, enum reduce_op reduction) {
     struct node *mask, *terms = masked_terms(x, axes, &mask);
     return masked_or(terms, mask, reduction == REDUCE_PROD);
 }
@@ -69,8 +69,8 @@ wf_array wf_count_nonzero(wf_array x, wf_axes axes) {
 }
 
 // WF_NO_DTYPE picks NumPy's default.
-static wf_array reduce_as(const char *name, enum reduce_op reduction, wf_array x,
-                          const wf_axes *axes, wf_dtype dtype) {
+static wf_array reduce_as(const char *name, enum reduce_op reduction, wf_array x, wf_axes *axes,
+                          wf_dtype dtype) {
     struct op op = op_begin(name);
     struct node *node = terms_of(x, axes, reduction);
     if (node && dtype == WF_NO_DTYPE) dtype = promote_for_sum(node->dtype);
@@ -202,7 +202,7 @@ static bool pays_to_take_pieces(struct node *x, uint32_t axes) {
            (axes | (axes - 1)) == expr_every_axis(x);
 }
 
-static struct node *spread(wf_array array, const wf_axes *listed, double correction, bool as_root) {
+static struct node *spread(wf_array array, wf_axes *listed, double correction, bool as_root) {
     struct node *mask, *x = masked_terms(array, listed, &mask);
     uint32_t axes = op_axes(x, listed);
     if (axes == AXES_FAILED) return NULL;

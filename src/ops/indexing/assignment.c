@@ -123,7 +123,7 @@ static struct node *value_under_mask(const struct node *x, const struct node *ma
     struct node *own, *node = handle_uncounted(value, &own);
     if (!node) node = handle_node(value);
     if (!node || node->device != x->device || mask->count == 0) return NULL;
-    bool lines_up = own ? own == mask && node->shape.rank == x->shape.rank
+    bool lines_up = own ? node_is_same(own, mask) && node->shape.rank == x->shape.rank
                         : node->shape.rank <= x->shape.rank - mask->shape.rank;
     wf_shape common = x->shape;
     return lines_up && shape_broadcast(&common, &node->shape) && shape_equal(&common, &x->shape)
@@ -211,7 +211,7 @@ static wf_status end_in_selection(struct op op, wf_array x,
     wf_array outcome = operation(x, y);
     struct node *mask, *own, *old = handle_uncounted(x, &mask);
     struct node *result = handle_uncounted(outcome, &own);
-    if (old && own == mask && shape_equal(&result->shape, &old->shape)) {
+    if (old && result && node_is_same(own, mask) && shape_equal(&result->shape, &old->shape)) {
         result =
             op_hold(node_retain(mask)) ? fit_in_place(old, op_hold(node_retain(result))) : NULL;
         wf_scope_end(scope);

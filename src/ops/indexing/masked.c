@@ -32,7 +32,8 @@ struct node *masked_common(const wf_array *operands, int count) {
         struct node *mask = NULL, *node = handle_node(operands[i]);
         if (!node) node = handle_uncounted(operands[i], &mask);
         if (!node) continue;
-        if (mask && common && (mask != common || node->shape.rank != rank)) return NULL;
+        if (mask && common && (!node_is_same(mask, common) || node->shape.rank != rank))
+            return NULL;
         if (!shape_broadcast(&shape, &node->shape)) return NULL;
         if (mask)
             common = mask, rank = node->shape.rank;
@@ -43,19 +44,20 @@ struct node *masked_common(const wf_array *operands, int count) {
                                                                 : NULL;
 }
 
-struct node *masked_terms(wf_array x, const wf_axes *axes, struct node **mask) {
+struct node *masked_terms(wf_array x, wf_axes *axes, struct node **mask) {
     struct node *own, *whole = handle_uncounted(x, &own);
     *mask = NULL;
-    if (!whole) return op_input(x);
-    wf_shape rows = {1, {own->count}}, column = rows;
-    for (int axis = own->shape.rank; axis < whole->shape.rank; axis++) {
-        rows.dims[rows.rank++] = whole->shape.dims[axis];
-        column.dims[column.rank++] = 1;
-    }
-    struct node *terms = expr_reshape(whole, &rows);
-    uint32_t reduced = op_axes(terms, axes);
+    if (!whole || (axes->keep_dims && own->shape.rank > 1)) return op_input(x);
+    int merged = own->shape.rank - 1; // axes that the selection lacks
+    wf_shape selected = {.rank = whole->shape.rank - merged}, spread = own->shape;
+    uint32_t reduced = op_axes(expr_empty(whole, &selected), axes);
     // An error's message has the true shape.
     if (reduced == AXES_FAILED || !(reduced & 1)) return op_input(x);
-    *mask = expr_reshape(own, &column);
-    return *mask ? terms : NULL;
+    axes->count = 0;
+    for (int axis = 0; axis < whole->shape.rank; axis++) {
+        if (axis <= merged || reduced >> (axis - merged) & 1) axes->axes[axes->count++] = axis;
+        if (axis > merged) spread.dims[spread.rank++] = 1;
+    }
+    *mask = expr_reshape(own, &spread);
+    return *mask ? whole : NULL;
 }

@@ -18,7 +18,7 @@ struct node *masked_count(wf_array x);
 struct node *masked_common(const wf_array *operands, int count);
 
 // op_input for a reduction. If that takes in the first axis of an uncounted `x`, gives every
-// element instead, and a `mask` that broadcasts to them. Otherwise that is NULL.
-struct node *masked_terms(wf_array x, const wf_axes *axes, struct node **mask);
+// element instead, with their `axes`, and a `mask` that broadcasts to them. Otherwise that is NULL.
+struct node *masked_terms(wf_array x, wf_axes *axes, struct node **mask);
 
 #endif
