@@ -85,6 +85,7 @@ static wf_status pool_steps(struct fusion *fusion, struct plan *plan, int *poole
 }
 
 wf_status plan_scripts(struct fusion *fusion, struct plan *plan) {
+    if (works_alone(fusion->traits, FAMILY_ELEMENTWISE)) return WF_OK; // a launch is only a call
     int first = 0;
     if (plan->step_count >= MIN_POOLED_LAUNCHES) TRY(pool_steps(fusion, plan, &first));
     for (int end; first < plan->step_count; first = MAX(end, first + 1)) {

@@ -14,8 +14,20 @@ def whole_numbers(*shape, dtype=np.int32, seed=1):
     return np.random.default_rng(seed).integers(0, 5, shape).astype(dtype)
 
 
+def many_threads():
+    """On a CPU each statement is a launch, unless its blocks are given many threads."""
+    return ",workgroup_size=64" * weft.current_device().shares_host_memory
+
+
 def run(program, *inputs, options="", rtol=0):
     """Checks the results and the inputs against NumPy, and gives the device's counters."""
+    stats = run_on(options, program, [x.copy() for x in inputs], rtol)
+    if many_threads():
+        return run_on(options + many_threads(), program, inputs, rtol) | {"plans": stats["plans"]}
+    return stats
+
+
+def run_on(options, program, inputs, rtol):
     with weft.Device(options):
         arrays = [weft.asarray(x) for x in inputs]
         results = [*arrays, *(program(weft, *arrays) or [])]
@@ -64,7 +76,7 @@ def test_short_lengths_that_vary_share_a_kernel():
         on_device = weft.asarray(x)
         for n in range(2, 40):
             assert_same(on_device[:n].mean(0), x[:n].mean(0))
-        assert weft.stats()["compiles"] == 1
+        assert weft.stats()["compiles"] == (3 if many_threads() else 1)  # two sums, and a division
 
 
 def test_the_boundaries_after_a_sweep_share_a_launch():
@@ -145,7 +157,8 @@ def test_explain_counts_a_script_s_statements():
     for i in range(1, 10):
         x[i] = x[:i].sum()
     summary = weft.explain(x).split("\n\n")[0]
-    assert summary == "// 1. 1 launch, 360 bytes; a script runs 18 statements: they were asked for"
+    launches = "18 launches" if many_threads() else "1 launch, 360 bytes"
+    assert summary == f"// 1. {launches}; a script runs 18 statements: they were asked for"
 
 
 # ---- Random loops ----

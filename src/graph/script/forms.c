@@ -19,10 +19,15 @@ static const char SHELL[] =
     "    if (block < blocks) run_strand(block, first, strands);\n"
     "}\n";
 
+static void free_form(void *form) {
+    kernel_release(((struct form *)form)->own_kernel);
+    mem_free(form);
+}
+
 void forms_forget(struct script *s) {
     for (int i = 0; i < SCRIPT_MAX_KERNELS; i++) kernel_release(s->kernels[i].kernel);
     memset(s->kernels, 0, sizeof s->kernels);
-    map_clear(&s->forms, mem_free);
+    map_clear(&s->forms, free_form);
 }
 
 static wf_status add_form(struct script *s, const struct form_key *key, size_t key_bytes,
@@ -31,9 +36,11 @@ static wf_status add_form(struct script *s, const struct form_key *key, size_t k
     if (!form) return WF_ERROR_MEMORY;
     memcpy(&form->key, key, key_bytes);
     for (const struct form_value *value = key->values; value < key->values + key->value_count;
-         value++)
-        form->can_fault |=
-            value->kind == FORM_OPERATION && elementwise_can_fault(value->op, value->dtype);
+         value++) {
+        bool is_operation = value->kind == FORM_OPERATION;
+        form->can_fault |= is_operation && elementwise_can_fault(value->op, value->dtype);
+        form->cost += is_operation ? elementwise_table[value->op].cost : 1;
+    }
     wf_status status = map_put(&s->forms, key, key_bytes, form);
     if (status != WF_OK) mem_free(form);
     return status;

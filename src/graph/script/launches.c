@@ -18,20 +18,12 @@ static int floor_log2(int64_t value) {
     return 63 - __builtin_clzll((uint64_t)MAX(value, 1));
 }
 
-static int64_t operand_points(const struct statement *st, const struct operand *operand) {
-    int64_t points = 1;
-    for (int axis = 0; axis < st->form->key.kept_axes + st->form->key.reduced_axes; axis++)
-        if (operand->strides[axis]) points *= st->extents[axis];
-    return points;
-}
-
-// Whether the largest load runs along the kept axes in memory.
-static bool reads_columns(const struct script *s, const struct statement *st) {
+bool statement_reads_columns(const struct script *s, const struct statement *st,
+                             const struct form_key *key) {
     const struct operand *operands = operands_of(s, st), *largest = NULL;
-    const struct form_key *key = &st->form->key;
     if (key->kept_axes == 0) return false;
     for (int i = 1; i < st->operand_count; i++)
-        if (!largest || operand_points(st, &operands[i]) > operand_points(st, largest))
+        if (!largest || operand_points(st, key, &operands[i]) > operand_points(st, key, largest))
             largest = &operands[i];
     int across = largest ? abs(largest->strides[key->kept_axes - 1]) : 0;
     return across && across < abs(largest->strides[key->kept_axes + key->reduced_axes - 1]);
@@ -44,7 +36,7 @@ static int64_t choose_blocks(const struct script *s, struct statement *st, bool 
     st->team_bits = st->member_bit = 0;
     if (st->form->key.reduces) {
         st->team_bits = MIN(floor_log2(st->length / (SCRIPT_TERMS_AT_ONCE / 2 + 1)), block_bits);
-        if (reads_columns(s, st)) {
+        if (statement_reads_columns(s, st, &st->form->key)) {
             int columns = floor_log2(next_power_of_two(MIN(st->count, MIN_COLUMNS)));
             st->team_bits = MIN(st->team_bits, MAX(block_bits - columns, 0));
             st->member_bit = block_bits - st->team_bits;
@@ -177,7 +169,7 @@ static wf_status put_statement(struct script *s, const struct statement *st, uns
     launch->statements++;
     for (int i = 0; i < st->operand_count; i++)
         if (operand_has_array(&operands[i]))
-            launch->bytes_moved += array_bytes(operand_points(st, &operands[i]),
+            launch->bytes_moved += array_bytes(operand_points(st, key, &operands[i]),
                                                s->arrays.items[operands[i].array].dtype);
     return WF_OK;
 }

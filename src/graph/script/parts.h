@@ -58,7 +58,7 @@ enum form_kind {
 };
 
 struct form_value {
-    uint8_t kind, op, dtype;
+    uint8_t kind, op, dtype; // where it is no operation, calls.c has a use for `op`
     uint8_t operands[ELEMENTWISE_MAX_ARITY];
 };
 
@@ -68,6 +68,8 @@ struct form_key {
     uint8_t join; // an elementwise operation, if `reduces`
     bool reduces;
     uint8_t dtype;
+    bool is_simd, runs_across; // these three are calls.c's
+    uint8_t target_step;
     uint8_t value_count;
     struct form_value values[FORM_MAX_VALUES];
 };
@@ -76,6 +78,8 @@ struct form {
     uint64_t stamp;                      // of the last script that had it
     uint64_t kernels;                    // that have it, as bits
     uint8_t numbers[SCRIPT_MAX_KERNELS]; // in each of those
+    struct kernel *own_kernel;           // on a CPU
+    uint64_t cost;                       // of a point, roughly in instructions
     bool can_fault;
     struct form_key key;
 };
@@ -134,6 +138,7 @@ struct script {
     const struct walk *walk;
     const struct device_traits *traits;
     int threads;
+    bool makes_calls; // see calls.c
     uint64_t stamp;
     bool is_whole; // it is for all of the walk
 
@@ -168,6 +173,14 @@ static inline bool operand_has_array(const struct operand *operand) {
     return operand->kind == FORM_LOAD || operand->kind == FORM_GATHER;
 }
 
+static inline int64_t operand_points(const struct statement *st, const struct form_key *key,
+                                     const struct operand *operand) {
+    int64_t points = 1;
+    for (int axis = 0; axis < key->kept_axes + key->reduced_axes; axis++)
+        if (operand->strides[axis]) points *= st->extents[axis];
+    return points;
+}
+
 // Whether the node is stored for good, and so lets go of its inputs.
 static inline bool role_is_settled(const struct script *s, const struct role *role) {
     return role->is_stored && role->survives && (s->is_whole || role->is_target);
@@ -200,6 +213,9 @@ wf_status statements_write(struct script *s, bool *suits);
 
 // ---- launches.c ----
 
+// Whether a reduction's largest load runs along the kept axes in memory.
+bool statement_reads_columns(const struct script *s, const struct statement *st,
+                             const struct form_key *key);
 // Gives each statement its blocks, and its round: the launch that it can be part of.
 void launches_schedule(struct script *s, bool *suits);
 // Fills the table, once the arrays have their starts.
@@ -213,8 +229,20 @@ wf_status form_find(struct script *s, const struct form_key *key, struct form **
 wf_status forms_get_kernel(struct script *s, unsigned *kernel);
 void forms_forget(struct script *s);
 
+// ---- calls.c ----
+
+// Adds to the key how the statement's loops run. False if it has too many arguments.
+bool calls_shape_form(const struct script *s, const struct statement *st, struct form_key *key);
+void calls_write_kernel(struct text *text, const struct form_key *key);
+wf_status calls_get_kernels(struct script *s);
+// Touches no node. Temporaries lie in `scratch`.
+wf_status calls_launch(const struct script *s, struct buffer *scratch);
+
 // ---- source.c ----
 
+// Value i is named v and two digits.
+void source_write_operation(struct text *text, const struct form_key *key,
+                            const struct form_value *value);
 uint32_t source_dtypes(struct form *const *forms, int count);
 void source_write(struct text *text, struct form *const *forms, int count);
 void source_write_forms(struct text *text, struct form *const *forms, int count);

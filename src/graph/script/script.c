@@ -34,6 +34,7 @@ static struct script *begin(const struct walk *walk, bool is_whole) {
     s->walk = walk;
     s->traits = device_traits(graph->device);
     s->threads = (int)block_threads(s->traits, FAMILY_ELEMENTWISE, SCRIPT_THREADS);
+    s->makes_calls = works_alone(s->traits, FAMILY_ELEMENTWISE);
     s->is_whole = is_whole;
     s->stamp++;
     return s;
@@ -98,7 +99,16 @@ wf_status script_write_nodes(const struct walk *walk, const int *nodes, int coun
     return suits ? write_script(s, MAX_POINTS_AS_REGIONS_VARY, script) : WF_OK;
 }
 
+static wf_status explain_calls(const struct script *s, struct text *text) {
+    size_t count = s->statements.count;
+    text_format(text, "// 1. %zu launch%s; a script runs %zu statement%s: they were asked for\n\n",
+                count, count == 1 ? "" : "es", count, count == 1 ? "" : "s");
+    for (int i = 0; i < s->form_count; i++) calls_write_kernel(text, &s->used_forms[i]->key);
+    return text_status(text);
+}
+
 wf_status script_explain(struct script *s, struct text *text) {
+    if (s->makes_calls) return explain_calls(s, text);
     TRY(launches_write(s, 0));
     for (size_t i = 0; i < s->launches.count; i++) {
         const struct script_launch *launch = &s->launches.items[i];

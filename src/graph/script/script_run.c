@@ -104,19 +104,19 @@ static void track_faults(struct running *r, uint64_t serial) {
 
 static wf_status queue_script(struct running *r, bool *fits) {
     struct script *s = r->s;
-    unsigned kernel;
-    TRY(forms_get_kernel(s, &kernel));
+    unsigned kernel = 0;
+    TRY(s->makes_calls ? calls_get_kernels(s) : forms_get_kernel(s, &kernel));
     r->kernel = &s->kernels[kernel];
     TRY(place_arrays(r, fits));
     if (!*fits) return WF_OK;
-    TRY(launches_write(s, kernel));
+    if (!s->makes_calls) TRY(launches_write(s, kernel));
     *fits = s->table.count * sizeof *s->table.items <= s->traits->max_binding_bytes;
     if (!*fits) return WF_OK;
     if (!LIST_RESERVE(s->marked, s->arrays.count)) return WF_ERROR_MEMORY;
     TRY(faults_prepare(s->graph));
     uint64_t serial = device_fault_serial(s->graph->device);
     struct graph_pause pause = graph_pause();
-    wf_status status = queue_launches(r);
+    wf_status status = s->makes_calls ? calls_launch(s, r->scratch) : queue_launches(r);
     graph_resume(pause);
     if (status == WF_OK) track_faults(r, serial);
     return status;

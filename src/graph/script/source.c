@@ -45,7 +45,7 @@ static void write_element(struct text *text, int dtype, int axis_count, int *wor
     text_append(text, ")]");
 }
 
-static void write_operation(struct text *text, const struct form_key *key,
+void source_write_operation(struct text *text, const struct form_key *key,
                             const struct form_value *value) {
     char names[ELEMENTWISE_MAX_ARITY][4];
     const char *operands[ELEMENTWISE_MAX_ARITY];
@@ -79,7 +79,7 @@ static void write_value(struct text *text, const struct form_key *key,
                     value->operands[0]);
         *word += 2;
         break;
-    default: write_operation(text, key, value);
+    default: source_write_operation(text, key, value);
     }
 }
 

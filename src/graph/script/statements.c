@@ -191,6 +191,7 @@ static wf_status finish(struct draft *d) {
         d->statement->extents[d->axis_count] = 1;
         *(d->key.reduces ? &d->key.reduced_axes : &d->key.kept_axes) = 1;
     }
+    if (d->s->makes_calls) *d->suits &= calls_shape_form(d->s, d->statement, &d->key);
     TRY(form_find(d->s, &d->key, &d->statement->form));
     *d->suits &= d->statement->form != NULL;
     d->s->statements.count++;
