@@ -6,6 +6,8 @@ enum {
     FEW_BINS = 1024,
     MAX_SHARED_BINS = 12288,
     MAX_ROUNDS = 256, // lavapipe cuts a thread's loops short after 65,535 rounds in all
+    // On a CPU.
+    SEARCHES = 256,
     LONE_ROUNDS = 1 << 14,
     MAX_LONE_BINS = 1 << 16,
 };
@@ -53,18 +55,21 @@ static wf_status run_histogram(const struct routine_call *call) {
 static wf_status run_search(const struct routine_call *call) {
     struct job job = job_begin(call->device);
     int64_t length = input_count(call, 0), count = input_count(call, 1);
-    uint32_t threads = block_threads(job.traits, FAMILY_SORT, 256);
+    bool is_alone = works_alone(job.traits, FAMILY_SORT);
+    uint32_t threads = is_alone ? 1 : block_threads(job.traits, FAMILY_SORT, 256);
+    if (is_alone)
+        job.work = SCALAR_STEP_WORK * (uint64_t)count * (64 - __builtin_clzll(length + 1));
     struct kernel_variant variant = {
         .source = wk_histogram,
-        .entry = "search",
+        .entry = is_alone ? "search_together" : "search",
         .threads = threads,
         .ports = call->ports,
         .definitions = {DEFINE_TYPE(E, call->inputs[0].dtype),
-                        DEFINE_TYPE(I, index_dtype(MAX(count, length)))},
+                        DEFINE_TYPE(I, index_dtype(MAX(count, length))), DEFINE(STAGE, SEARCHES)},
     };
-    JOB_LAUNCH_WITH(&job, call->ports, job_kernel(&job, &variant), ceil_div(count, threads),
-                    ARRAY(call->inputs[0].buffer), NUMBER(length), NUMBER(count),
-                    NUMBER(*(const bool *)call->settings));
+    JOB_LAUNCH_WITH(&job, call->ports, job_kernel(&job, &variant),
+                    ceil_div(count, is_alone ? SEARCHES : threads), ARRAY(call->inputs[0].buffer),
+                    NUMBER(length), NUMBER(count), NUMBER(*(const bool *)call->settings));
     return job_end(&job);
 }
 

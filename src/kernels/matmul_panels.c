@@ -8,6 +8,7 @@ enum {
     MAX_ROWS = 32 * OWN_ROWS,
     MAX_COLUMNS = 512,
     MIN_SIDE = 64,
+    MIN_STEPS_PER_LINE = 32, // then the partial results cost little beside the operands
     DEPTH_BYTES = 1024,
     WANTED_BLOCKS = 16,
     MIN_BLOCK_PRODUCTS = 1 << 19,
@@ -22,6 +23,12 @@ static uint32_t even_side(int64_t extent, int64_t most, int64_t unit) {
     return (uint32_t)(ceil_div(ceil_div(extent, ceil_div(extent, most)), unit) * unit);
 }
 
+// Fewer, where that spares a tenth of the work on padding.
+static uint32_t own_rows(int64_t rows) {
+    int64_t usual = ceil_div(rows, OWN_ROWS) * OWN_ROWS, fewer = ceil_div(rows, 4) * 4;
+    return fewer < usual - usual / 10 ? 4 : OWN_ROWS;
+}
+
 static int64_t tile_count(struct matmul_sizes sizes, int64_t rows, int64_t columns) {
     return sizes.batch * ceil_div(sizes.m, rows) * ceil_div(sizes.n, columns);
 }
@@ -33,12 +40,15 @@ struct matmul_tiling panels_tiling(const struct routine_call *call, struct matmu
     int64_t wanted =
         (int64_t)MIN(products / (double)threshold(traits, MIN_BLOCK_PRODUCTS), WANTED_BLOCKS);
     int64_t rows = MAX_ROWS, columns = MAX_COLUMNS;
-    while (tile_count(sizes, rows, columns) < wanted &&
-           (MIN(rows, sizes.m) > 2 * MIN_SIDE || MIN(columns, sizes.n) > MIN_SIDE))
-        *(MIN(rows, sizes.m) > MAX(MIN(columns, sizes.n), 2 * MIN_SIDE) ||
-                  MIN(columns, sizes.n) <= MIN_SIDE
-              ? &rows
-              : &columns) /= 2;
+    // Narrower tiles read memory in shorter stretches, so a long k is split first.
+    int64_t splits = MIN(wanted / tile_count(sizes, rows, columns),
+                         sizes.k / (MIN_STEPS_PER_LINE * MIN(sizes.m, sizes.n)));
+    splits = MAX(splits, 1);
+    while (tile_count(sizes, rows, columns) * splits < wanted / 2) {
+        int64_t down = MIN(rows, sizes.m), across = MIN(columns, sizes.n);
+        if (MAX(down, across) <= MIN_SIDE) break;
+        *(down > across ? &rows : &columns) /= 2;
+    }
 
     int lanes = lanes_of(traits, dtype), vectors = traits->vector_registers >= 32 ? 4 : 2;
     while (vectors > 1 && sizes.n <= vectors / 2 * lanes) vectors /= 2;
@@ -46,10 +56,9 @@ struct matmul_tiling panels_tiling(const struct routine_call *call, struct matmu
         .rows = even_side(sizes.m, rows, (int64_t)2 * OWN_ROWS),
         .columns = even_side(sizes.n, columns, MAX(vectors * lanes, 16)),
         .depth = DEPTH_BYTES / (uint32_t)dtype_size(dtype_widened(dtype)),
-        .own_rows = OWN_ROWS,
+        .own_rows = own_rows(sizes.m),
         .own_columns = (uint32_t)(vectors * lanes),
     };
-    int64_t splits = MAX(wanted / 2 / tile_count(sizes, rows, columns), 1);
     tiling.split_length = ceil_div(ceil_div(sizes.k, splits), tiling.depth) * tiling.depth;
     tiling.split_length = MIN(tiling.split_length, MATMUL_MAX_SPLIT_LENGTH);
     tiling.splits = ceil_div(sizes.k, tiling.split_length);

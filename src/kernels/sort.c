@@ -14,9 +14,10 @@ enum {
     // On a CPU.
     CACHED_KEYS = 1 << 17,
     MIN_ROOM = 64,
-    LONE_DIGIT_BITS = 11,
-    LONE_TILE = 1 << 16,
-    MAX_LONE_TILES = 64,
+    MIN_LONE_KEYS = 4096, // for a block
+    MAX_LONE_BLOCKS = 64,
+    BATCH = 8, // these two as sort.wk has them
+    SLOTS = 1 << 16,
 };
 
 // Elements, and the places they came from if those are wanted.
@@ -38,10 +39,6 @@ static size_t key_bytes(wf_dtype dtype) {
 
 static size_t staged_bytes(const struct sorter *sorter) {
     return MAX(key_bytes(sorter->dtype), sorter->is_ordered ? dtype_size(sorter->index) : 0);
-}
-
-static int key_bits(const struct sorter *sorter) {
-    return sorter->sort->key_bits ? sorter->sort->key_bits : 8 * (int)dtype_size(sorter->dtype);
 }
 
 static bool ranks_by_ballot(const struct device_traits *traits) {
@@ -164,7 +161,8 @@ static void radix_sort(struct sorter *sorter, struct sort_buffers source,
     struct kernel *count_digits = get_kernel(sorter, "count_digits", threads, items);
     struct kernel *move_by_digit = get_kernel(sorter, "move_by_digit", threads, items);
 
-    int passes = (int)ceil_div(key_bits(sorter), DIGIT_BITS);
+    int bits = sort->key_bits ? sort->key_bits : 8 * (int)dtype_size(sorter->dtype);
+    int passes = (int)ceil_div(bits, DIGIT_BITS);
     int64_t tiles = ceil_div(sort->length, (int64_t)threads * items), blocks = sort->rows * tiles;
     struct buffer *counts = job_scratch(job, blocks * DIGITS, sorter->index);
     struct sort_buffers scratch = passes > 1 ? get_scratch(sorter, sort->length) : result;
@@ -185,50 +183,66 @@ static void radix_sort(struct sorter *sorter, struct sort_buffers source,
 
 // ---- On a CPU ----
 
-static void sort_in_cache(struct sorter *sorter, struct sort_buffers source,
-                          struct sort_buffers result) {
+static struct kernel *lone_kernel(struct sorter *sorter, const char *entry, bool option) {
+    struct kernel_variant variant = variant_of(sorter, entry, 1, 1);
+    ADD_DEFINITIONS(&variant, DEFINE(COUNTS, option), DEFINE(BUCKETS, option));
+    return job_kernel(&sorter->job, &variant);
+}
+
+// Two parts of `count` keys.
+static struct sort_buffers get_workspace(struct sorter *sorter, int64_t count) {
+    wf_dtype key = wf_dtype_find(KIND_UNSIGNED, key_bytes(sorter->dtype));
+    return (struct sort_buffers){
+        job_scratch(&sorter->job, 2 * count, key),
+        sorter->is_ordered ? job_scratch(&sorter->job, 2 * count, sorter->index) : NULL};
+}
+
+static void sort_whole_rows(struct sorter *sorter, struct sort_buffers source,
+                            struct sort_buffers result) {
     struct job *job = &sorter->job;
     const struct sort *sort = sorter->sort;
-    struct kernel_variant variant = variant_of(sorter, "sort_in_cache", 1, 1);
-    ADD_DEFINITIONS(&variant, DEFINE(CAPACITY, CACHED_KEYS));
-    int64_t own_rows = MAX(threshold(job->traits, LONE_TILE / 16) / sort->length, 1);
-    int64_t room = MIN(MAX(MIN_SHRINKAGE * sort->keep, MIN_ROOM), CACHED_KEYS);
+    int64_t own_rows = MAX(ceil_div(MIN_LONE_KEYS, sort->length), sort->rows / MAX_LONE_BLOCKS);
+    int64_t blocks = ceil_div(sort->rows, own_rows);
+    int64_t room = MIN(MAX(MIN_SHRINKAGE * sort->keep, MIN_ROOM), sort->length);
+    struct kernel *kernel = lone_kernel(sorter, "sort_alone", false);
+    struct sort_buffers workspace = get_workspace(sorter, blocks * (room + BATCH));
     job->work = 4 * (uint64_t)(SCALAR_STEP_WORK * sort->rows * sort->length);
-    JOB_LAUNCH(job, job_kernel(job, &variant), ceil_div(sort->rows, own_rows), ARRAY(source.keys),
-               ARRAY(result.keys), ARRAY(result.order), NUMBER(sort->length), NUMBER(sort->rows),
-               NUMBER(own_rows), NUMBER(sort->keep), NUMBER(room),
-               NUMBER(ceil_div(key_bits(sorter), DIGIT_BITS)), NUMBER(sorter->flip),
+    JOB_LAUNCH(job, kernel, blocks, ARRAY(source.keys), ARRAY(NULL), ARRAY(workspace.keys),
+               ARRAY(workspace.order), ARRAY(result.keys), ARRAY(result.order), NUMBER(0),
+               NUMBER(sort->length), NUMBER(sort->rows), NUMBER(own_rows), NUMBER(sort->keep),
+               NUMBER(room), NUMBER(blocks * (room + BATCH)), NUMBER(sorter->flip),
                NUMBER(sorter->nan_key));
 }
 
-static void sort_by_digits(struct sorter *sorter, struct sort_buffers source,
-                           struct sort_buffers result) {
+static void sort_in_buckets(struct sorter *sorter, struct sort_buffers source,
+                            struct sort_buffers result) {
     struct job *job = &sorter->job;
-    const struct sort *sort = sorter->sort;
-    int passes = (int)ceil_div(key_bits(sorter), LONE_DIGIT_BITS);
-    struct kernel *kernels[2];
-    for (int i = 0; i < 2; i++) {
-        struct kernel_variant variant = variant_of(sorter, "sort_by_digit", 1, 1);
-        ADD_DEFINITIONS(&variant, DEFINE(DIGIT_BITS, LONE_DIGIT_BITS), DEFINE(COUNTS, i == 0));
-        kernels[i] = job_kernel(job, &variant);
-    }
-    int64_t tiles = MIN(ceil_div(sort->length, MAX(threshold(job->traits, LONE_TILE), 1024)),
-                        MAX(MAX_LONE_TILES / sort->rows, 1));
-    int64_t blocks = sort->rows * tiles;
-    struct buffer *counts = job_scratch(job, blocks << LONE_DIGIT_BITS, sorter->index);
-    struct sort_buffers scratch = passes > 1 ? get_scratch(sorter, sort->length) : result;
-    for (int pass = 0; pass < passes; pass++) {
-        struct sort_buffers target = (passes - pass) % 2 ? result : scratch;
-        for (int i = 0; i < 2; i++) {
-            if (i) scan_counts(job, counts, sorter->index, sort->rows, tiles << LONE_DIGIT_BITS);
-            job->work = (uint64_t)(SCALAR_STEP_WORK * sort->rows * sort->length);
-            JOB_LAUNCH(job, kernels[i], blocks, ARRAY(source.keys), ARRAY(source.order),
-                       ARRAY(counts), ARRAY(target.keys), ARRAY(target.order), NUMBER(sort->length),
-                       NUMBER(tiles), NUMBER(blocks), NUMBER(pass * LONE_DIGIT_BITS),
-                       NUMBER(pass == 0), NUMBER(pass == passes - 1), NUMBER(sorter->flip),
+    int64_t length = sorter->sort->length, apart = length + (int64_t)DIGITS * BATCH;
+    int64_t tiles = MIN(ceil_div(length, threshold(job->traits, CACHED_KEYS / 2)), MAX_LONE_BLOCKS);
+    struct kernel *choose = lone_kernel(sorter, "choose_buckets", false);
+    struct kernel *passes[] = {lone_kernel(sorter, "deal_keys", true),
+                               lone_kernel(sorter, "deal_keys", false)};
+    struct kernel *finish = lone_kernel(sorter, "sort_alone", true);
+    struct buffer *buckets = job_scratch(job, SLOTS, WF_UINT8);
+    struct buffer *scale = job_scratch(job, 2, WF_UINT64);
+    struct buffer *counts = job_scratch(job, tiles * DIGITS, sorter->index);
+    struct sort_buffers workspace = get_workspace(sorter, apart);
+    for (int64_t start = 0; start < sorter->sort->rows * length; start += length) {
+        JOB_LAUNCH(job, choose, 1, ARRAY(source.keys), ARRAY(buckets), ARRAY(scale), NUMBER(start),
+                   NUMBER(length), NUMBER(sorter->flip), NUMBER(sorter->nan_key));
+        for (size_t pass = 0; pass < COUNT_OF(passes); pass++) {
+            if (pass) scan_counts(job, counts, sorter->index, 1, tiles * DIGITS);
+            job->work = (uint64_t)(SCALAR_STEP_WORK * length);
+            JOB_LAUNCH(job, passes[pass], tiles, ARRAY(source.keys), ARRAY(buckets), ARRAY(scale),
+                       ARRAY(counts), ARRAY(workspace.keys), ARRAY(workspace.order), NUMBER(start),
+                       NUMBER(length), NUMBER(tiles), NUMBER(sorter->flip),
                        NUMBER(sorter->nan_key));
         }
-        source = target;
+        job->work = 4 * (uint64_t)(SCALAR_STEP_WORK * length);
+        JOB_LAUNCH(job, finish, DIGITS, ARRAY(NULL), ARRAY(counts), ARRAY(workspace.keys),
+                   ARRAY(workspace.order), ARRAY(result.keys), ARRAY(result.order), NUMBER(start),
+                   NUMBER(0), NUMBER(1), NUMBER(tiles), NUMBER(0), NUMBER(0), NUMBER(apart),
+                   NUMBER(sorter->flip), NUMBER(sorter->nan_key));
     }
 }
 
@@ -253,9 +267,9 @@ static wf_status run_sort(const struct routine_call *call) {
     bool is_alone = works_alone(sorter.job.traits, FAMILY_SORT);
     if (is_alone) piece = MAX(threshold(sorter.job.traits, CACHED_KEYS), 1024);
     if (sort->length <= piece || sort->keep < sort->length)
-        (is_alone ? sort_in_cache : merge_sort)(&sorter, source, result);
+        (is_alone ? sort_whole_rows : merge_sort)(&sorter, source, result);
     else
-        (is_alone ? sort_by_digits : radix_sort)(&sorter, source, result);
+        (is_alone ? sort_in_buckets : radix_sort)(&sorter, source, result);
     return job_end(&sorter.job);
 }
 

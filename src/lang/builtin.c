@@ -135,6 +135,13 @@ static struct term *parse_hold_loads(struct compiler *compiler, const struct bui
     return lang_nothing(compiler);
 }
 
+// _prefetch(array[index]) of numbers asks a CPU for the element, which need not exist.
+static struct term *parse_prefetch(struct compiler *compiler, const struct builtin *builtin) {
+    (void)builtin;
+    lang_emit(compiler, STATEMENT_PREFETCH, lang_read(compiler, lang_parse_operand(compiler)));
+    return lang_nothing(compiler);
+}
+
 // Parses a value for each placeholder of the message, and records them.
 static void record_values(struct compiler *compiler, const struct builtin *builtin,
                           const char *message) {
@@ -200,6 +207,7 @@ static const struct builtin builtins[] = {
     {"barrier", parse_barrier, false},
     {"_array_barrier", parse_barrier, true},
     {"_hold_loads", parse_hold_loads, 0},
+    {"_prefetch", parse_prefetch, 0},
     {"fail", parse_fail, WF_ERROR_VALUE},
     {"fail_index", parse_fail, WF_ERROR_INDEX},
     {"atomic_add", parse_atomic, OPERATION_ADD},

@@ -71,6 +71,8 @@ static const struct cast_rule casts[] = {
     {REALS, UINTS, ALWAYS, "@_to_uint($0)", 0},
     {REALS, LONGS, ALWAYS, "@_to_long($0)", 0},
     {REALS, ULONGS, ALWAYS, "@_to_ulong($0)", 0},
+    {WIDE, DOUBLES, LACKS_FLOAT64, "$T($0)", 0},
+    {WIDE, DOUBLES, ALWAYS, "@_halves_to_double($0)", 0},
     {ANY, ANY, ALWAYS, "$T($0)", 0},
     {0},
 };
@@ -271,6 +273,7 @@ const struct dialect lang_c = {
     .loop = c_any_loop,
     .next_round = c_next_round,
     .barrier = c_barrier,
+    .prefetch = "__builtin_prefetch(&$0);",
     .load = load,
     .store = store,
     .atomic = atomic,

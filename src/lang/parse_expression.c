@@ -73,7 +73,7 @@ static struct term *target_constant(struct compiler *compiler, const char *name)
         {"TARGET_CUTS_LOOPS", is_wgsl && target->is_software},
         {"TARGET_NVIDIA", is_cuda || target->is_nvidia},
         {"TARGET_INT64", !is_wgsl || target->has_int64},
-        {"TARGET_FLOAT64", !is_wgsl || (target->has_int64 && target->has_float64)},
+        {"TARGET_FLOAT64", is_cuda || (target->has_int64 && target->has_float64)},
     };
     for (size_t i = 0; i < COUNT_OF(facts); i++)
         if (strcmp(name, facts[i].name) == 0) return lang_bool(compiler, facts[i].value);

@@ -194,6 +194,10 @@ static void print_statement(struct printer *printer, const struct statement *sta
     case STATEMENT_HOLD_LOADS:
         if (dialect->hold_loads) print_line(printer, dialect->hold_loads);
         break;
+    case STATEMENT_PREFETCH:
+        if (dialect->prefetch)
+            LINE(printer, dialect->prefetch, print_value(printer, statement->value));
+        break;
     case STATEMENT_CHECK: print_check(printer, statement); break;
     case STATEMENT_RECORD: print_record(printer, statement); break;
     case STATEMENT_CHUNK: break;
@@ -306,7 +310,8 @@ static void print_module(struct compiler *compiler, const void *unused) {
 }
 
 static int target_conditions(const struct lang_target *target) {
-    if (target->dialect != LANG_WGSL) return ALWAYS;
+    if (target->dialect == LANG_CUDA) return ALWAYS;
+    if (target->dialect == LANG_C) return target->has_float64 ? ALWAYS : LACKS_FLOAT64;
     return (target->has_int64 ? 0 : LACKS_INT64) |
            (target->has_int64 && target->has_float64 ? 0 : LACKS_FLOAT64) |
            (target->is_nvidia ? ON_NVIDIA : 0) | (target->feigns_flaws ? FEIGNS_FLAWS : 0) |

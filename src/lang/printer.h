@@ -92,6 +92,7 @@ struct dialect {
     void (*next_round)(struct printer *printer);
     void (*barrier)(struct printer *printer);
     const char *hold_loads; // NULL where the target has no such statement
+    const char *prefetch;   // likewise; element
     const char *(*load)(struct printer *printer, const struct term *element);
     void (*store)(struct printer *printer, const struct term *element, const char *value);
     const char *(*atomic)(struct printer *printer, const struct term *term);

@@ -335,6 +335,7 @@ static void walk_statement(struct walk *walk, const struct statement *statement,
     case STATEMENT_CONTINUE: jump(walk, &walk->loop->continued); break;
     case STATEMENT_RETURN: walk_return(walk, statement); break;
     case STATEMENT_CHUNK: walk_chunk(walk, statement->chunk); break;
+    case STATEMENT_PREFETCH:
     case STATEMENT_HOLD_LOADS: break;
     case STATEMENT_BARRIER:
         need_whole_block(walk, statement->token);

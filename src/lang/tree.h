@@ -161,6 +161,7 @@ enum statement_kind {
     STATEMENT_RETURN,
     STATEMENT_BARRIER,
     STATEMENT_HOLD_LOADS, // keeps the target's compiler from moving earlier loads past it
+    STATEMENT_PREFETCH,   // the element that `value` would load
     STATEMENT_CHECK,      // records a fault unless `value` holds
     STATEMENT_RECORD,     // keeps `value` as word number `word` of the values for a fault
     STATEMENT_CHUNK,      // marks where a chunk was made, for the safety checks

@@ -40,10 +40,6 @@ TEST(the_least_limit_of_the_groups_above_a_process_holds) {
     assert_int_equal(machine_memory_bytes(root.folder, list.text), 4096);
     put("cpu.max", "50000 100000\n");
     assert_int_equal(machine_processors(root.folder, list.text), 1);
-
-    struct workshop group;
-    memcpy(group.folder, inner.text, sizeof group.folder);
-    workshop_close(&group);
     workshop_close(&root);
     assert_int_not_equal(access(root.folder, F_OK), 0);
 }

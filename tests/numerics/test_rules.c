@@ -238,7 +238,7 @@ TEST(views_are_saved_by_value) {
 }
 
 TEST(a_device_without_float64_casts_it_but_refuses_arithmetic) {
-    if (!device_is_webgpu()) skip();
+    if (strncmp(wf_adapter_id(wf_device_adapter(NULL)), "cuda", 4) == 0) skip();
     wf_device *device;
     assert_ok(wf_device_open("features=none", &device));
     wf_device_use(device);

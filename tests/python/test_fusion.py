@@ -231,7 +231,7 @@ def test_gathered_rows_are_summed_along_their_own_length(width):
     table, rows = whole_numbers(300, width), np.arange(7 * 90).reshape(7, 90) % 300
     launches(lambda xp, table, rows: table[rows].sum(1), table, rows)
     text = weft.explain(weft.take(weft.asarray(table), weft.asarray(rows), axis=0).sum(1))
-    assert ("float4 v" in text) == (width % 4 == 0)
+    assert "simd for" in text or ("float4 v" in text) == (width % 4 == 0)
 
 
 def test_the_summary_has_a_line_for_each_step():

@@ -48,17 +48,21 @@ static struct command command_of(const struct compiler *compiler) {
     // GCC's second level takes half as long again, minutes for some kernels, and it threads jumps
     // in ways that keep loops from being vectorised.
     if (!compiler->is_clang)
-        ADD_WORDS(&command, "-O1", "-fopenmp-simd", "-ftree-vectorize", "-fexpensive-optimizations",
-                  "-fno-thread-jumps", "--param=vect-epilogues-nomask=0", "-falign-loops=32",
-                  "-fno-use-linker-plugin");
+        ADD_WORDS(&command, "-O1", "-fopenmp-simd", "-ftree-loop-vectorize",
+                  "-fexpensive-optimizations", "-fno-thread-jumps",
+                  "--param=vect-epilogues-nomask=0", "-falign-loops=32", "-fno-use-linker-plugin");
+    const char *libraries = "-lm";
 #ifdef __x86_64__
-    // A virtual machine often names an older processor, whose tuning would halve the vectors.
-    ADD_WORDS(&command, "-march=native", "-mtune=generic",
+    ADD_WORDS(&command, "-march=native",
               machine_vector_bytes() == 64 ? "-mprefer-vector-width=512"
                                            : "-mprefer-vector-width=256");
+    // A virtual machine often names an older processor, whose tuning would split the vectors.
+    if (!compiler->is_clang) ADD_WORDS(&command, "-mtune=generic");
+#ifdef __linux__
+    if (__builtin_cpu_supports("fma")) libraries = "-nostdlib"; // which links sooner
 #endif
-    ADD_WORDS(&command, "-o", WORKSHOP_LIBRARY, WORKSHOP_SOURCE);
-    ADD_WORDS(&command, machine_has_fma() ? "-nostdlib" : "-lm");
+#endif
+    ADD_WORDS(&command, "-o", WORKSHOP_LIBRARY, WORKSHOP_SOURCE, libraries);
     return command;
 }
 

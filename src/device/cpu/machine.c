@@ -50,10 +50,6 @@ uint32_t machine_vector_registers(void) {
     return machine_vector_bytes() == 64 ? 32 : 16;
 }
 
-bool machine_has_fma(void) {
-    return __builtin_cpu_supports("fma");
-}
-
 #else
 
 void machine_name(char *name, size_t capacity) {
@@ -70,10 +66,6 @@ uint32_t machine_vector_bytes(void) {
 
 uint32_t machine_vector_registers(void) {
     return 32;
-}
-
-bool machine_has_fma(void) {
-    return true;
 }
 
 #endif

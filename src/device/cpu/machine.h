@@ -15,8 +15,6 @@ uint64_t machine_memory_bytes(const char *root, const char *membership);
 
 uint32_t machine_vector_bytes(void);
 uint32_t machine_vector_registers(void);
-// Otherwise compiled code calls the C library for fma and for rounding.
-bool machine_has_fma(void);
 
 // A host may flush subnormal numbers, trap, or round another way. Kernels do none of these.
 typedef uint64_t machine_rounding;

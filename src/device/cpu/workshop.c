@@ -1,5 +1,5 @@
 #ifndef _GNU_SOURCE
-#define _GNU_SOURCE // NOLINT: for ST_NOEXEC and environ
+#define _GNU_SOURCE // NOLINT: for ST_NOEXEC and nftw
 #endif
 
 #include "device/cpu/workshop.h"
@@ -7,9 +7,9 @@
 #include "base/error.h"
 #include "base/memory.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <ftw.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdatomic.h>
@@ -23,6 +23,20 @@
 
 const char WORKSHOP_SOURCE[] = "kernel.c", WORKSHOP_LIBRARY[] = "kernel.so";
 static const char LOG[] = "log";
+
+// Where compilers leave files of their own. Each becomes the workshop.
+static const char *const FOLDER_VARIABLES[] = {
+    "TMPDIR=", "ZIG_GLOBAL_CACHE_DIR=", "ZIG_LOCAL_CACHE_DIR="};
+
+extern char **environ; // NOLINT: not every system declares it
+
+#ifndef ST_NOEXEC
+#define ST_NOEXEC 0
+#endif
+
+enum {
+    MAX_OPEN_FOLDERS = 4
+};
 
 // ---- The folder ----
 
@@ -62,12 +76,14 @@ wf_status workshop_open(struct workshop *shop) {
                                   "one that allows programs, and that no other user controls");
 }
 
+static int remove_item(const char *path, const struct stat *status, int kind, struct FTW *place) {
+    (void)status, (void)kind, (void)place;
+    (void)remove(path);
+    return 0;
+}
+
 void workshop_close(const struct workshop *shop) {
-    DIR *folder = opendir(shop->folder);
-    for (const struct dirent *item; folder && (item = readdir(folder));)
-        unlinkat(dirfd(folder), item->d_name, 0);
-    if (folder) closedir(folder);
-    rmdir(shop->folder);
+    nftw(shop->folder, remove_item, MAX_OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
 }
 
 // ---- Files ----
@@ -139,24 +155,31 @@ static wf_status await_exit(const struct workshop *shop, const char *program, pi
 }
 
 static bool is_passed_on(const char *variable) {
-    return strncmp(variable, "TMPDIR=", 7) != 0 && strncmp(variable, "LD_PRELOAD=", 11) != 0;
+    for (size_t i = 0; i < COUNT_OF(FOLDER_VARIABLES); i++)
+        if (strncmp(variable, FOLDER_VARIABLES[i], strlen(FOLDER_VARIABLES[i])) == 0) return false;
+    return strncmp(variable, "LD_PRELOAD=", 11) != 0;
 }
 
 wf_status workshop_run(const struct workshop *shop, const char *const *words) {
     struct workshop_path source = workshop_path(shop, WORKSHOP_SOURCE),
-                         library = workshop_path(shop, WORKSHOP_LIBRARY), temporary;
-    snprintf(temporary.text, sizeof temporary.text, "TMPDIR=%s", shop->folder);
+                         library = workshop_path(shop, WORKSHOP_LIBRARY),
+                         folders[COUNT_OF(FOLDER_VARIABLES)];
     size_t word_count = 0, variable_count = 0;
     while (words[word_count]) word_count++;
     while (environ && environ[variable_count]) variable_count++;
-    const char **lists = (const char **)mem_zeroed(word_count + variable_count + 3, sizeof *lists);
+    const char **lists = (const char **)mem_zeroed(
+        word_count + variable_count + COUNT_OF(folders) + 2, sizeof *lists);
     if (!lists) return WF_ERROR_MEMORY;
     for (size_t i = 0; i < word_count; i++)
         lists[i] = words[i] == WORKSHOP_SOURCE    ? source.text
                    : words[i] == WORKSHOP_LIBRARY ? library.text
                                                   : words[i];
     const char **variables = lists + word_count + 1, **next = variables;
-    *next++ = temporary.text;
+    for (size_t i = 0; i < COUNT_OF(folders); i++) {
+        snprintf(folders[i].text, sizeof folders[i].text, "%s%s", FOLDER_VARIABLES[i],
+                 shop->folder);
+        *next++ = folders[i].text;
+    }
     for (size_t i = 0; i < variable_count; i++)
         if (is_passed_on(environ[i])) *next++ = environ[i];
     pid_t child;

@@ -5,8 +5,18 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+// GCC would compute the neighbours that a round stores side by side, and so compute whatever they
+// share again for each. It cannot if it does not see that they are neighbours.
+static bool hides_strides(const struct writer *w, const struct access *access) {
+    const struct loops *loops = &w->schedule->loops;
+    bool is_stored = false;
+    for (int i = 0; i < w->nest->store_count; i++)
+        is_stored |= access == &w->nest->accesses[w->nest->stores[i].access];
+    return is_stored && loops->is_simd && llabs(access->strides[loops->axis]) > MAX_WRITTEN_STRIDE;
+}
+
 struct dense_run run_of(const struct writer *w, const struct access *access, bool may_be_vector) {
-    if (w->schedule->shifted_to) return (struct dense_run){.length = 1};
+    if (w->schedule->shifted_to || hides_strides(w, access)) return (struct dense_run){.length = 1};
     struct dense_run run = schedule_dense_run(w->nest, w->schedule, access, w->has_whole_lanes);
     run.is_vector &= may_be_vector;
     // Read one by one, ragged lanes need clamping like any other index.
@@ -20,11 +30,13 @@ static const char *add_term(struct writer *w, uint32_t axes, const char *sum, co
     int64_t stride = access->strides[axis];
     const char *term = index;
     const struct loops *loops = &w->schedule->loops;
-    if (stride != 1 && loops->is_simd && axis == loops->axis && llabs(stride) <= MAX_WRITTEN_STRIDE)
+    // A compiler gives up on vectors at most strides that it can see, but at none that it cannot.
+    bool fills_vectors = loops->is_simd && axis == loops->axis;
+    if (stride != 1 && fills_vectors && llabs(stride) <= MAX_WRITTEN_STRIDE)
         term = writer_format(w, "%s * (ulong)%" PRId64, index, stride);
-    else if (stride != 1 && ((run->axes >> axis & 1) || stride == run->length))
+    else if (stride != 1 && !fills_vectors && ((run->axes >> axis & 1) || stride == run->length))
         term = writer_format(w, "%s * %" PRId64 "u", index, stride);
-    else if (stride != 1)
+    else if (stride != 1 || hides_strides(w, access))
         term = writer_format(w, "%s * %s", index, number_parameter(w, axis, stride));
     if (sum) return define(w, axes, w->index_type, "%s + %s", sum, term);
     return term == index ? index : define(w, axes, w->index_type, "%s", term);

@@ -156,13 +156,13 @@ static void choose_fills(struct outline *o, struct pass *pass) {
     }
 }
 
-// `first` is the index of the first turn.
+// `first` is the index of the first turn, and `spacing` leads to the next.
 static void write_row_body(struct outline *o, const struct pass *pass, const char *first,
-                           const char *lane) {
+                           const char *spacing, const char *lane) {
     struct writer *w = o->w;
     const char **index = w->index[o->loops->axis];
     for (int turn = 0; turn < w->turns; turn++) {
-        index[turn] = define(w, 0, "ulong", "%s + %d", first, turn * o->loops->width);
+        index[turn] = define(w, 0, "ulong", "%s + %d * %s", first, turn, spacing);
         recall_values(o, index[turn], &(struct point){.at[FOLD_TURN] = (uint8_t)turn});
     }
     write_round(o, pass, lane);
@@ -179,21 +179,34 @@ static struct range first_lanes(struct outline *o, int count) {
     return (struct range){"0", writer_format(o->w, "%d", count)};
 }
 
+static void write_lanes(struct outline *o, const struct pass *pass, const char *counter,
+                        const char *count, const char *spacing) {
+    const char *lane = open_loop(o, (struct range){"0", count}, true);
+    write_row_body(o, pass, define(o->w, 0, "ulong", "%s + %s", counter, lane), spacing, lane);
+    close_scope(o);
+    close_scope(o);
+}
+
 static void write_row_rounds(struct outline *o, const struct pass *pass) {
     struct writer *w = o->w;
-    int width = o->loops->width;
-    const char *counter = declare_counter(o);
-    for (int is_rest = 0; is_rest <= (width > 1); is_rest++) {
-        open_rounds(o, counter, width, is_rest);
-        struct range lanes = first_lanes(o, width);
-        if (is_rest)
-            lanes.end = define(w, 0, "ulong", "min(%s - %s, %dul)", o->ranges[o->loops->axis].end,
-                               counter, width);
-        const char *lane = open_loop(o, lanes, true);
-        write_row_body(o, pass, define(w, 0, "ulong", "%s + %s", counter, lane), lane);
-        close_scope(o);
-        close_scope(o);
+    int width = o->loops->width, turns = w->schedule->wide_repeats;
+    struct range row = o->ranges[o->loops->axis];
+    const char *counter = declare_counter(o), *whole = writer_format(w, "%d", width);
+    if (o->loops->spreads_turns) {
+        const char *part =
+            define(w, 0, "ulong", "(%s - %s) / %d * %d", row.end, row.first, turns * width, width);
+        w->turns = turns;
+        open_scope(o, "for (; %s < %s + %s; %s += %d)", counter, row.first, part, counter, width);
+        write_lanes(o, pass, counter, whole, part);
+        write_line(w, "%s += %d * %s;", counter, turns - 1, part);
+    } else {
+        open_rounds(o, counter, width, false);
+        write_lanes(o, pass, counter, whole, whole);
     }
+    if (width == 1) return;
+    open_rounds(o, counter, width, true);
+    write_lanes(o, pass, counter,
+                define(w, 0, "ulong", "min(%s - %s, %dul)", row.end, counter, width), whole);
 }
 
 // Folds the lanes from `count` on into those below.
@@ -266,7 +279,7 @@ static void write_row_pass(struct outline *o, struct pass *pass) {
     if (pass->reduces)
         write_row_rounds(o, pass);
     else
-        write_row_body(o, pass, open_loop(o, o->ranges[o->loops->axis], true), NULL);
+        write_row_body(o, pass, open_loop(o, o->ranges[o->loops->axis], true), "0", NULL);
     while (o->depth > depth) close_scope(o);
     if (pass->reduces) join_lanes(o, pass);
     for (int i = 0; i < o->nest->value_count; i++) {

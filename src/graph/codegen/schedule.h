@@ -32,6 +32,7 @@ struct loops {
     int axis;              // of the innermost loop, and so of the vectors
     bool has_fixed_extent; // that is part of the text
     int width;             // accumulators along it
+    bool spreads_turns;    // over the whole row, as streams that memory serves side by side
     int tile_axis, tile;   // along which transposed loads are dense, and the side of their tiles
     int split_axis;        // the wide one that blocks share
     int64_t spans[NEST_MAX_AXES]; // of a block

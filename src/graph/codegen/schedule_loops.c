@@ -14,6 +14,7 @@ enum {
     MIN_SPLIT_WORK = 1 << 18,
     MIN_COLUMN_SHARE = 64,
     MAX_TURNS = 4,
+    MIN_STREAMED_ROW = 4096,
     MAX_ROUND_WORK = 256,
     MAX_THIN_EXTENT = 6,
     MAX_FIXED_EXTENT = 16,
@@ -217,6 +218,17 @@ static void choose_splits(const struct chooser *c) {
     schedule->splits = ceil_div(extent, loops->spans[axis]);
 }
 
+// A position must come from the first of equal terms, so those are taken in order.
+static bool gains_from_streams(const struct chooser *c) {
+    const struct nest *nest = c->nest;
+    const struct loops *loops = &c->schedule->loops;
+    for (int i = 0; i < nest->value_count; i++)
+        if (value_is_arg_reduction(&nest->values[i])) return false;
+    int64_t length = (loops->axis == loops->split_axis ? loops->spans : nest->extents)[loops->axis];
+    return loops->is_simd && loops->axis == innermost(&c->schedule->wide) &&
+           length >= threshold(c->traits, MIN_STREAMED_ROW);
+}
+
 static void choose_vectors(struct chooser *c) {
     const struct nest *nest = c->nest;
     struct schedule *schedule = c->schedule;
@@ -267,8 +279,10 @@ bool choose_loops(struct nest *nest, const struct device_traits *traits, bool ma
                               nest->extents[loops->axis] <= MAX_FIXED_EXTENT;
     choose_spans(&c);
     if (nest_wide_scan(nest)) return nest_extent(nest, nest->roles[AXIS_WIDE]) <= MAX_KEPT_ROW;
-    if (!schedule->wide.count || !may_split) return true;
-    if (c.passes == 1) choose_splits(&c);
+    if (!schedule->wide.count) return true;
+    if (c.passes == 1 && may_split) choose_splits(&c);
+    loops->spreads_turns = gains_from_streams(&c);
+    if (!may_split) return true;
     // Several passes over a few long rows would leave the other threads idle.
     return c.passes == 1 || loops_blocks(nest, schedule) >= WANTED_BLOCKS / 16 ||
            nest_extent(nest, nest->roles[AXIS_WIDE]) <= threshold(traits, MIN_SPLIT_WORK / 4);
