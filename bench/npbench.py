@@ -102,6 +102,11 @@ class Program:
         return bool(error < self.info.get("norm_error", 1e-5))
 
 
+def is_timed(library: str) -> bool:
+    """Beside a GPU, NumPy only gives the answers, and one slow call is enough."""
+    return library != "numpy" or weft.current_device().shares_host_memory
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", type=Path)
@@ -123,7 +128,7 @@ def main() -> int:
         program, line, notes, expected = Program(options.folder, name, options.preset), "", "", []
         for own_name, library in libraries.items():
             try:
-                results, times = program.run(library, 0 if own_name == "numpy" else options.repeats)
+                results, times = program.run(library, options.repeats if is_timed(own_name) else 0)
             except Exception as error:
                 line += f"{'fails':>22}"
                 notes += f"  {own_name}: {str(error).partition(chr(10))[0][:60]}"

@@ -79,6 +79,11 @@ static const struct listing *listing_get(int which) {
     return listing;
 }
 
+// A GPU that a driver feigns on the CPU. It comes after all else.
+static bool is_software(const struct wf_adapter *adapter) {
+    return adapter->kind == ADAPTER_SOFTWARE;
+}
+
 static const struct wf_adapter *integrated_adapter(const struct listing *listing) {
     for (size_t i = 0; i < listing->count; i++)
         if (listing->adapters[i].kind == ADAPTER_INTEGRATED) return &listing->adapters[i];
@@ -118,19 +123,27 @@ wf_status adapter_choose(const struct options *options, const struct wf_adapter 
     // From the last, since starting the best back end's driver may wake the card that is to rest.
     for (int which = backend_count() - 1; options->prefers_low_power && which >= 0; which--)
         if ((*adapter = integrated_adapter(listing_get(which)))) return WF_OK;
-    for (int which = 0; backend_table[which]; which++)
-        if (listing_get(which)->count) return choose_within(listing_get(which), options, adapter);
+    for (int takes_software = 0; takes_software <= 1; takes_software++) {
+        for (int which = 0; backend_table[which]; which++) {
+            const struct listing *listing = listing_get(which);
+            if (listing->count && (takes_software || !is_software(&listing->adapters[0])))
+                return choose_within(listing, options, adapter);
+        }
+    }
     return no_device();
 }
 
 // ---- Public ----
 
 const wf_adapter *wf_adapter_at(size_t index) {
-    for (int which = 0; backend_table[which]; which++) {
-        if (process_lost(backend_table[which])) continue;
-        const struct listing *listing = listing_get(which);
-        if (index < listing->count) return &listing->adapters[index];
-        index -= listing->count;
+    for (int wants_software = 0; wants_software <= 1; wants_software++) {
+        for (int which = 0; backend_table[which]; which++) {
+            if (process_lost(backend_table[which])) continue;
+            const struct listing *listing = listing_get(which);
+            for (size_t i = 0; i < listing->count; i++)
+                if (is_software(&listing->adapters[i]) == wants_software && index-- == 0)
+                    return &listing->adapters[i];
+        }
     }
     return NULL;
 }

@@ -72,6 +72,16 @@ def test_the_bits_do_not_depend_on_the_threads(name: str) -> None:
     np.testing.assert_allclose(together, program(np, x.astype(np.float64)), rtol=rounding)
 
 
+@pytest.mark.parametrize("count", [3000, 200_000])
+def test_keys_that_differ_in_their_last_bits_are_sorted_stably(count: int) -> None:
+    few, low = RANDOM.integers(0, 2**62, 5), RANDOM.integers(0, 1000, count)
+    for keys in (
+        RANDOM.choice(few, count) + low,
+        RANDOM.integers(0, 2**62, count // 2).repeat(2) + low,
+    ):
+        assert np.array_equal(weft.argsort(weft.asarray(keys)), np.argsort(keys, stable=True))
+
+
 def test_a_huge_angle_among_small_ones_is_reduced_in_place_too() -> None:
     angles = uniform(5000)
     angles[[7, 4999]] = 1e30, -3e7
@@ -130,6 +140,13 @@ def test_the_compiler_needs_no_shell_and_leaves_nothing(tmp_path: Path) -> None:
     settings = {"TMPDIR": str(odd), "WEFT_CC": str(tmp_path / "c c"), "WEFT_CACHE_DIR": ""}
     assert run("\n print(weft.arange(5).sum().item())", **settings) == "10"
     assert not list(odd.iterdir())
+
+
+def test_a_software_driver_comes_last() -> None:
+    if weft.Device("webgpu").name.startswith(("llvmpipe", "SwiftShader")):
+        program = "\n print(weft.current_device().id)"
+        assert run(program, WEFT_DEVICE="", CUDA_VISIBLE_DEVICES="") == "cpu:0"
+        assert run(program, WEFT_DEVICE="", CUDA_VISIBLE_DEVICES="", PATH="") == "webgpu:0"
 
 
 def test_a_missing_or_broken_compiler_is_named() -> None:

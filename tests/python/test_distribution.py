@@ -13,8 +13,9 @@ pytestmark = pytest.mark.skipif("WEFT_TEST_PIP" not in os.environ, reason="set W
 ROOT = Path(__file__).parents[2]
 
 
-def run(*command: str | Path, folder: Path) -> str:
-    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+def run(*command: str | Path, folder: Path, **variables: str) -> str:
+    own = ("PYTHONPATH", "WEFT_DEVICE")
+    environment = {name: value for name, value in os.environ.items() if name not in own} | variables
     return subprocess.run(
         command, cwd=folder, env=environment, check=True, stdout=subprocess.PIPE, text=True
     ).stdout
@@ -32,3 +33,7 @@ def test_pip_install_runs_kmeans(way: str, tmp_path: Path) -> None:
     assert "inertia: " in run(python, "kmeans.py", folder=tmp_path).splitlines()[-1]
     maps = run(python, "-c", "import weft; print(open('/proc/self/maps').read())", folder=tmp_path)
     assert "site-packages/weft/libs/libwgpu_native-weft.so" in maps
+    if way == "wheel":
+        run(python, "-m", "pip", "install", f"{source}[cpu]", folder=tmp_path)
+        only_extra = {"PATH": "", "WEFT_DEVICE": "cpu", "WEFT_CACHE_DIR": ""}
+        assert "inertia: " in run(python, "kmeans.py", folder=tmp_path, **only_extra)

@@ -49,6 +49,7 @@ def test_choosing_a_device() -> None:
 
 def test_without_a_driver_the_error_says_what_to_install() -> None:
     hidden = {"VK_DRIVER_FILES": os.devnull, "CUDA_VISIBLE_DEVICES": "", "WEFT_DEVICE": ""}
+    hidden |= {"PATH": "", "WEFT_CC": ""}
     program = [sys.executable, "-c", "import weft; weft.ones(3)"]
     run = subprocess.run(program, env=os.environ | hidden, capture_output=True, text=True)
     if run.returncode == 0 and sys.platform != "linux":

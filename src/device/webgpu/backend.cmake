@@ -1,6 +1,6 @@
 weft_declare_backend(webgpu RANK 2 HELP "Build the WebGPU back end, on wgpu-native")
 
-# Only Linux needs a Vulkan driver, and only a build that will run here.
+# Only Linux needs a Vulkan driver: for the tests, or for programs that have no other device.
 function(weft_has_vulkan_driver result)
   set(folders /etc /usr/share /usr/local/share "$ENV{HOME}/.local/share" "${WEFT_DEPS_DIR}/share")
   string(REPLACE ":" ";" extra "$ENV{XDG_DATA_DIRS}")
@@ -19,7 +19,7 @@ macro(weft_find_webgpu)
   weft_find(wgpu-native WGPU wgpu.h wgpu_native)
   weft_find(wgpu-native WEBGPU webgpu.h "")
   weft_has_vulkan_driver(has_driver)
-  if((WEFT_PROGRAMS OR WEFT_TESTS) AND NOT has_driver AND WEFT_FETCH)
+  if((WEFT_TESTS OR (WEFT_PROGRAMS AND NOT WEFT_CPU)) AND NOT has_driver AND WEFT_FETCH)
     list(APPEND wanted lavapipe)
   endif()
   # The loader that came with lavapipe knows where that is. Linking it makes it the one that
