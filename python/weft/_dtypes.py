@@ -84,7 +84,7 @@ class DType:
             return NotImplemented
         try:
             return self is as_dtype(other)
-        except TypeError:
+        except (TypeError, ValueError, SyntaxError):  # NumPy parses text with a comma as fields
             return False
 
     def __hash__(self) -> int:

@@ -36,6 +36,7 @@ xp.zeros((2, 3), "f4", order="F").strides, xp.array(x, order="F").ravel("K"), xp
 xp.broadcast_to(x.T[:, None], (4, 2, 3)).ravel("K"), xp.squeeze(v[0, ...], -1), xp.argsort(v[0, ...])
 xp.einsum("ij->ji", x, dtype=float), xp.einsum("ij->j", i[None], dtype=int), xp.bincount(i[:0], v[:0], 2)
 strided = xp.lib.stride_tricks.as_strided; strided(x[1], (2,), (20,))[:] = -1; strided(x[1:], (3, 2), (4, 4)), x
+x.dtype == "f4", x.dtype == "a: b, c"
 list(reversed(x)), xp.unravel_index(1, i[0]), xp.expand_dims(v, ()), xp.arange(0, 3, None)
 """
 
