@@ -81,7 +81,8 @@ OUT_OF_LINE static void cut(struct graph *graph, bool frees_memory) {
                                      frees_memory ? PINNING_VIEW_SHRINKAGE : VIEW_SHRINKAGE);
         graph_unclaim(graph);
     }
-    graph->was_cut = true;
+    // A script has no plan to keep small, and each one takes an upload.
+    graph->was_cut = !graph->was_script;
     while (count > 0) node_release(roots[--count]);
     mem_free((void *)roots);
 }

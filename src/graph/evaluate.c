@@ -59,6 +59,7 @@ static void mark_computed(const struct walk *walk) {
 OUT_OF_LINE static wf_status run_as_script(const struct walk *walk, bool *has_run) {
     struct script *script;
     TRY(script_write_walk(walk, &script));
+    walk->graph->was_script = script != NULL;
     if (!script) return WF_OK;
     mark_computed(walk);
     return script_run(script, has_run);
@@ -109,7 +110,7 @@ wf_status graph_evaluate_claimed(struct graph *graph, struct node *const *nodes,
         struct walk walk;
         TRY(walk_graph(graph, nodes, count, view_shrinkage, &walk));
         if (walk.count == 0) break;
-        graph->was_cut = false;
+        graph->was_cut = graph->was_script = false;
         TRY(run_walk(&walk, &is_finished));
     }
     return WF_OK;

@@ -24,6 +24,29 @@ static wf_status run_program(wf_array points, int64_t *answer) {
     return status;
 }
 
+// A script at the usual thresholds. At low ones, a pipeline and a scatter whose sort is kept.
+static wf_status run_loops(wf_array points, int64_t *answer) {
+    wf_scope scope = wf_scope_begin();
+    wf_array x = wf_astype(wf_slice(points, ":, 0"), WF_INT32), places = wf_copy(x);
+    wf_status status = wf_eval(x, places);
+    for (int i = 1; i < 3; i++) {
+        wf_scope step = wf_scope_begin();
+        (void)wf_set_slice(x, wf_max(wf_slice(x, ":%d", 40 * i), WF_ALL), "%d", i);
+        wf_scope_end(step);
+    }
+    for (int i = 0; i < 2; i++) {
+        wf_scope step = wf_scope_begin();
+        (void)wf_set_slice(x, wf_sub(wf_add(wf_slice(x, "2:"), wf_slice(x, ":-2")), wf_slice(x, "1:-1")), "1:-1");
+        wf_scope_end(step);
+    }
+    wf_array sums = wf_zeros(WF_INT16, WF_SHAPE(POINTS));
+    for (int i = 0; i < 2; i++) sums = wf_scatter_add(sums, places, wf_astype(x, WF_INT16), 0);
+    wf_array total = wf_sum(wf_square(sums), WF_ALL);
+    wf_status read = wf_item(total, answer);
+    wf_scope_end(scope);
+    return status != WF_OK ? status : read;
+}
+
 static wf_array make_points(float values[POINTS][2]) {
     uint64_t seed = 3;
     for (int i = 0; i < POINTS * 2; i++) values[i / 2][i % 2] = (float)random_below(&seed, 50);
@@ -42,12 +65,12 @@ static uint64_t cached_things(void) {
     return wf_stats(NULL, WF_STAT_COMPILES) + wf_stats(NULL, WF_STAT_PLANS);
 }
 
-TEST(each_host_allocation_of_a_program_can_fail) {
+static void fail_each_host_allocation(wf_status (*run)(wf_array, int64_t *), const char *options) {
     float values[POINTS][2];
     int64_t expected, answer;
     wf_scope scope = wf_scope_begin();
-    assert_ok(run_program(make_points(values), &expected));
-    use_new_device(NULL);
+    assert_ok(run(make_points(values), &expected));
+    use_new_device(options);
     wf_array points = make_points(values);
     uint64_t bytes_in_use = wf_stats(NULL, WF_STAT_BYTES_IN_USE);
     long failures = 0;
@@ -55,7 +78,7 @@ TEST(each_host_allocation_of_a_program_can_fail) {
     for (long count = 0, restarts = 0;; count++) {
         uint64_t cached = cached_things();
         mem_fail_after(count);
-        wf_status status = run_program(points, &answer);
+        wf_status status = run(points, &answer);
         bool has_failed = mem_fail_after(-1) < 0;
         if (status != WF_OK && (status != WF_ERROR_MEMORY || !has_failed))
             fail_msg("allocation %ld: %s", count, wf_last_error());
@@ -68,6 +91,12 @@ TEST(each_host_allocation_of_a_program_can_fail) {
     assert_true(failures > 100);
     wf_scope_end(scope);
     wf_device_use(NULL);
+}
+
+TEST(each_host_allocation_of_a_program_can_fail) {
+    fail_each_host_allocation(run_program, NULL);
+    fail_each_host_allocation(run_loops, NULL);
+    fail_each_host_allocation(run_loops, "thresholds=1M,workgroup_size=64");
 }
 
 TEST(each_device_allocation_of_a_program_can_fail) {

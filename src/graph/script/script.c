@@ -10,6 +10,8 @@ enum {
     MAX_POINTS_AS_LENGTHS_VARY = 8 << 20,
     MAX_POINTS_AS_REGIONS_VARY = 512 << 10,
     MAX_POINTS_OF_ONE_ROW = 32 << 10,
+    // A plan frees each temporary after its last reader, and a script all of them at its end.
+    FEW_SCRATCH_BYTES = 16 << 10,
     MAX_SCRATCH_BYTES = 256 << 20,
 };
 
@@ -51,8 +53,9 @@ static bool place_temporaries(struct script *s) {
         array->start = s->scratch_bytes;
         s->scratch_bytes += (bytes + 15) & ~15ULL;
     }
-    return s->scratch_bytes <=
-           MIN(MIN(s->traits->heap_cap / 16, s->traits->max_binding_bytes), MAX_SCRATCH_BYTES);
+    return s->scratch_bytes <= MIN(s->traits->max_binding_bytes, MAX_SCRATCH_BYTES) &&
+           (s->scratch_bytes <= FEW_SCRATCH_BYTES ||
+            has_room_for(s->graph->device, (double)s->scratch_bytes));
 }
 
 // A `most_points` of 0 asks that one block take each statement.
