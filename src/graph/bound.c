@@ -54,8 +54,11 @@ static bool is_time_to_cut(const struct graph *graph) {
         limit = LARGE_NODE_LIMIT;
     if (graph->recent_count < limit) return false;
     if (node_is_expanded(graph->newest)) return graph->recent_count >= EXPANDED_NODE_LIMIT;
-    return graph->cut_rhythm == 0 || graph->rhythm == graph->cut_rhythm ||
-           graph->recent_count >= limit + MAX_NODES_AWAITING_RHYTHM;
+    if (graph->recent_count >= limit + MAX_NODES_AWAITING_RHYTHM) return true;
+    // After an assignment no expression is half done, whose parts would need kernels of their own.
+    bool awaits_assignment = graph->has_assigned && (graph->was_script || graph->cut_rhythm == 0);
+    if (awaits_assignment) return graph->newest->kind == NODE_UPDATE;
+    return graph->cut_rhythm == 0 || graph->rhythm == graph->cut_rhythm;
 }
 
 static bool is_worth_storing(const struct node *node, bool frees_memory) {
@@ -75,6 +78,7 @@ OUT_OF_LINE static void cut(struct graph *graph, bool frees_memory) {
         node->is_recent = false;
     }
     graph->recent_count = 0;
+    graph->has_assigned = false;
     if (count > 0) {
         graph_claim(graph);
         (void)graph_evaluate_claimed(graph, roots, count,

@@ -1,6 +1,8 @@
-// Arrays never change, so what was worked out from one holds for as long as it lives. A stored node
-// keeps the recipe of the last such work, and the results once that was asked for twice.
+// Arrays never change, so what was worked out from one holds for as long as it lives. A stored
+// array of integers keeps the recipe of the last such work, and the results once that was asked for
+// twice.
 #include "graph/state.h"
+#include "kernels/job.h"
 
 #include <string.h>
 
@@ -17,7 +19,8 @@ struct recipe {
 static bool describe(struct recipe *recipe, struct node *node) { // NOLINT(*-recursion): bounded
     bool is_leaf = node->kind == NODE_CONSTANT || node->kind == NODE_FIXED;
     if (node->kind == NODE_STORED) {
-        if (!node->buffer || node->buffer->is_shared || (recipe->source && recipe->source != node))
+        if (dtype_is_float(node->dtype) || !node->buffer || node->buffer->is_shared ||
+            (recipe->source && recipe->source != node))
             return false;
         recipe->source = node;
     } else if (!is_leaf && node->kind != NODE_VIEW &&
@@ -54,6 +57,8 @@ static wf_status consult(struct recipe *recipe, struct node *results[MEMO_RESULT
         for (int i = 0; i < MEMO_RESULTS; i++) node_release(old.results[i]);
         return WF_OK;
     }
+    double bytes = (double)node_bytes(results[0]) * MEMO_RESULTS;
+    if (!memo->results[0] && !has_room_for(source->device, bytes)) return WF_OK;
     // A pending result would hold the array that holds it. Other threads run meanwhile.
     if (!memo->results[0]) TRY(graph_evaluate(results, MEMO_RESULTS));
     bool is_kept = has_recipe(memo, &recipe->words);

@@ -356,6 +356,7 @@ static struct node *record_update(struct node *base, const struct layout *region
     if (!inputs[0]) return NULL;
     struct node *node = record(base->device, NODE_UPDATE, 0, base->dtype, &base->shape, inputs, 2);
     if (node) set_region(node, region);
+    base->graph->has_assigned = true;
     node_release(inputs[0]);
     return node;
 }

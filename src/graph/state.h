@@ -17,6 +17,7 @@ struct graph {
     uint64_t rhythm;      // a hash of the last few operations recorded
     uint64_t cut_rhythm;  // what it was at that cut
     bool was_cut;         // since the program last asked for a result
+    bool has_assigned;    // since the last cut
     bool was_script;      // the latest walk was one
     uint64_t fresh_bytes; // stored since pinned memory was last measured
 

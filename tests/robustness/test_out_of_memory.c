@@ -36,7 +36,8 @@ static wf_status run_loops(wf_array points, int64_t *answer) {
     }
     for (int i = 0; i < 2; i++) {
         wf_scope step = wf_scope_begin();
-        (void)wf_set_slice(x, wf_sub(wf_add(wf_slice(x, "2:"), wf_slice(x, ":-2")), wf_slice(x, "1:-1")), "1:-1");
+        (void)wf_set_slice(
+            x, wf_sub(wf_add(wf_slice(x, "2:"), wf_slice(x, ":-2")), wf_slice(x, "1:-1")), "1:-1");
         wf_scope_end(step);
     }
     wf_array sums = wf_zeros(WF_INT16, WF_SHAPE(POINTS));
