@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+import reference
 import weft
 from programs import Program, Refused, Value, flush_error, rounding_error, sums_exactly, wide
 from reference import bfloat16, is_float
@@ -213,6 +214,9 @@ class Steps:
             error = error + 4e-6 * np.nan_to_num(abs(wide(expected)), posinf=0) + 1e-7
         if name == "logaddexp":
             error = error + rounding_error(np.ones_like(expected), 4)
+        if name == "lgamma":  # below 0 its terms cancel, and docs/numerics.md has this bound
+            terms = np.maximum(reference.lgamma(-wide(last.expected)), 1).astype(expected.dtype)
+            error = error + np.where(wide(last.expected) < 0, rounding_error(terms, ulps), 0)
         if not all(y.is_exact for y in operands):
             error = error + rounding_error(expected, 1) + self.program.spread(expression, operands)
             if name == "divide":

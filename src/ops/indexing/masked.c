@@ -50,7 +50,9 @@ struct node *masked_terms(wf_array x, wf_axes *axes, struct node **mask) {
     if (!whole || (axes->keep_dims && own->shape.rank > 1)) return op_input(x);
     int merged = own->shape.rank - 1; // axes that the selection lacks
     wf_shape selected = {.rank = whole->shape.rank - merged}, spread = own->shape;
-    uint32_t reduced = op_axes(expr_empty(whole, &selected), axes);
+    const struct node *like = expr_empty(whole, &selected);
+    if (!like) return NULL;
+    uint32_t reduced = op_axes(like, axes);
     // An error's message has the true shape.
     if (reduced == AXES_FAILED || !(reduced & 1)) return op_input(x);
     axes->count = 0;
