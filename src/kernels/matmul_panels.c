@@ -5,7 +5,7 @@ extern const char wk_matmul_panels[];
 
 enum {
     OWN_ROWS = 6,
-    MAX_ROWS = 32 * OWN_ROWS,
+    MAX_ROWS = 88 * OWN_ROWS,
     MAX_COLUMNS = 512,
     MIN_SIDE = 64,
     MIN_STEPS_PER_LINE = 32, // then the partial results cost little beside the operands
@@ -16,11 +16,6 @@ enum {
 
 static int lanes_of(const struct device_traits *traits, wf_dtype dtype) {
     return (int)(traits->vector_bytes / dtype_size(dtype_widened(dtype)));
-}
-
-// Equal parts of at most `most`, in whole multiples of `unit`.
-static uint32_t even_side(int64_t extent, int64_t most, int64_t unit) {
-    return (uint32_t)(ceil_div(ceil_div(extent, ceil_div(extent, most)), unit) * unit);
 }
 
 // Fewer, where that spares a tenth of the work on padding.
@@ -53,8 +48,8 @@ struct matmul_tiling panels_tiling(const struct routine_call *call, struct matmu
     int lanes = lanes_of(traits, dtype), vectors = traits->vector_registers >= 32 ? 4 : 2;
     while (vectors > 1 && sizes.n <= vectors / 2 * lanes) vectors /= 2;
     struct matmul_tiling tiling = {
-        .rows = even_side(sizes.m, rows, (int64_t)2 * OWN_ROWS),
-        .columns = even_side(sizes.n, columns, MAX(vectors * lanes, 16)),
+        .rows = (uint32_t)even_span(sizes.m, rows, (int64_t)2 * OWN_ROWS),
+        .columns = (uint32_t)even_span(sizes.n, columns, MAX(vectors * lanes, 16)),
         .depth = DEPTH_BYTES / (uint32_t)dtype_size(dtype_widened(dtype)),
         .own_rows = own_rows(sizes.m),
         .own_columns = (uint32_t)(vectors * lanes),

@@ -29,8 +29,10 @@ static bool is_allowed(const wf_adapter *adapter) {
     const char *setting = getenv("WEFT_DEVICE"), *id = wf_adapter_id(adapter);
     if (!setting) return true;
     const char *choice = NULL;
-    for (size_t i = 0; !choice && wf_backend_name(i); i++)
-        choice = strstr(setting, wf_backend_name(i));
+    for (size_t i = 0; wf_backend_name(i); i++) { // of two, the later one counts
+        const char *found = strstr(choice ? choice : setting, wf_backend_name(i));
+        if (found) choice = found;
+    }
     if (!choice) return true;
     size_t length = strcspn(choice, ", ");
     return strncmp(id, choice, length) == 0 && (id[length] == ':' || id[length] == '\0');

@@ -109,6 +109,16 @@ def test_memory_is_shared_only_where_that_is_asked_for() -> None:
     assert view[1] == 2
 
 
+def test_only_large_work_starts_threads() -> None:
+    program = """
+        before = len(os.listdir("/proc/self/task"))
+        for count in (1000, 1 << 24):
+            weft.arange(count).sum().item()
+            print(len(os.listdir("/proc/self/task")) > before)
+    """
+    assert run(program).split() == ["False", "True"]
+
+
 def test_the_threads_keep_to_the_affinity() -> None:
     program = """
         os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})

@@ -69,7 +69,8 @@ static bool open_in(const char *parent, struct workshop *shop) {
 }
 
 wf_status workshop_open(struct workshop *shop) {
-    const char *parents[] = {getenv("TMPDIR"), "/tmp", getenv("XDG_RUNTIME_DIR"), getenv("HOME")};
+    const char *parents[] = {getenv("TMPDIR"), "/tmp", getenv("XDG_RUNTIME_DIR"), "/var/tmp",
+                             getenv("HOME")};
     for (size_t i = 0; i < COUNT_OF(parents); i++)
         if (open_in(parents[i], shop)) return WF_OK;
     return error_set(WF_ERROR_IO, "there is no folder to load compiled code from; set TMPDIR to "

@@ -161,11 +161,6 @@ int64_t loops_blocks(const struct nest *nest, const struct schedule *schedule) {
     return blocks;
 }
 
-// Equal parts of at most `most`, in whole multiples of `unit`.
-static int64_t even_span(int64_t extent, int64_t most, int64_t unit) {
-    return ceil_div(ceil_div(extent, ceil_div(extent, MAX(most, 1))), unit) * unit;
-}
-
 static void choose_spans(const struct chooser *c) {
     const struct nest *nest = c->nest;
     const struct axis_list *parallel = &c->schedule->parallel;
