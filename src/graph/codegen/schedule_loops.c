@@ -24,6 +24,7 @@ enum {
     MIN_STRIP = 16,
     TILE_BYTES = 256 << 10, // of all tiles, which stay in the second cache
     SCATTERED_COST = 16,
+    FAR_STRIDE = 256,
 };
 
 static int64_t point_count(const struct nest *nest) {
@@ -224,6 +225,23 @@ static bool gains_from_streams(const struct chooser *c) {
            length >= threshold(c->traits, MIN_STREAMED_ROW);
 }
 
+// As a transpose does, which is better left to an elementwise kernel and its tiles.
+static bool moves_across_pages(const struct chooser *c) {
+    const struct nest *nest = c->nest;
+    int axis = c->schedule->loops.axis;
+    if (point_count(nest) < MIN_SPLIT_WORK) return false;
+    for (int i = 0; i < nest->store_count + nest->value_count; i++) {
+        const struct value *load = i < nest->value_count ? &nest->values[i] : NULL;
+        if (load && load->kind != VALUE_LOAD) continue;
+        const struct access *access =
+            &nest->accesses[load ? load->access : nest->stores[i - nest->value_count].access];
+        if (llabs(access->strides[axis]) >= FAR_STRIDE &&
+            nest_extent(nest, access_axes(access)) == point_count(nest))
+            return true;
+    }
+    return false;
+}
+
 static void choose_vectors(struct chooser *c) {
     const struct nest *nest = c->nest;
     struct schedule *schedule = c->schedule;
@@ -278,6 +296,7 @@ bool choose_loops(struct nest *nest, const struct device_traits *traits, bool ma
     if (c.passes == 1 && may_split) choose_splits(&c);
     loops->spreads_turns = gains_from_streams(&c);
     if (!may_split) return true;
+    if (c.passes > 1 && moves_across_pages(&c)) return false;
     // Several passes over a few long rows would leave the other threads idle.
     return c.passes == 1 || loops_blocks(nest, schedule) >= WANTED_BLOCKS / 16 ||
            nest_extent(nest, nest->roles[AXIS_WIDE]) <= threshold(traits, MIN_SPLIT_WORK / 4);
