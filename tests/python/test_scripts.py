@@ -220,4 +220,6 @@ def test_random_loops_match_numpy(seed):
         return [names["a"], names["b"], *names["kept"]]
 
     inputs = [whole_numbers(size, size, dtype=dtype, seed=i) for i in range(2)]
-    run(loop, *inputs, inputs[0][0].copy(), options=f"thresholds={random.choice([1, 1, 32, 512])}")
+    # Given a size of block, a CPU runs the kernel that GPUs get.
+    options = f"thresholds={random.choice([1, 1, 32, 512])}" + ",workgroup_size=32" * (seed % 2)
+    run(loop, *inputs, inputs[0][0].copy(), options=options)

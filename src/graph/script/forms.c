@@ -88,7 +88,7 @@ static wf_status compile(const struct script *s, struct kernel **kernel) {
         definitions[i] = (struct lang_definition){constants[i].name, numbers[i]};
     }
     struct text source = {0};
-    source_write(&source, s->used_forms, s->form_count);
+    source_write(&source, s->used_forms, s->form_count, (int)s->inline_words);
     struct lang_request request = {
         .source = SHELL,
         .definitions = definitions,

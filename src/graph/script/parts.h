@@ -138,6 +138,7 @@ struct script {
     const struct walk *walk;
     const struct device_traits *traits;
     int threads;
+    size_t inline_words;
     bool makes_calls; // see calls.c
     uint64_t stamp;
     bool is_whole; // it is for all of the walk
@@ -244,7 +245,7 @@ wf_status calls_launch(const struct script *s, struct buffer *scratch);
 void source_write_operation(struct text *text, const struct form_key *key,
                             const struct form_value *value);
 uint32_t source_dtypes(struct form *const *forms, int count);
-void source_write(struct text *text, struct form *const *forms, int count);
+void source_write(struct text *text, struct form *const *forms, int count, int inline_words);
 void source_write_forms(struct text *text, struct form *const *forms, int count);
 
 #endif

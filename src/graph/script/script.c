@@ -37,6 +37,9 @@ static struct script *begin(const struct walk *walk, bool is_whole) {
     s->traits = device_traits(graph->device);
     s->threads = (int)block_threads(s->traits, FAMILY_ELEMENTWISE, SCRIPT_THREADS);
     s->makes_calls = works_alone(s->traits, FAMILY_ELEMENTWISE);
+    // A software driver would take a second to compile their unpacking.
+    s->inline_words =
+        s->traits->compiles_slowly && !s->traits->vector_bytes ? 0 : SCRIPT_INLINE_WORDS;
     s->is_whole = is_whole;
     s->stamp++;
     return s;

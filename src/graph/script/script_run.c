@@ -62,7 +62,7 @@ static wf_status queue_launches(struct running *r) {
     const struct script *s = r->s;
     bool has_table = false;
     for (size_t i = 0; i < s->launches.count; i++)
-        has_table |= s->launches.items[i].word_count > SCRIPT_INLINE_WORDS;
+        has_table |= s->launches.items[i].word_count > s->inline_words;
     uint64_t table_bytes = s->table.count * sizeof *s->table.items;
     if (has_table) TRY(buffer_create(s->graph->device, table_bytes, &r->table));
     if (has_table) TRY(buffer_upload(r->table, 0, s->table.items, table_bytes));
@@ -70,13 +70,13 @@ static wf_status queue_launches(struct running *r) {
     struct argument arguments[SHELL_ARGUMENTS + 1 + SCRIPT_INLINE_WORDS / 2 + WF_DTYPE_COUNT] = {0};
     struct argument *pairs = &arguments[SHELL_ARGUMENTS + 1];
     struct launch launch = {.arguments = arguments,
-                            .argument_count = SHELL_ARGUMENTS + 1 + SCRIPT_INLINE_WORDS / 2};
+                            .argument_count = SHELL_ARGUMENTS + 1 + s->inline_words / 2};
     arguments[SHELL_ARGUMENTS].buffer = r->table;
     FOR_EACH_BIT (dtype, r->kernel->dtypes)
         arguments[launch.argument_count++].buffer = s->atlases[dtype];
     for (size_t i = 0; i < s->launches.count; i++) {
         const struct script_launch *own = &s->launches.items[i];
-        bool is_inline = own->word_count <= SCRIPT_INLINE_WORDS;
+        bool is_inline = own->word_count <= s->inline_words;
         const uint32_t *words = &s->table.items[own->first_word];
         for (size_t k = 0; is_inline && k < own->word_count; k += 2)
             pairs[k / 2].value.u =

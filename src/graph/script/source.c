@@ -153,17 +153,16 @@ void source_write_forms(struct text *text, struct form *const *forms, int count)
     for (int i = 0; i < count; i++) write_form(text, &forms[i]->key, i);
 }
 
-void source_write(struct text *text, struct form *const *forms, int count) {
+void source_write(struct text *text, struct form *const *forms, int count, int inline_words) {
     text_append(text, "extern const uint table[];\n");
-    for (int i = 0; i < SCRIPT_INLINE_WORDS / 2; i++)
-        text_format(text, "extern ulong pair%d;\n", i);
+    for (int i = 0; i < inline_words / 2; i++) text_format(text, "extern ulong pair%d;\n", i);
     uint32_t dtypes = source_dtypes(forms, count);
     for (int dtype = 0; dtype < WF_DTYPE_COUNT; dtype++)
         if (dtypes >> dtype & 1)
             text_format(text, "extern %s all_%s[];\n", type_of(dtype), type_of(dtype));
     text_append(text, wk_script);
     text_append(text, "\nvoid unpack_arguments() {\n");
-    for (int i = 0; i < SCRIPT_INLINE_WORDS / 2; i++)
+    for (int i = 0; i < inline_words / 2; i++)
         text_format(text, "    set_pair(%du, pair%d);\n", 2 * i, i);
     text_append(text, "}\n");
     source_write_forms(text, forms, count);
