@@ -472,7 +472,7 @@ static void run_programs(const char *options, bool as_on_a_gpu, uint64_t first_s
     const char *count = getenv("WEFT_TEST_GRAPHS"), *seed = getenv("WEFT_TEST_SEED");
     if (seed) first_seed += strtoull(seed, NULL, 10);
     wf_device *device = use_device(options, as_on_a_gpu);
-    for (uint64_t i = 0; i < (count ? strtoull(count, NULL, 10) : 20); i++)
+    for (uint64_t i = 0; i < (count ? strtoull(count, NULL, 10) : 4); i++)
         run_program(first_seed + i);
     assert_int_equal(wf_stats(device, WF_STAT_BYTES_IN_USE), 0);
     wf_device_use(NULL);

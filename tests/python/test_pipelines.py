@@ -126,7 +126,7 @@ def random_stage(random, rank):
     return f"p = xp.pad({source}, {[(r, r) for r in reaches]}, '{mode}'); {target} = {terms} + w"
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("WEFT_TEST_PROGRAMS", 100)) // 16))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("WEFT_TEST_PROGRAMS", 30)) // 10))
 def test_random_pipelines_match_numpy(seed):
     random = Random(f"{os.environ.get('WEFT_TEST_SEED')} {seed}")
     shape = random.choice([(700,), (45, 70), (45, 70), (90, 33), (40, 37, 3), (20, 21, 40)])

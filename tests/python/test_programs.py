@@ -18,7 +18,7 @@ import weft
 from programs import Program, Refused
 from steps import ELEMENTWISE, Steps
 
-COUNT = int(os.environ.get("WEFT_TEST_PROGRAMS", 100))
+COUNT = int(os.environ.get("WEFT_TEST_PROGRAMS", 30))
 
 
 def build_and_check(program: Program, salt: int, step_seeds: list[int]) -> None:

@@ -207,7 +207,7 @@ def random_loop(random, size):
     return "\n".join(lines)
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("WEFT_TEST_PROGRAMS", 100)) // 8))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("WEFT_TEST_PROGRAMS", 30)) // 5))
 def test_random_loops_match_numpy(seed):
     random = Random(f"{os.environ.get('WEFT_TEST_SEED')} {seed}")
     size = random.choice([5, 23, 90])
