@@ -137,14 +137,15 @@ int ufunc_add_all(PyObject *module) {
 
 // ---- The work of the methods ----
 
-#define FOLDING(X)                                                                                \
-    X(add)                                                                                        \
-    X(mul)                                                                                        \
-    X(minimum)                                                                                    \
-    X(maximum)                                                                                    \
-    X(fmin)                                                                                       \
-    X(fmax)                                                                                       \
-    X(gcd) X(lcm) X(hypot) X(logaddexp) X(logaddexp2) X(logical_and) X(logical_or) X(logical_xor) \
+#define FOLDING(X)                                                                         \
+    X(add)                                                                                 \
+    X(mul)                                                                                 \
+    X(minimum)                                                                             \
+    X(maximum)                                                                             \
+    X(fmin)                                                                                \
+    X(fmax)                                                                                \
+    X(gcd)                                                                                 \
+    X(lcm) X(hypot) X(logaddexp) X(logaddexp2) X(logical_and) X(logical_or) X(logical_xor) \
         X(bitwise_and) X(bitwise_or) X(bitwise_xor)
 
 // NULL unless the order of the operands does not matter.
