@@ -137,16 +137,12 @@ int ufunc_add_all(PyObject *module) {
 
 // ---- The work of the methods ----
 
-#define FOLDING(X)                                                                         \
-    X(add)                                                                                 \
-    X(mul)                                                                                 \
-    X(minimum)                                                                             \
-    X(maximum)                                                                             \
-    X(fmin)                                                                                \
-    X(fmax)                                                                                \
-    X(gcd)                                                                                 \
-    X(lcm) X(hypot) X(logaddexp) X(logaddexp2) X(logical_and) X(logical_or) X(logical_xor) \
-        X(bitwise_and) X(bitwise_or) X(bitwise_xor)
+// clang-format off
+#define FOLDING(X)                                                                    \
+    X(add) X(mul) X(minimum) X(maximum) X(fmin) X(fmax) X(gcd) X(lcm) X(hypot)        \
+    X(logaddexp) X(logaddexp2) X(logical_and) X(logical_or) X(logical_xor)            \
+    X(bitwise_and) X(bitwise_or) X(bitwise_xor)
+// clang-format on
 
 // NULL unless the order of the operands does not matter.
 static wf_operation as_operation(PyObject *object) {
