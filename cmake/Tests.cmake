@@ -59,6 +59,10 @@ if(WEFT_PYTHON)
   foreach(folder IN LISTS folders)
     get_filename_component(name "${folder}" NAME)
     weft_add_test(pytest_${name} "${Python_EXECUTABLE}" -m pytest -q -p no:cacheprovider "${folder}")
+    # The folders with most files take longest, and so start first.
+    file(GLOB files "${folder}/test_*.py")
+    list(LENGTH files count)
+    set_tests_properties(pytest_${name} PROPERTIES COST ${count})
     set_property(TEST pytest_${name} APPEND PROPERTY ENVIRONMENT_MODIFICATION
                  "PYTHONPATH=path_list_prepend:${PROJECT_BINARY_DIR}/python")
     # NumPy would load the system's C++ library first, which can be too old for this lavapipe.
