@@ -24,15 +24,17 @@ static wf_status write_file(const char *folder, const char *name, uint64_t hash,
     return error_set(WF_ERROR_IO, "WEFT_DUMP_DIR: cannot write %s: %s", path, strerror(errno));
 }
 
-// Named by the CUDA text, which is the same on every device.
+// Named by the CUDA text, which is the same on every device. That of a CPU's kernel is not
+// written: its tiles are sized for a cache, and exceed a GPU's shared memory.
 static wf_status write_files(const char *folder, const struct lang_request *request,
-                             const char *name, const struct text *cuda, const char *extension,
+                             const char *name, const struct text *cuda, bool is_for_cpu,
                              const struct text *own) {
     uint64_t hash = XXH3_64bits(text_string(cuda), cuda->length);
     mkdir(folder, 0777);
     TRY(write_file(folder, name, hash, "wk", request->source));
+    if (is_for_cpu) return write_file(folder, name, hash, "c", text_string(own));
     TRY(write_file(folder, name, hash, "cu", text_string(cuda)));
-    return own->length ? write_file(folder, name, hash, extension, text_string(own)) : WF_OK;
+    return own->length ? write_file(folder, name, hash, "wgsl", text_string(own)) : WF_OK;
 }
 
 wf_status dump_kernel(const struct lang_request *request, const struct lang_module *module,
@@ -46,7 +48,7 @@ wf_status dump_kernel(const struct lang_request *request, const struct lang_modu
     if (status == WF_OK && target->dialect != LANG_CUDA) status = lang_print(module, target, &own);
     if (status == WF_OK)
         status = write_files(folder, request, lang_kernel_name(module), &cuda.source,
-                             target->dialect == LANG_C ? "c" : "wgsl", &own.source);
+                             target->dialect == LANG_C, &own.source);
     lang_output_free(&cuda);
     lang_output_free(&own);
     return status;
