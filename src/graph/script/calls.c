@@ -264,12 +264,7 @@ wf_status calls_get_kernels(struct script *s) {
         struct kernel *kernel = NULL;
         calls_write_kernel(&source, &form->key);
         struct lang_request request = {.source = text_string(&source), .trusted = true};
-        wf_status status = text_status(&source);
-        struct graph_pause pause = graph_pause();
-        if (status == WF_OK) status = kernel_get(s->graph->device, &request, &kernel);
-        graph_resume(pause);
-        text_free(&source);
-        TRY(status);
+        TRY(forms_compile(s, &source, &request, &kernel));
         form->own_kernel = kernel_retain(kernel);
     }
     return WF_OK;

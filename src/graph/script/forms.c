@@ -72,6 +72,16 @@ static void inherit_forms(struct script *s) {
         if (newest->forms[i]->stamp != s->stamp) s->used_forms[s->form_count++] = newest->forms[i];
 }
 
+wf_status forms_compile(const struct script *s, struct text *source,
+                        const struct lang_request *request, struct kernel **kernel) {
+    wf_status status = text_status(source);
+    struct graph_pause pause = graph_pause();
+    if (status == WF_OK) status = kernel_get(s->graph->device, request, kernel);
+    graph_resume(pause);
+    text_free(source);
+    return status;
+}
+
 static wf_status compile(const struct script *s, struct kernel **kernel) {
     const struct {
         const char *name;
@@ -97,12 +107,7 @@ static wf_status compile(const struct script *s, struct kernel **kernel) {
         .import_count = 1,
         .block = {(uint32_t)s->threads},
         .trusted = true};
-    wf_status status = text_status(&source);
-    struct graph_pause pause = graph_pause();
-    if (status == WF_OK) status = kernel_get(s->graph->device, &request, kernel);
-    graph_resume(pause);
-    text_free(&source);
-    return status;
+    return forms_compile(s, &source, &request, kernel);
 }
 
 wf_status forms_get_kernel(struct script *s, unsigned *number) {

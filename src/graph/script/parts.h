@@ -229,6 +229,9 @@ wf_status form_find(struct script *s, const struct form_key *key, struct form **
 // The number of a kernel that has all of the script's forms.
 wf_status forms_get_kernel(struct script *s, unsigned *kernel);
 void forms_forget(struct script *s);
+// Compiles outside the graph's lock. Frees `source`, which `request` points into.
+wf_status forms_compile(const struct script *s, struct text *source,
+                        const struct lang_request *request, struct kernel **kernel);
 
 // ---- calls.c ----
 
